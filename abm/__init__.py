@@ -1,0 +1,1 @@
+"""Parameters, behavioural rules, Mesa agents and models, and the engine that runs them."""

@@ -1,0 +1,19 @@
+"""The one error that users' input raises, and the words that make it helpful."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Something the user gave cannot be used. The message is one line that names the cause."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a mistyped name: it offers the nearest match, or else lists them all."""
+    names = list(known)
+    typed = str(name).lower()
+    nearest = difflib.get_close_matches(typed, names, n=1) or [
+        candidate for candidate in names if typed and typed in candidate
+    ]
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    return InputError(f"unknown {kind} {name!r}; {hint}")

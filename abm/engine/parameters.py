@@ -1,0 +1,152 @@
+"""Parameters: each one's default, range, unit, meaning and symbol, stated once."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args, get_origin
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic.fields import FieldInfo
+from pydantic_core import ErrorDetails
+
+from abm.engine.errors import InputError, unknown
+
+T = TypeVar("T")
+
+_LIMITS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+
+
+def _whole(value: object) -> object:
+    """Let a count be typed as 1e6, which pydantic alone refuses."""
+    try:
+        return float(value) if isinstance(value, str) else value
+    except ValueError:
+        return value
+
+
+Count = Annotated[int, BeforeValidator(_whole)]
+
+
+class derived(cached_property[T]):
+    """A number or a table worked out once a run, which rules read as ``world.name``."""
+
+
+@dataclass(frozen=True)
+class About:
+    """What a parameter means, for tables, controls and optimisers."""
+
+    meaning: str = ""
+    unit: str = ""
+    symbol: str = ""
+    strategy: bool = False
+    usual: tuple[float, float] | None = None
+    default_text: str = ""
+
+
+def parameter(
+    default: Any,
+    meaning: str = "",
+    *,
+    unit: str = "",
+    symbol: str = "",
+    strategy: bool = False,
+    usual: tuple[float, float] | None = None,
+    default_text: str = "",
+    gt: float | None = None,
+    ge: float | None = None,
+    lt: float | None = None,
+    le: float | None = None,
+) -> Any:
+    """Declare a parameter.
+
+    `default` is a value, or a function of the parameters declared before it, which
+    `default_text` then describes. A `strategy` parameter belongs to the rules that use it; the
+    others describe the world. `usual` is the range that sliders show and that tuning searches;
+    `gt`, `ge`, `lt` and `le` are the limits of what is allowed.
+    """
+    start: dict[str, Any] = {"default_factory" if callable(default) else "default": default}
+    field = Field(**start, description=meaning, gt=gt, ge=ge, lt=lt, le=le)
+    field.metadata.append(About(meaning, unit, symbol, strategy, usual, default_text))
+    return field
+
+
+def about(field: FieldInfo) -> About:
+    """The description of a parameter; empty for one declared with a bare default."""
+    return next((item for item in field.metadata if isinstance(item, About)), About())
+
+
+def limits(field: FieldInfo) -> dict[str, float]:
+    """The limits of a parameter, keyed gt, ge, lt and le."""
+    return {
+        key: getattr(item, key) for key in _LIMITS for item in field.metadata if hasattr(item, key)
+    }
+
+
+def options(field: FieldInfo) -> tuple[str, ...]:
+    """The words that a parameter may take; none if it is a number."""
+    return get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+
+
+def allowed(field: FieldInfo) -> str:
+    """What a parameter may be, in words."""
+    if field.annotation is bool:
+        return "true or false"
+    bounds = (f"{_LIMITS[key]} {_plain(limit)}" for key, limit in limits(field).items())
+    return ", ".join(options(field)) or " and ".join(bounds)
+
+
+class Parameters(BaseModel):
+    """The settings of one model. Rules read them, and what is `derived` from them, as `world`."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        protected_namespaces=(),
+        ignored_types=(derived,),
+    )
+
+    def __init__(self, /, **values: Any) -> None:
+        plain = {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+        try:
+            super().__init__(**plain)
+        except ValidationError as error:
+            raise _explain(type(self), error.errors()[0], plain) from None
+
+    def replace(self, **changes: Any) -> Self:
+        """These parameters with some changed. Defaults that depend on others follow them."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        return type(self)(**given | changes)
+
+
+def _plain(number: float) -> str:
+    return f"{number:,}" if isinstance(number, int) else f"{number:g}"
+
+
+def _explain(
+    parameters: type[Parameters], error: ErrorDetails, values: Mapping[str, Any]
+) -> InputError:
+    """Turn pydantic's complaint into one line that names the value and what is allowed."""
+    kind, context = error["type"], error.get("ctx", {})
+    if kind == "value_error":
+        return InputError(str(context["error"]))
+    name, fields = str(error["loc"][0]), parameters.model_fields
+    if kind == "extra_forbidden":
+        return unknown("parameter", name, fields)
+    value = values.get(name, error["input"])
+    if kind == "literal_error":
+        return unknown(name, value, options(fields[name]))
+    wanted: dict[str, Callable[[], str]] = {
+        "greater": lambda: next(f"{_LIMITS[k]} {_plain(v)}" for k, v in context.items()),
+        "less": lambda: wanted["greater"](),
+        "int": lambda: f"a whole number, {allowed(fields[name])}".rstrip(", "),
+        "float": lambda: "a number",
+        "finite": lambda: "a finite number",
+        "bool": lambda: "true or false",
+    }
+    family = "finite" if str(value).lower() == "nan" else kind.partition("_")[0]
+    shown = str(value) if str(value).strip() else "nothing"
+    if family in wanted:
+        return InputError(f"{name} must be {wanted[family]()}, got {shown}")
+    return InputError(f"{name}: {error['msg'].lower()}, got {shown}")

@@ -1,0 +1,99 @@
+"""The world of a searching female and her strategy."""
+
+import math
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from abm.engine.parameters import Count, Parameters, derived, parameter
+
+HUGE = 1e9  # beyond this, differences in quality or evidence are lost to rounding
+
+
+def unbiased_gain(quality_sd: float, noise_sd: float) -> float:
+    """δ, the slope of the best linear approximation to the log-likelihood ratio (eq. 7)."""
+    variance = noise_sd**2 + (1 - 2 / math.pi) * quality_sd**2
+    return 2 * math.sqrt(2 / math.pi) * quality_sd / variance
+
+
+class SearchWorld(Parameters):
+    """The parameters of mate search. Time is counted in looks."""
+
+    females: Count = parameter(1000, "number of females", ge=1, le=10**10, usual=(10, 2000))
+    males: Count = parameter(
+        0, "number of males; 0 is an endless pool", ge=0, le=10**7, usual=(0, 2000)
+    )
+    rule: str = parameter("abc", "how a female decides")
+    process: Literal["walk", "diffusion"] = parameter(
+        "walk", "whether evidence arrives look by look or continuously"
+    )
+    mean_quality: float = parameter(
+        10.0, "mean quality of males", unit="quality", symbol="θ", ge=-HUGE, le=HUGE, usual=(0, 20)
+    )
+    quality_sd: float = parameter(
+        3.0, "SD of male quality", unit="quality", symbol="σp", gt=0, le=HUGE, usual=(0.5, 8)
+    )
+    noise_sd: float = parameter(
+        3.0, "SD of the error in one look", unit="quality", symbol="σe", ge=0, le=HUGE,
+        usual=(0.5, 10),
+    )  # fmt: skip
+    search_time: float = parameter(
+        20.0, "time to find each male", unit="looks", symbol="Ψ0", ge=0, le=HUGE, usual=(0, 60)
+    )
+    cost: float = parameter(
+        0.04, "cost of time", unit="quality per look", symbol="k", gt=0, le=HUGE,
+        usual=(0.005, 0.25),
+    )  # fmt: skip
+    threshold: float = parameter(
+        lambda given: given.get("mean_quality"), "quality that she takes as good enough",
+        default_text="mean_quality", unit="quality", symbol="t", strategy=True, ge=-HUGE, le=HUGE,
+        usual=(0, 20),
+    )  # fmt: skip
+    start: float = parameter(
+        0.0, "evidence that each male starts with", unit="evidence", symbol="V0", strategy=True,
+        ge=-HUGE, le=HUGE, usual=(-4, 4),
+    )  # fmt: skip
+    bound: float = parameter(
+        4.0, "evidence at which she accepts; at minus this she leaves", unit="evidence",
+        symbol="z", strategy=True, gt=0, le=HUGE, usual=(0.25, 12),
+    )  # fmt: skip
+    gain: float = parameter(
+        lambda given: unbiased_gain(given.get("quality_sd", 1), given.get("noise_sd", 1)),
+        "evidence from each unit of quality above the threshold", default_text="δ, unbiased",
+        unit="evidence per quality", symbol="d", strategy=True, gt=0, usual=(0.05, 2),
+    )  # fmt: skip
+    first_look: bool = parameter(
+        False, "always take one look, even from a start beyond a bound", strategy=True
+    )
+    sample_size: Count = parameter(
+        5, "males that she compares", unit="males", symbol="n", strategy=True, ge=1, le=10_000,
+        usual=(1, 30),
+    )  # fmt: skip
+    replicates: Count = parameter(
+        10, "independent copies of a finite pool, for standard errors", ge=1, le=100_000
+    )
+    max_time: float = parameter(
+        # Males whom nobody wants outlast a finite pool, so its season is shorter.
+        lambda given: (1e3 if given.get("males") else 1e5) * (given.get("search_time", 0) + 20),
+        "time at which a female still searching is cut off", unit="looks", gt=0,
+        default_text="100,000 × (search_time + 20); in a finite pool 1,000 ×",
+    )  # fmt: skip
+
+    @derived
+    def initial_evidence(self) -> float:
+        """The evidence with which she meets each male."""
+        return self.start
+
+    @derived
+    def males_left(self) -> int:
+        """Males still unmated. Each mating in a finite pool counts it down."""
+        return self.males
+
+    @model_validator(mode="after")
+    def _can_accept(self) -> Self:
+        if self.start <= -self.bound and not self.first_look:
+            raise ValueError(
+                f"start must be above -bound ({-self.bound:g}), or she leaves every male unseen; "
+                f"got {self.start:g}"
+            )
+        return self

@@ -1,0 +1,1 @@
+"""Exact theory, simulation against theory, fitting, power and plots."""

@@ -1,0 +1,1 @@
+"""Frogs choosing among callers (Phelps, Rand & Ryan 2006)."""

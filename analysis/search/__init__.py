@@ -1,0 +1,1 @@
+"""Females who accumulate noisy evidence about males (Castellano 2015)."""

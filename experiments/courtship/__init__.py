@@ -1,0 +1,1 @@
+"""Male fruit flies who learn whom to court (Lange & Dukas 2009)."""
