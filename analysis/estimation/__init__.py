@@ -1,0 +1,1 @@
+"""Preferences from counts of choices: likelihood, estimates, intervals and tests."""
