@@ -1,0 +1,163 @@
+"""An output folder: checked before any work, and never at the cost of another run's files."""
+
+import io
+import itertools
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from abm.engine.errors import InputError
+from abm.version import __version__
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+FORMAT = 1
+PROVENANCE = "provenance.json"
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?%?")
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to. Leaves nothing behind."""
+    try:
+        nearest = next(p for p in (folder, *folder.absolute().parents) if p.exists())
+        if not nearest.is_dir():
+            raise InputError(f"cannot write to {folder}: {nearest} is a file, not a folder")
+        with tempfile.TemporaryFile(dir=nearest):
+            pass
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+        return f"'{cell}"
+    return cell
+
+
+def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
+    """A table as CSV that is safe to open in a spreadsheet. A named index becomes columns."""
+    safe = table.reset_index(drop=not any(table.index.names))
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].astype(object).map(_inert)
+    return str(safe.rename(columns=_inert).to_csv(index=False, header=header))
+
+
+def image(figure: "Figure", kind: str = "png") -> bytes:
+    """A figure as the bytes of a PNG or PDF file."""
+    import matplotlib as mpl
+
+    data = io.BytesIO()
+    with mpl.rc_context({"pdf.fonttype": 42}):  # journals ask for fonts that can be edited
+        figure.savefig(data, format=kind, dpi=170, metadata={"Author": f"matechoice {__version__}"})
+    return data.getvalue()
+
+
+class Output:
+    """Where one run writes its files. Make it before the work, and end with `finish`.
+
+    `files` names what will be written, so that a clash is found now and not after the work.
+    Without `out`, the folder is the first of `default`, `default`-2, ... that is free.
+    """
+
+    def __init__(
+        self,
+        out: str | Path | None,
+        *,
+        overwrite: bool = False,
+        files: Iterable[str] = (),
+        default: str = "matechoice-results",
+    ) -> None:
+        self.folder = Path(default if out is None else out).expanduser()
+        self.written: list[str] = []
+        self._overwrite = overwrite
+        self._numbered = out is None and not overwrite
+        check_writable(self.folder.parent if self._numbered else self.folder)
+        if not (overwrite or self._numbered):
+            for name in (*files, PROVENANCE):
+                if (self.folder / name).exists():
+                    raise self._taken(name)
+
+    def write(self, name: str, content: str | bytes) -> Path:
+        """Write one file. `name` may start with a subfolder."""
+        try:
+            if not self.written:
+                self._begin()
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb" if self._overwrite else "xb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+        except FileExistsError:
+            raise self._taken(name) from None
+        except OSError as error:
+            raise InputError(f"cannot write {self.folder / name}: {error.strerror}") from None
+        self.written.append(name)
+        return path
+
+    def table(self, name: str, table: "pd.DataFrame") -> Path:
+        """Write NAME.csv."""
+        text = csv_text(table)
+        # Without the mark, Excel garbles Greek letters and accents.
+        return self.write(f"{name}.csv", text if text.isascii() else f"\ufeff{text}")
+
+    def figure(self, name: str, figure: "Figure") -> Path:
+        """Write NAME.pdf and NAME.png, and return the path of the second."""
+        self.write(f"{name}.pdf", image(figure, "pdf"))
+        return self.write(f"{name}.png", image(figure))
+
+    def finish(
+        self, command: str, *, seed: int | None, parameters: Mapping[str, Any], **more: Any
+    ) -> Path:
+        """Record what made these files, and return their folder."""
+        from pydantic_core import to_json
+
+        record = {
+            "format": FORMAT,
+            "version": __version__,
+            "command": command,
+            "seed": seed,
+            "parameters": dict(parameters),
+            **more,
+            "files": self.written,
+        }
+        self.write(PROVENANCE, to_json(record, indent=2, inf_nan_mode="null", fallback=_plain))
+        return self.folder
+
+    def _begin(self) -> None:
+        if self._numbered:
+            base = self.folder
+            for number in itertools.count(2):
+                try:
+                    self.folder.mkdir()  # claims the name, even against a run started just now
+                    return
+                except FileExistsError:
+                    self.folder = base.with_name(f"{base.name}-{number}")
+        if self._overwrite:
+            self._clear_earlier_run()
+
+    def _clear_earlier_run(self) -> None:
+        """Remove the files of the run being replaced, lest they pass for this run's."""
+        try:
+            record = json.loads((self.folder / PROVENANCE).read_bytes())
+            paths = [self.folder / name for name in (*record["files"], PROVENANCE)]
+        except (OSError, ValueError, KeyError, TypeError):
+            return
+        for path in paths:
+            if path.resolve().is_relative_to(self.folder.resolve()):
+                path.unlink(missing_ok=True)
+
+    def _taken(self, name: str) -> InputError:
+        return InputError(
+            f"{self.folder / name} already exists; choose another --out, or add --overwrite"
+        )
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's own, and anything else as text."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

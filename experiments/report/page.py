@@ -1,0 +1,117 @@
+"""One self-contained HTML page of text, figures and tables."""
+
+import base64
+import math
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import pandas as pd
+
+from abm.version import __version__
+from experiments.output import Output, image
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ROWS_SHOWN = 200
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One figure with the table that it draws. `name` is the name of their files."""
+
+    name: str
+    title: str
+    caption: str
+    figure: "Figure"
+    table: pd.DataFrame
+
+    def write(self, output: Output, folder: str = "") -> bytes:
+        """Write the figure and its table, and return the PNG so that it is drawn only once."""
+        output.table(folder + self.name, self.table)
+        return output.figure(folder + self.name, self.figure).read_bytes()
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table shown in full, under its title."""
+
+    title: str
+    table: pd.DataFrame
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Heading:
+    """The start of a section."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A paragraph that the reader must not miss."""
+
+    text: str
+
+
+Block = str | Heading | Notice | Panel | Table
+
+
+def page(
+    title: str,
+    blocks: Sequence[Block],
+    *,
+    subtitle: str = "",
+    seed: int | None = None,
+    parameters: Mapping[str, Any] | None = None,
+) -> str:
+    """A report as HTML. A string is a paragraph, and all text stays text."""
+    return render(
+        "page.html", title=title, blocks=blocks, subtitle=subtitle, seed=seed, parameters=parameters
+    )
+
+
+def render(template: str, images: Mapping[int, bytes] | None = None, **values: Any) -> str:
+    """Fill a template. `images` holds the PNGs already drawn, by the `id` of their panel."""
+
+    def source(panel: Panel) -> str:
+        png = (images or {}).get(id(panel)) or image(panel.figure)
+        return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"source": source, "cells": _cells, "kind": lambda x: type(x).__name__}
+    return environment.get_template(template).render(version=__version__, **values)
+
+
+def _cells(table: pd.DataFrame) -> dict[str, Any]:
+    """The first rows of a table as text, and which of its columns are numbers."""
+    shown = table.head(ROWS_SHOWN).reset_index(drop=not any(table.index.names))
+    return {
+        "columns": [str(column).replace("_", " ") for column in shown.columns],
+        "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
+        "rows": [[_cell(value) for value in row] for row in shown.itertuples(index=False)],
+        "hidden": len(table) - len(shown),
+    }
+
+
+def _cell(value: Any) -> str:
+    if pd.api.types.is_bool(value):
+        return "yes" if value else "no"
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "–"
+    if not isinstance(value, numbers.Real):
+        return str(value)
+    number = float(value)
+    shown = f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:.4g}"
+    return (shown if math.isfinite(number) else shown.replace("inf", "∞")).replace("-", "−")

@@ -1,0 +1,118 @@
+"""A paper, studied: its figures redrawn, its claims measured and its formulas corrected."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import pandas as pd
+
+from abm.engine.errors import unknown
+from experiments.output import Output
+from experiments.report.page import Panel, render
+
+__all__ = ["Claim", "Panel", "Report", "Study", "Verdict"]
+
+Verdict = Literal["holds", "partly", "fails", "untestable"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """What a paper says, where it was tested, what was measured there, and the verdict."""
+
+    claim: str
+    setting: str
+    measured: str
+    verdict: Verdict
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        if self.verdict not in VERDICTS:
+            raise unknown("verdict", self.verdict, VERDICTS)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that is reported about one paper.
+
+    A blank line in `summary` starts a paragraph. Each of `corrections` is (place in the paper,
+    what is wrong, the correct form). `tables` holds further tables by their titles.
+    """
+
+    name: str
+    title: str
+    citation: str
+    summary: str
+    panels: Sequence[Panel] = ()
+    claims: Sequence[Claim] = ()
+    corrections: Sequence[tuple[str, str, str]] = ()
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    seed: int | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def paper(self) -> str:
+        """The citation as far as its year."""
+        start = re.match(r".*?\d{4}\)?", self.citation)
+        return start[0] if start else self.name
+
+    @property
+    def verdicts(self) -> dict[Verdict, int]:
+        """How many claims got each verdict."""
+        counts = Counter(claim.verdict for claim in self.claims)
+        return {verdict: counts[verdict] for verdict in VERDICTS}
+
+    def save(self, out: str | Path | None = None, overwrite: bool = False) -> Path:
+        """Write the report, the figures and their tables, and return the path of the report."""
+        output = Report.output(out, [self.name], overwrite)
+        return Report.write([self], output, self.seed).path
+
+
+@dataclass(frozen=True)
+class Report:
+    """One or more studies, and the `path` of the page that they were written to."""
+
+    studies: Sequence[Study]
+    seed: int | None
+    path: Path
+
+    @property
+    def claims(self) -> pd.DataFrame:
+        """Every claim with its verdict, one a row."""
+        return _claims(self.studies)
+
+    @staticmethod
+    def output(out: str | Path | None, names: Sequence[str], overwrite: bool) -> Output:
+        """The folder for a report on the studies of these names, checked."""
+        files = ["report.html", "claims.csv", "corrections.csv", *names]
+        return Output(out, overwrite=overwrite, files=files, default="matechoice-report")
+
+    @classmethod
+    def write(
+        cls, studies: Sequence[Study], output: Output, seed: int | None, quick: bool = False
+    ) -> "Report":
+        """Write the page, the claims and the corrections, and a folder for each study's figures."""
+        images = {}
+        for study in studies:
+            for panel in study.panels:
+                images[id(panel)] = panel.write(output, f"{study.name}/")
+            for title, table in study.tables.items():
+                words = re.findall(r"\w+", title.lower())[:8]
+                output.table(f"{study.name}/table-{'-'.join(words)}", table)
+        corrections = [(study.name, *row) for study in studies for row in study.corrections]
+        columns = ["paper", "place", "problem", "correct_form"]
+        output.table("corrections", pd.DataFrame(corrections, columns=columns))
+        output.table("claims", _claims(studies))
+        html = render("studies.html", images, studies=studies, seed=seed, quick=quick)
+        path = output.write("report.html", html)
+        parameters = {study.name: dict(study.parameters) for study in studies}
+        output.finish("reproduce", seed=seed, parameters=parameters, quick=quick)
+        return cls(studies, seed, path)
+
+
+def _claims(studies: Sequence[Study]) -> pd.DataFrame:
+    rows = [{"paper": study.name, **asdict(claim)} for study in studies for claim in study.claims]
+    return pd.DataFrame(rows, columns=["paper", *(column.name for column in fields(Claim))])
