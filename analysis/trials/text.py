@@ -1,0 +1,16 @@
+"""Bytes to text, for every file that people write by hand or save from a spreadsheet."""
+
+from charset_normalizer import from_bytes
+
+from abm.engine.errors import InputError
+
+# What editors and spreadsheets write. Given every code page, short files are taken for exotic ones.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def decode(data: bytes, name: str) -> str:
+    """The text of the file called `name`, without its byte-order mark."""
+    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise InputError(f"{name} is not readable as text; save it as UTF-8")
+    return str(match)
