@@ -5,7 +5,7 @@ from charset_normalizer import from_bytes
 from abm.engine.errors import InputError
 
 # What editors and spreadsheets write. Given every code page, short files are taken for exotic ones.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def decode(data: bytes, name: str) -> str:

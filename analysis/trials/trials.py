@@ -1,12 +1,15 @@
 """The trials that were read, and the account of how the file's rows became them."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.trials.wording import counted, row_list, spans
+
+LISTED_TALLIES = 50
 ALL = "all"
 """The name of the only group when the trials are not split."""
 
@@ -37,6 +40,10 @@ class LeftOut:
     reason: str
     rows: NDArray[np.int64]
 
+    def __str__(self) -> str:
+        number = f" ({len(self.rows):,} rows)" if len(self.rows) > 2 else ""
+        return f"{row_list(self.rows)}{number}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class Account:
@@ -52,11 +59,55 @@ class Account:
 
     def text(self) -> str:
         """The account in plain lines."""
-        return f"Read {self.source}: {self.layout}."
+        left_out = sum(len(left.rows) for left in self.left_out)
+        return "\n".join(
+            [
+                f"Read {self.source}: {self.layout}.",
+                f"{counted(self.used + self.no_response + left_out, 'row')}: {self.used:,} used, "
+                f"{self.no_response:,} taken as no response, {left_out:,} left out.",
+                *(f"  {left}" for left in self.left_out),
+                *self.notes,
+                "",
+                *tally_lines(self.tallies),
+            ]
+        )
 
     def to_dict(self) -> dict[str, Any]:
-        """The account as data that JSON can hold."""
-        return {"tallies": [asdict(tally) for tally in self.tallies]}
+        """The account as data that JSON can hold. Row numbers come in runs, such as "7-9"."""
+        return {
+            "source": self.source,
+            "layout": self.layout,
+            "used": self.used,
+            "no_response": self.no_response,
+            "left_out": [
+                {"reason": left.reason, "count": len(left.rows), "rows": spans(left.rows)}
+                for left in self.left_out
+            ],
+            "notes": list(self.notes),
+            "tallies": [
+                vars(tally) | {"stimuli": list(tally.stimuli), "chosen": list(tally.chosen)}
+                for tally in self.tallies
+            ],
+        }
+
+
+def tally_lines(tallies: tuple[Tally, ...]) -> list[str]:
+    """The first tallies, as aligned lines."""
+    rows = [("group", "stimuli", "chosen", "no response")] + [
+        (
+            tally.group,
+            " vs ".join(tally.stimuli) + (" alone" if len(tally.stimuli) == 1 else ""),
+            ":".join(map(str, tally.chosen)),
+            "not recorded" if tally.no_response is None else str(tally.no_response),
+        )
+        for tally in tallies[:LISTED_TALLIES]
+    ]
+    start = 1 if all(tally.group == ALL for tally in tallies) else 0
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(map(str.ljust, row[start:], widths[start:])).rstrip() for row in rows]
+    if len(tallies) > LISTED_TALLIES:
+        lines.append(f"and {len(tallies) - LISTED_TALLIES:,} more; --json gives them all")
+    return lines
 
 
 @dataclass(frozen=True)
@@ -71,7 +122,7 @@ class Trials:
     - `no_response`: a float, NaN where non-responses were not recorded.
     - `latency`: seconds, NaN where there is none. Present only if a latency column was named.
     - `row`: the row of the file.
-    - the columns that `traits` names, never missing.
+    - the columns that `traits` names, with a value for each stimulus that was offered.
     """
 
     table: pd.DataFrame

@@ -1,0 +1,170 @@
+"""Tables whose rows name an outcome: one row a trial, totals, and winners with losers."""
+
+import numpy as np
+import pandas as pd
+
+from abm.engine.errors import InputError
+from analysis.trials import flags
+from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Mask, key, name_key
+from analysis.trials.latency import never_rows
+from analysis.trials.numbers import MEAN_SCORES, counts, split_unit
+from analysis.trials.sheet import Sheet
+from analysis.trials.stimuli import Choices, read_stimuli, sides
+from analysis.trials.wording import flag, listed, shown
+
+
+def read_choices(sheet: Sheet) -> Choices:
+    """Match each row's choice to one of its stimuli, or to what a flag says that it means."""
+    options, recode = sheet.options, flags.recodes(sheet.options)
+    written = sheet.column(str(options.choice))
+    choice = written.recoded(recode)
+    meanings = meanings_of(sheet, written)
+    sheet.leave_out_missing(written, digits=True)
+    sheet.leave_out_missing(choice, digits=True)
+    silent = written.among(meanings["no-response"]) | choice.among(meanings["no-response"])
+    yes = written.among(meanings["yes"]) | choice.among(meanings["yes"])
+
+    offered = sides(sheet)
+    if not offered:
+        raise no_stimuli(sheet, choice, silent)
+    winners = any(side is written for side in offered)
+    if winners:
+        check_winners(sheet, choice, silent, len(offered))
+    # A code that becomes a side or an answer, as in 1=left, must not rename a stimulus called 1.
+    answers = {key(side.name) for side in offered}.union(*meanings.values())
+    a, b = read_stimuli(sheet, offered, {k: v for k, v in recode.items() if key(v) not in answers})
+
+    first, second = picks(sheet, choice, offered, a, b, ~silent & ~yes)
+    first, second = (first | (yes & (a.codes >= 0))) & ~silent, second & ~silent & ~yes
+    if sheet.any(unexplained := ~(first | second | silent)):
+        raise unexplained_choice(sheet, written, unexplained, offered, a, b)
+
+    weight: Floats = np.ones(len(first))
+    layout = "one row a trial" + (", winner and loser" if winners else "")
+    if options.count is not None:
+        weight = counts(sheet, sheet.column(options.count))
+        layout = f"totals, counted in {sheet.column(options.count).name!r}"
+    recorded = bool(meanings["no-response"]) and not winners
+    if recorded and not sheet.any(silent):
+        sheet.notes.append("No row has a --no-response value, so every animal counts as choosing.")
+    chose_a, chose_b, no_response = (np.where(rows, weight, 0) for rows in (first, second, silent))
+    return Choices(layout, a, b, chose_a, chose_b, np.where(recorded, no_response, np.nan))
+
+
+def read_responses_from_latency(sheet: Sheet) -> Choices:
+    """One-choice tests that record only a latency: an animal with a time responded."""
+    column = sheet.column(str(sheet.options.latency))
+    sheet.leave_out_missing(column)
+    silent = never_rows(sheet, column) | column.among(
+        flags.values(sheet.options.no_response, column)
+    )
+    offered = sides(sheet)
+    if len(offered) != 1:
+        raise InputError("a latency does not say which of two stimuli was chosen; add --choice")
+    a, b = read_stimuli(sheet, offered, flags.recodes(sheet.options))
+    if sheet.any(rows := ~silent & column.test(lambda value: not any(map(str.isdigit, value)))):
+        raise InputError(no_response_or_missing(*sheet.culprit(column, rows)))
+    layout = f"one row a trial, with a time in {column.name!r} for each response"
+    no_response = silent.astype(float)
+    return Choices(layout, a, b, 1 - no_response, np.zeros_like(no_response), no_response)
+
+
+def meanings_of(sheet: Sheet, column: Column) -> dict[str, set[str]]:
+    """The values that each flag claims, no two flags the same one."""
+    o = sheet.options
+    given = {"no-response": o.no_response, "missing": o.missing, "yes": o.yes}
+    meanings = {name: flags.values(values, column) for name, values in given.items()}
+    for one, other in (("no-response", "missing"), ("yes", "no-response"), ("yes", "missing")):
+        if both := meanings[one] & meanings[other]:
+            raise InputError(f"{shown(min(both))} is given to both --{one} and --{other}")
+    return meanings
+
+
+def check_winners(sheet: Sheet, winner: Column, silent: Mask, number_of_sides: int) -> None:
+    """A row without a winner names one stimulus at most, so it fits no pair."""
+    if number_of_sides == 1:
+        raise InputError(
+            f"{winner.name!r} holds the choice; --stimuli needs the loser's column too"
+        )
+    sheet.leave_out(silent, "no response, in a row that does not name both stimuli")
+    if sheet.any(rows := winner.among((ABSENT | NOTHING) - {"nc", "nr"})):
+        value, place = sheet.culprit(winner, rows)
+        raise InputError(f"{place} names no winner; {flag('missing', value)} leaves it out")
+
+
+def picks(
+    sheet: Sheet,
+    choice: Column,
+    offered: list[Column],
+    a: pd.Categorical,
+    b: pd.Categorical,
+    open_rows: Mask,
+) -> tuple[Mask, Mask]:
+    """The rows that chose each side: by the stimulus's name, or else by its column's name."""
+    code_of = {key(name): code for code, name in enumerate(a.categories)}
+    named = np.array([code_of.get(k, -2) for k in choice.keys])[choice.codes]
+    first, second = named == a.codes, named == b.codes
+    if not sheet.any(open_rows & ~(first | second)):
+        return first, second
+    loose = np.array([name_key(k) for k in choice.keys], dtype=object)
+    at = [(loose == name_key(side.name))[choice.codes] for side in offered]
+    at_first, at_second = at[0], at[1] if len(at) == 2 else np.zeros_like(first)
+    by_side = at_first | at_second
+    return (
+        np.where(by_side, at_first & (a.codes >= 0), first),
+        np.where(by_side, at_second & (b.codes >= 0), second),
+    )
+
+
+def no_response_or_missing(value: str, place: str) -> str:
+    return (
+        f"{place} can mean no response or missing data: add {flag('no-response', value)} "
+        f"to count it as a trial without a choice, or {flag('missing', value)} to leave it out"
+    )
+
+
+def check_not_scores(sheet: Sheet, choice: Column, rows: Mask) -> None:
+    values = choice.common(rows & sheet.kept, 50)
+    fractions = [v for v in values if split_unit(v)[0] == v and not key(v).lstrip("-").isdecimal()]
+    if 2 * len(list(filter(None, fractions))) > len(values) > 2:
+        raise InputError(f"column {choice.name!r} holds {listed(values, 3)}: {MEAN_SCORES}")
+
+
+def no_stimuli(sheet: Sheet, choice: Column, silent: Mask) -> InputError:
+    check_not_scores(sheet, choice, ~silent)
+    values = choice.common(sheet.kept & ~silent & ~choice.among(ABSENT | NOTHING), 3)
+    names = ",".join(values) if len(values) == 2 and sheet.options.yes is None else "NAME,NAME"
+    return InputError(
+        f"say what was offered: {flag('offered', names)} if it was the same in every trial, "
+        "or --stimuli COLUMN[,COLUMN] for the columns that name it"
+    )
+
+
+def unexplained_choice(
+    sheet: Sheet,
+    choice: Column,
+    rows: Mask,
+    offered: list[Column],
+    a: pd.Categorical,
+    b: pd.Categorical,
+) -> InputError:
+    """The question about a value that no flag explains, with each flag that would settle it."""
+    check_not_scores(sheet, choice, rows)
+    value, place = sheet.culprit(choice, rows)
+    others = [v for v in choice.common(rows & sheet.kept, 7) if key(v) != key(value)]
+    also = f" (also unexplained: {listed(others, 5)})" if others else ""
+    if key(value) in ABSENT | NOTHING:
+        return InputError(no_response_or_missing(value, place) + also)
+
+    row = int((rows & sheet.kept).argmax())
+    names = [side[row] for side in (a, b) if side.codes[row] >= 0]
+    if len(offered) == 1:
+        problem, as_choice = "is not explained", f"{flag('yes', value)} if it is a response"
+    else:
+        problem = f"is not {' or '.join(map(repr, names))}"
+        recodes = [flag("recode", f"{value}={side.name}") for side in offered]
+        as_choice = f"{' or '.join(recodes)} if it is that choice"
+    return InputError(
+        f"{place} {problem}: add {as_choice}, {flag('no-response', value)} if it is a trial "
+        f"without a choice, or {flag('missing', value)} to leave it out{also}"
+    )
