@@ -1,0 +1,150 @@
+"""The world of a courting male fly and his strategy."""
+
+from typing import Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from abm.courtship import policy
+from abm.engine.parameters import Count, Parameters, derived, parameter
+
+BRIEF, LONG = 1e-6, 1e9  # minutes
+MOST_ENCOUNTERS = 10**8  # of one male; beyond this his clock is lost to rounding
+MOST_CYCLES = 10**6  # of one female
+MOST_IN_POOL = 10**7
+
+
+class CourtshipWorld(Parameters):
+    """The parameters of courtship. Attractiveness runs from 0 to 1 and time is in minutes."""
+
+    males: Count = parameter(1000, "number of males", ge=1, le=10**10, usual=(10, 2000))
+    females: Count = parameter(
+        0, "number of females; 0 is an endless pool", ge=0, le=MOST_IN_POOL, usual=(0, 20_000)
+    )
+    strategy: str = parameter("linear", "how a male sets his threshold")
+    memory: float = parameter(
+        1.0, "weight of the past in his estimates: 0 keeps the last female, 1 averages all",
+        symbol="m", strategy=True, ge=0, le=1, usual=(0, 1),
+    )  # fmt: skip
+    knowledge: float = parameter(
+        1.0, "trust in the innate ratio of accepting to refusing females' attractiveness",
+        symbol="κ", strategy=True, ge=0, le=1, usual=(0, 1),
+    )  # fmt: skip
+    initial_threshold: float = parameter(
+        0.1, "least attractiveness that he courts at first", unit="attractiveness", symbol="z0",
+        strategy=True, ge=0, le=1, usual=(0, 0.6),
+    )  # fmt: skip
+    slope_scale: float = parameter(
+        1.0, "factor on both first-order slopes of an approximation", strategy=True, ge=-100,
+        le=100, usual=(0.5, 1.5),
+    )  # fmt: skip
+    reading: Literal["default", "half_knowledge", "ignore_uncourted", "step_memory"] = parameter(
+        "default", "which repair of the paper's learning equations he follows", strategy=True
+    )
+    prevalence: float = parameter(
+        0.01, "share of females who would accept", symbol="λ", gt=0, lt=1, usual=(0.001, 0.3)
+    )
+    search_time: float = parameter(
+        1.0, "time to find each female", unit="minutes", symbol="μ", gt=0, le=LONG, usual=(0.1, 10)
+    )
+    court_time: float = parameter(
+        1.0, "time to court her", unit="minutes", symbol="ν", ge=0, le=LONG, usual=(0, 10)
+    )
+    mate_time: float = parameter(
+        20.0, "time to mate", unit="minutes", symbol="φ", ge=0, le=LONG, usual=(0, 60)
+    )
+    refusal_time: float = parameter(
+        0.0, "time to recover from a refusal", unit="minutes", symbol="ψ", ge=0, le=LONG,
+        usual=(0, 10),
+    )  # fmt: skip
+    lifetime: float = parameter(
+        600.0, "length of a male's life", unit="minutes", symbol="T", gt=0, le=LONG,
+        usual=(60, 3000),
+    )  # fmt: skip
+    beta: float = parameter(
+        0.0, "least rise in attractiveness while a female refuses; 0 in the limit population",
+        unit="attractiveness", symbol="β", ge=0, le=1, usual=(0, 0.45),
+    )  # fmt: skip
+    gamma: float = parameter(
+        1.0, "greatest rise while she refuses; 1 in the limit population", unit="attractiveness",
+        symbol="γ", ge=1e-6, le=1, usual=(0.3, 1),
+    )  # fmt: skip
+    cycle_time: float = parameter(
+        1440.0, "mean length of a female's cycle in a finite pool", unit="minutes", symbol="τ",
+        ge=BRIEF, le=LONG, usual=(60, 3000),
+    )  # fmt: skip
+    mating_resets: bool = parameter(
+        True, "in a finite pool, mating sends a female back to the start of her cycle"
+    )
+    burn_in: float = parameter(
+        # No refusing stage lasts longer than two mean cycles, so every female has begun another.
+        lambda given: 2.0 * given.get("cycle_time", 0)
+        if given.get("females") and given.get("mating_resets") else 0.0,
+        "time for a finite pool to settle, before the lifetime", unit="minutes", ge=0,
+        default_text="2 × cycle_time where mating resets females, else 0", usual=(0, 3000),
+    )  # fmt: skip
+    replicates: Count = parameter(
+        10, "independent copies of a finite pool, for standard errors", ge=1, le=100_000
+    )
+
+    @property
+    def cost_ratio(self) -> float:
+        """ω, the time that a refusal wastes over the time that finding a female takes."""
+        return (self.court_time + self.refusal_time) / self.search_time
+
+    @derived
+    def waste(self) -> float:
+        """a = ω(1 - λ), all that the best threshold needs to know of costs and prevalence."""
+        return self.cost_ratio * (1 - self.prevalence)
+
+    @derived
+    def limit_population(self) -> bool:
+        """Whether females follow the paper's limiting case, eqs 31 and 32."""
+        return self.beta == 0 and self.gamma == 1
+
+    @derived
+    def last_start(self) -> float:
+        """The latest age at which he can still find and court a female."""
+        # The slack lets ten steps of 0.1 fit into 1, whichever way they round.
+        return self.lifetime * (1 + 1e-9) - self.search_time - self.court_time
+
+    @derived
+    def coefficients(self) -> NDArray[np.float64]:
+        """b[h, j], the expansion of the best threshold, with its two slopes scaled."""
+        scaled = policy.taylor_coefficients(self.waste).copy()
+        scaled[[1, 0], [0, 1]] *= self.slope_scale
+        return scaled
+
+    @model_validator(mode="after")
+    def _stages_fit_the_scale(self) -> Self:
+        got = f"got beta={self.beta:g}, gamma={self.gamma:g}"
+        if self.beta >= self.gamma:
+            raise ValueError(f"beta must be below gamma, {got}")
+        if self.beta + self.gamma >= 1 and not self.limit_population:
+            raise ValueError(
+                f"beta + gamma must be below 1 (or beta=0, gamma=1 for the limit population), {got}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _can_finish(self) -> Self:
+        if self.search_time < BRIEF:
+            raise ValueError(f"search_time must be at least {BRIEF:g}, got {self.search_time:g}")
+        span = self.lifetime + (self.burn_in if self.females else 0)
+        name = "burn_in + lifetime" if span > self.lifetime else "lifetime"
+        if span > MOST_ENCOUNTERS * self.search_time:
+            raise ValueError(
+                f"{name} must be at most {MOST_ENCOUNTERS:,} × search_time, got {span:g} with "
+                f"search_time={self.search_time:g}"
+            )
+        if self.females and span > MOST_CYCLES * self.cycle_time:
+            raise ValueError(
+                f"{name} must be at most {MOST_CYCLES:,} × cycle_time, got {span:g} with "
+                f"cycle_time={self.cycle_time:g}"
+            )
+        if self.females and self.males > MOST_IN_POOL:
+            raise ValueError(
+                f"males must be at most {MOST_IN_POOL:,} in a finite pool, got {self.males:,}"
+            )
+        return self

@@ -1,0 +1,98 @@
+"""What theory expects of a courtship run, and the best fixed threshold."""
+
+from abm.courtship.parameters import CourtshipWorld
+from analysis.courtship.cues import Pool, undisturbed_pool
+from analysis.courtship.lifetime import Encounters
+from analysis.courtship.threshold import undisturbed_optimum
+from analysis.theory import NoTheoryError, Optimum, Theory
+
+
+def competing(world: CourtshipWorld) -> bool:
+    """Whether one male's matings take females from the others."""
+    return world.females > 0 and world.mating_resets
+
+
+def theory(world: CourtshipWorld) -> Theory:
+    """The expected outcomes of a fixed threshold, and the best one as a yardstick for any male."""
+    best = optimal_threshold(world)
+    yardstick, _ = fixed_outcomes(world, best)
+    name = "equilibrium fixed threshold" if competing(world) else "best fixed threshold"
+    if world.strategy == "fixed":
+        values, note = fixed_outcomes(world, world.initial_threshold)
+    else:
+        values, note = {}, "A learner's outcomes have no formula."
+    return Theory(
+        values,
+        basis="mean-field" if world.females else "exact",
+        note=f"{note} The {name} is {best:.4g}.",
+        yardstick=yardstick,
+        yardstick_name=name,
+    )
+
+
+def optimize(world: CourtshipWorld) -> Optimum:
+    """The fixed threshold with the highest long-run mating rate.
+
+    Where males compete, it is the threshold that is the best reply to itself.
+    """
+    best = optimal_threshold(world)
+    outcomes, note = fixed_outcomes(world, best)
+    if competing(world):
+        from analysis.courtship.competition import best_reply
+
+        reply = best_reply(world, best)
+        if abs(reply - best) < 1e-4:
+            note += " Males compete, so this is the best reply to rivals who keep it too."
+        else:
+            note += (
+                f" Selection leads here, but a lone male at {reply:.4g} then does better still, "
+                "so no single threshold is stable."
+            )
+    return Optimum({"strategy": "fixed", "initial_threshold": best}, outcomes, note)
+
+
+def optimal_threshold(world: CourtshipWorld) -> float:
+    """z*, or where males compete the threshold that is the best reply to itself."""
+    if competing(world):
+        from analysis.courtship.competition import equilibrium_threshold
+
+        return equilibrium_threshold(world)
+    return undisturbed_optimum(world)
+
+
+def pool_met(world: CourtshipWorld, threshold: float) -> Pool:
+    """The females that males meet when all of them keep `threshold`."""
+    if competing(world):
+        from analysis.courtship.competition import mean_field
+
+        return mean_field(world, threshold).pool
+    return undisturbed_pool(world)
+
+
+def fixed_outcomes(world: CourtshipWorld, threshold: float) -> tuple[dict[str, float], str]:
+    """The expected outcomes when all males keep `threshold`, and a note on how they arise."""
+    pool = pool_met(world, threshold)
+    encounters = Encounters.at(threshold, world, pool)
+    note = f"The long-run rate is {encounters.mating_rate:.6g} matings a minute."
+    if world.females and world.burn_in:
+        # Males are in full stride when the count begins, so the long-run rate holds throughout.
+        met = world.lifetime / encounters.mean_duration
+    else:
+        try:
+            met = encounters.expected(world.last_start)
+        except NoTheoryError:
+            met = encounters.expected_in_long_life(world.last_start)
+            note += " A life this long is reckoned by the renewal theorem."
+    if world.females and world.burn_in < world.cycle_time * competing(world):
+        note += " Theory is for a settled pool, which needs a burn_in of a cycle or more."
+    matings = met * encounters.chances[2]
+    outcomes = {
+        "matings": matings,
+        "encounters": met,
+        "mean_threshold": threshold,
+        "final_threshold": threshold,
+        "flexibility": 0.0,
+    }
+    if world.females:
+        return outcomes | {"prevalence": pool.prevalence}, note
+    return outcomes | {"expected_matings": matings}, note
