@@ -1,0 +1,109 @@
+"""Climb a likelihood by Fisher scoring, and walk its profiles."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from analysis.estimation.counts import Integers
+from analysis.estimation.likelihood import Likelihood, Point
+from analysis.estimation.probability import Floats
+
+Z_95 = float(ndtri(0.975))
+_LONGEST_STEP = 2.0  # in noise SDs; the information says little about points further off
+_FURTHEST = 30.0  # a profile still level this far out is taken never to fall
+_MOST_STEPS = 300
+
+
+def maximise(
+    likelihood: Likelihood,
+    start: Floats,
+    penalised: bool = False,
+    *,
+    moving: Integers | None = None,
+    tolerance: float = 1e-12,
+) -> Point:
+    """The maximum within the bounds, over the parameters in `moving` (by default all free ones).
+
+    It stops when a step promises less than `tolerance`, so where the maximum lies at infinity the
+    value is still right and the estimates are merely large.
+    """
+    moving = likelihood.free if moving is None else moving
+    lower, upper = likelihood.lower, likelihood.upper
+    point = likelihood.at(np.clip(start, lower, upper), penalised)
+    curvature, promised = point.information, np.inf
+    for _ in range(_MOST_STEPS):
+        step = _step(point, curvature, moving, lower, upper)
+        promise = float(step @ point.gradient)
+        if not promise > tolerance:
+            break
+        step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
+        while True:
+            new = likelihood.at(np.clip(point.theta + step, lower, upper), penalised)
+            if new.value > point.value:
+                break
+            step /= 3
+            if step @ point.gradient < 1e-14 * abs(point.value):  # lost in rounding
+                return point
+        # The information leaves out the penalty's curvature and the model's misfit. Where that
+        # slows the climb, a secant (BFGS) update learns the rest.
+        slow = promised / 50 < promise < 1
+        curvature = _secant(curvature, point, new) if slow else new.information
+        point, promised = new, promise
+    return point
+
+
+def profile_interval(
+    likelihood: Likelihood, best: Point, index: int, penalised: bool, critical: float = Z_95
+) -> tuple[float, float]:
+    """The values of one parameter whose profile lies within `critical`²/2 of the maximum."""
+    from scipy.optimize import brentq
+
+    others = likelihood.free[likelihood.free != index]
+    covariance = likelihood.inverse(best.information)
+    error = float(np.sqrt(covariance[index, index]))
+    drift = covariance[index] / error**2  # how the other parameters follow this one
+    seen = {0.0: best}
+
+    def excess(offset: float) -> float:
+        if offset not in seen:
+            nearest = min(seen, key=lambda known: abs(known - offset))
+            start = seen[nearest].theta + np.clip(drift, -2, 2) * (offset - nearest)
+            seen[offset] = maximise(likelihood, start, penalised, moving=others, tolerance=1e-8)
+        drop = min(max(best.value - seen[offset].value, 0.0), 1e6)
+        return float(np.sqrt(2 * drop)) - critical
+
+    def limit(sign: float, bound: float) -> float:
+        room = min(abs(bound - best.theta[index]), _FURTHEST)
+        inside, outside = 0.0, min(1.1 * critical * error, _LONGEST_STEP, room)
+        while excess(sign * outside) < 0:
+            if outside >= room:
+                return bound
+            inside, outside = outside, min(1.6 * outside, room)
+        return float(best.theta[index] + brentq(excess, sign * inside, sign * outside, xtol=1e-5))
+
+    return limit(-1, float(likelihood.lower[index])), limit(1, float(likelihood.upper[index]))
+
+
+def _step(
+    point: Point, curvature: Floats, moving: Integers, lower: Floats, upper: Floats
+) -> Floats:
+    """Newton's step for the parameters that are not pressed against a bound."""
+    outward = (point.theta >= upper).astype(float) - (point.theta <= lower)
+    moving = moving[(outward * point.gradient)[moving] <= 0]
+    while True:
+        matrix = curvature[moving][:, moving]
+        matrix.flat[:: len(moving) + 1] += 1e-12 * matrix.diagonal() + 1e-100
+        step = np.zeros_like(point.theta)
+        step[moving] = np.linalg.solve(matrix, point.gradient[moving])
+        blocked = (outward * step)[moving] > 0
+        if not blocked.any():
+            return step
+        moving = moving[~blocked]
+
+
+def _secant(curvature: Floats, old: Point, new: Point) -> Floats:
+    moved, turned = new.theta - old.theta, old.gradient - new.gradient
+    expected = curvature @ moved
+    if min(moved @ turned, moved @ expected) <= 0:
+        return new.information
+    gained = np.outer(turned, turned) / (moved @ turned)
+    return np.asarray(curvature + gained - np.outer(expected, expected) / (moved @ expected))
