@@ -1,1 +1,91 @@
-"""matechoice."""
+"""Agent-based models of mate choice, each beside its exact theory.
+
+Everything that users call is re-exported here, and imported only when it is first used.
+"""
+
+import ast
+import importlib
+import importlib.util
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from abm.chorus.model import Chorus as Chorus
+    from abm.courtship.model import Courtship as Courtship
+    from abm.engine.animal import Animal as Animal
+    from abm.engine.design import Design as Design
+    from abm.engine.design import Partners as Partners
+    from abm.engine.errors import InputError as InputError
+    from abm.engine.model import Model as Model
+    from abm.engine.outcomes import Mean as Mean
+    from abm.engine.outcomes import Shares as Shares
+    from abm.engine.outcomes import Statistic as Statistic
+    from abm.engine.parameters import Count as Count
+    from abm.engine.parameters import Parameters as Parameters
+    from abm.engine.parameters import derived as derived
+    from abm.engine.parameters import parameter as parameter
+    from abm.engine.rulebook import Rulebook as Rulebook
+    from abm.engine.sources import rule as rule
+    from abm.search.agents import Female as Female
+    from abm.search.agents import accept as accept
+    from abm.search.agents import look as look
+    from abm.search.agents import reject as reject
+    from abm.search.agents import search_rule as search_rule
+    from abm.search.model import MateSearch as MateSearch
+    from abm.search.parameters import SearchWorld as SearchWorld
+    from abm.version import __version__ as __version__
+    from analysis import style as style
+    from analysis.catalogue import load_plugin as load_plugin
+    from analysis.catalogue import register_model as register_model
+    from analysis.chorus import api as chorus  # noqa: F401
+    from analysis.chorus.power import power as power
+    from analysis.chorus.power import sample_size as sample_size
+    from analysis.courtship import api as courtship  # noqa: F401
+    from analysis.description import describe as describe
+    from analysis.fitting.fit import fit as fit
+    from analysis.prediction import optimize as optimize
+    from analysis.prediction import theory as theory
+    from analysis.result import Result as Result
+    from analysis.search import api as search  # noqa: F401
+    from analysis.simulation import compare as compare
+    from analysis.simulation import result_of as result_of
+    from analysis.simulation import simulate as simulate
+    from analysis.theory import NoTheoryError as NoTheoryError
+    from analysis.theory import Optimum as Optimum
+    from analysis.theory import Theory as Theory
+    from experiments.report.study import Claim as Claim
+    from experiments.report.study import Panel as Panel
+    from experiments.report.study import Study as Study
+    from experiments.reproduce import reproduce as reproduce
+    from experiments.sweep.estimate import estimate_sweep as estimate_sweep
+    from experiments.sweep.run import sweep as sweep
+
+# The imports above are the one list of public names: type checkers read them, and so does this.
+_PUBLIC = {
+    alias.asname: (str(node.module), alias.name)
+    for node in ast.walk(ast.parse(Path(__file__).read_bytes()))
+    if isinstance(node, ast.ImportFrom)
+    for alias in node.names
+    if alias.asname
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'matechoice' has no attribute {name!r}")
+    module, member = _PUBLIC[name]
+    return getattr(__import__(module, fromlist=[member]), member)
+
+
+def __dir__() -> list[str]:
+    return sorted(_PUBLIC)
+
+
+globals()["__all__"] = [name for name in _PUBLIC if not name.startswith("_")]
+
+for _package in ("abm", "analysis", "experiments"):
+    _found = importlib.util.find_spec(_package)
+    _file = Path(_found.origin).resolve() if _found and _found.origin else None
+    if _file and _file.parent.parent != Path(__file__).resolve().parent:
+        _own = _file.parent if _file.name == "__init__.py" else _file
+        raise ImportError(f"{_own} hides matechoice's own {_package!r} package; please rename it")

@@ -13,7 +13,8 @@ HUGE = 1e9  # beyond this, differences in quality or evidence are lost to roundi
 def unbiased_gain(quality_sd: float, noise_sd: float) -> float:
     """δ, the slope of the best linear approximation to the log-likelihood ratio (eq. 7)."""
     variance = noise_sd**2 + (1 - 2 / math.pi) * quality_sd**2
-    return 2 * math.sqrt(2 / math.pi) * quality_sd / variance
+    # Rounded to the digits that a spreadsheet keeps, so that a stored run repeats bit for bit.
+    return float(f"{2 * math.sqrt(2 / math.pi) * quality_sd / variance:.15g}")
 
 
 class SearchWorld(Parameters):

@@ -1,0 +1,101 @@
+"""Plain functions to machine code, with a disk cache that cannot give stale or mixed-up code.
+
+numba's own cache misses edits to a callee in another file, and entries that share a name race
+when processes compile at once. Here each entry is named by a digest of all the code it reaches
+and holds one signature.
+"""
+
+import contextlib
+import functools
+import hashlib
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+import numpy as np
+
+from abm.engine.diagnosis import check_sources, explain
+from abm.engine.sources import F, Function, Sources, is_built_in
+
+# Division by zero gives inf, as in NumPy: checking each division would slow every rule.
+INLINE = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_machine_code: dict[Hashable, Function] = {}
+_lock = threading.RLock()
+
+
+def compile_for(
+    function: Function, arguments: tuple[Any, ...], stand_ins: Mapping[Function, Function] = {}
+) -> Function:
+    """Machine code for arguments of just these types. It does not check them again."""
+    kinds = tuple(map(_kind, arguments))
+    built_in = all(map(is_built_in, (function, *stand_ins.values())))
+    key: Hashable = (function, *stand_ins.values(), kinds)
+    if built_in and key in _machine_code:
+        return _machine_code[key]
+    sources = Sources(function, stand_ins)
+    digest = sources.fingerprint(kinds, _extensions())
+    if not built_in:
+        check_sources(sources)
+        key = digest
+    with _lock:
+        if key not in _machine_code:
+            _machine_code[key] = _compile(sources, digest, arguments, built_in)
+    return _machine_code[key]
+
+
+def compiled(function: F) -> F:
+    """Run a function, and the plain functions that it calls, as machine code without the GIL.
+
+    It takes numbers and arrays, by position, and is compiled on first use.
+    """
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        return compile_for(function, arguments)(*arguments)
+
+    return cast(F, call)
+
+
+def uncompiled(function: Function, stand_ins: Mapping[Function, Function]) -> Function:
+    """The same code as plain Python, in which a debugger can stop."""
+    return cast(Function, Sources(function, stand_ins).copy(lambda copy, _: copy))
+
+
+def _compile(
+    sources: Sources, digest: str, arguments: tuple[Any, ...], built_in: bool
+) -> Callable[..., Any]:
+    def finish(copy: Function, is_root: bool) -> Any:
+        if is_root:
+            return numba.njit(copy, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+        # A user's index can be wrong, and unchecked it would read another animal's memory.
+        return numba.njit(
+            copy, **INLINE, no_cpython_wrapper=True, boundscheck=not is_built_in(copy)
+        )
+
+    kernel = sources.copy(finish, f"_{digest}")
+    if built_in:  # a user's rule can read things that no digest sees, so it is never stored
+        with contextlib.suppress(RuntimeError):  # no folder can be written to
+            kernel.enable_caching()
+    try:
+        return cast(Function, kernel.compile(tuple(map(numba.typeof, arguments))))
+    except Exception as error:
+        if built_in:
+            raise
+        raise explain(error, sources) from None
+
+
+def _kind(value: Any) -> Hashable:
+    if isinstance(value, np.ndarray):
+        flags = value.flags
+        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
+    return tuple(map(_kind, value)) if isinstance(value, tuple) else type(value)
+
+
+@functools.cache
+def _extensions() -> str:
+    """A digest of the code that rules reach through numba's registry and not by name."""
+    files = (Path(__file__).with_name(f"{name}.py") for name in ("stream", "registers", "compiler"))
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

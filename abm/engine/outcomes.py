@@ -1,0 +1,147 @@
+"""Outcomes, each declared once and measured the same way on both paths.
+
+A tally has a row for each outcome: how many animals it counts, their sum, and their sum of
+squares about the mean. Tallies of blocks merge, so memory does not grow with the population.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abm.engine.animal import Rows
+from abm.engine.compiler import compiled
+
+Tally = NDArray[np.float64]
+
+SHARE = "share"
+
+
+class Estimate(NamedTuple):
+    """A simulated outcome, its standard error, and the animals or replicates behind it."""
+
+    value: float
+    se: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The mean of a `field`, by default the one called `name`, `among` those with this flag set.
+
+    With `among=None` it counts everyone, and with `negated` it is the share with the field unset.
+    """
+
+    name: str
+    meaning: str
+    unit: str = ""
+    field: str | None = None
+    among: str | None = "done"
+    negated: bool = False
+
+    @property
+    def labels(self) -> list[tuple[str, str, str]]:
+        return [(self.name, self.meaning, self.unit)]
+
+    def measure(self, animals: Rows, partners: Rows, world: Any, tally: Tally) -> None:
+        counted = animals[self.among or "done"]
+        _sum_up(animals[self.field or self.name], counted, self.among is None, tally)
+        if self.negated:
+            tally[0, 1] = tally[0, 0] - tally[0, 1]
+
+
+@dataclass(frozen=True)
+class Shares:
+    """The shares of finished animals by an integer `field`; `options` gives each share's name,
+    its meaning and the field's value, which lies between 0 and the number of options."""
+
+    field: str
+    options: Sequence[tuple[str, str, int]]
+
+    @property
+    def labels(self) -> list[tuple[str, str, str]]:
+        return [(name, meaning, SHARE) for name, meaning, _ in self.options]
+
+    def measure(self, animals: Rows, partners: Rows, world: Any, tally: Tally) -> None:
+        values = np.array([value for *_, value in self.options])
+        _count_up(animals[self.field], animals["done"], values, tally)
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """One number for a whole finite pool, `compute(animals, partners, world)`, or NaN."""
+
+    name: str
+    meaning: str
+    compute: Callable[[Rows, Rows, Any], float]
+    unit: str = ""
+
+    @property
+    def labels(self) -> list[tuple[str, str, str]]:
+        return [(self.name, self.meaning, self.unit)]
+
+    def measure(self, animals: Rows, partners: Rows, world: Any, tally: Tally) -> None:
+        value = self.compute(animals, partners, world)
+        tally[0] = (0, 0, 0) if math.isnan(value) else (1, value, 0)
+
+
+Outcome = Mean | Shares | Statistic
+
+UNFINISHED = Mean(
+    "unfinished", "cut off before they were done", SHARE, field="done", among=None, negated=True
+)
+
+
+@compiled
+def _sum_up(values: Rows, counted: Rows, everyone: bool, tally: Tally) -> None:
+    count, origin, total, squares = 0, 0.0, 0.0, 0.0
+    for row in range(len(values)):
+        if everyone or counted[row]:
+            if count == 0:
+                origin = values[row] * 1.0  # keeps the squares accurate far from zero
+            offset = values[row] - origin
+            count, total, squares = count + 1, total + offset, squares + offset * offset
+    tally[0, 0], tally[0, 1] = count, total + count * origin
+    tally[0, 2] = max(squares - total * total / max(count, 1), 0.0)
+
+
+@compiled
+def _count_up(values: Rows, done: Rows, options: Rows, tally: Tally) -> None:
+    counts, finished = np.zeros(len(options) + 1), 0
+    for row in range(len(values)):
+        if done[row]:
+            if not 0 <= values[row] < len(counts):
+                raise ValueError("a rule chose an option that does not exist")
+            counts[values[row]] += 1
+            finished += 1
+    for option in range(len(options)):
+        count = counts[options[option]]
+        tally[option, 0], tally[option, 1] = finished, count
+        tally[option, 2] = count * (1 - count / max(finished, 1))
+
+
+@compiled
+def merge(total: Tally, part: Tally) -> None:
+    """Add one tally to another (Chan, Golub & LeVeque's update)."""
+    for row in range(len(total)):
+        old, new = total[row, 0], part[row, 0]
+        if old and new:
+            gap = part[row, 1] / new - total[row, 1] / old
+            total[row, 2] += gap * gap * old * new / (old + new)
+        for column in range(3):
+            total[row, column] += part[row, column]
+
+
+def as_one_observation(tally: Tally) -> Tally:
+    """A whole pool as a single value of each outcome, since its animals are not independent."""
+    count, total, _ = tally.T
+    return np.column_stack([count > 0, total / np.maximum(count, 1), np.zeros(len(tally))])
+
+
+def estimate(count: float, total: float, squares: float) -> Estimate:
+    """The mean and its standard error, from one row of a tally."""
+    se = math.sqrt(squares / (count - 1) / count) if count > 1 else math.nan
+    return Estimate(total / count if count else math.nan, se, int(count))

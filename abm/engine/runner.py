@@ -1,0 +1,100 @@
+"""The compiled path: blocks of independent animals, or replicates of a pool, on threads."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from itertools import islice
+
+from abm.engine.errors import InputError
+from abm.engine.outcomes import Estimate, Tally, merge
+from abm.engine.population import BLOCK, Population, check_that_it_ends
+from abm.engine.setup import Setup
+
+Pause = Callable[[], None]
+Task = Callable[[Pause], list[Tally]]
+
+MOST_THREADS = 1024
+BLOCKS_A_TASK = 32
+
+
+def run(
+    setup: Setup,
+    seed: int,
+    threads: int | None = None,
+    progress: Callable[[float], None] = lambda share: None,
+) -> dict[str, Estimate]:
+    """Simulate a setup with no agent objects. The outcomes do not depend on `threads`."""
+    if threads is None:
+        threads = os.cpu_count() or 1
+    if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
+        raise InputError(f"threads must be a whole number from 1 to {MOST_THREADS}, got {threads}")
+    if overridden := setup.model.overridden_step(setup):
+        raise InputError(
+            f"simulate() runs compiled rules and cannot see the plain Python in {overridden}; "
+            "run it as a Mesa model, with run_model() or engine='mesa'"
+        )
+    check_that_it_ends(setup)
+    count, tasks = _divide(setup, seed, threads)
+    total, finished = setup.empty_tally(), 0
+
+    def report() -> None:
+        progress(finished / count)
+
+    alone = threads == 1 or count == 1
+    for tallies in (task(report) for task in tasks) if alone else _spread(tasks, threads, report):
+        for tally in tallies:
+            merge(total, tally)
+        finished += 1
+    return setup.estimates(total)
+
+
+def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task]]:
+    """The number of tasks, and the tasks: one a replicate, or one for every few blocks."""
+    design = setup.design
+    size = design.count
+    if not design.coupled:
+        size = BLOCK * max(1, min(BLOCKS_A_TASK, design.count // (16 * threads * BLOCK)))
+
+    def task(replicate: int, members: range) -> Task:
+        def work(pause: Pause) -> list[Tally]:
+            step = size if design.coupled else BLOCK
+            population, tallies = Population(setup, seed, replicate, members[:step]), []
+            for first in range(0, len(members), step):
+                if first:
+                    population.renew(members[first : first + step])
+                population.live(pause)
+                tallies.append(population.tally())
+            return tallies
+
+        return work
+
+    everyone, firsts = range(design.count), range(0, design.count, size)
+    replicates = range(design.pools)
+    tasks = (task(r, everyone[first : first + size]) for r in replicates for first in firsts)
+    return len(replicates) * len(firsts), tasks
+
+
+def _spread(tasks: Iterator[Task], threads: int, report: Pause) -> Iterator[list[Tally]]:
+    """Run tasks on threads, a few ahead, and give their results in order."""
+    stopped = threading.Event()
+
+    def stop_if_asked() -> None:
+        if stopped.is_set():
+            raise CancelledError
+
+    pool = ThreadPoolExecutor(threads)
+    ahead: deque[Future[list[Tally]]] = deque()
+    try:
+        while True:
+            room = 4 * threads - len(ahead)
+            ahead.extend(pool.submit(task, stop_if_asked) for task in islice(tasks, room))
+            if not ahead:
+                return
+            if wait([ahead[0]], timeout=0.1).done:
+                yield ahead.popleft().result()
+            report()
+    finally:
+        stopped.set()
+        pool.shutdown(cancel_futures=True)

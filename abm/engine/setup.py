@@ -1,0 +1,127 @@
+"""A model with its parameters checked and its rule chosen, ready to run at any seed."""
+
+import secrets
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from abm.engine import kernels
+from abm.engine.animal import Animal, Rows, newborn
+from abm.engine.compiler import compile_for
+from abm.engine.design import Design
+from abm.engine.errors import InputError
+from abm.engine.outcomes import UNFINISHED, Estimate, Tally, estimate
+from abm.engine.parameters import Parameters
+from abm.engine.rulebook import Rule
+from abm.engine.sources import Function, Sources
+from abm.engine.world import world_record
+
+if TYPE_CHECKING:
+    from abm.engine.model import Model
+
+MOST_IN_A_POOL = 10_000_000  # a finite pool is held whole: about 1 GB for each thread
+
+
+def choose_seed(rng: Any) -> int:
+    """The seed that `rng` means. A fresh one is short enough to survive a spreadsheet."""
+    if rng is None:
+        return secrets.randbelow(10**9)
+    if isinstance(rng, np.random.Generator):
+        return int(rng.integers(10**15))
+    text = str(rng).strip().removesuffix(".0")
+    if not text.isdecimal():
+        raise InputError(f"the seed must be a whole number, at least 0, got {rng}")
+    return int(text)
+
+
+class Setup:
+    """Everything about a run but its seed. Code is compiled when it is first needed."""
+
+    def __init__(
+        self, model: "type[Model[Any]]", values: Mapping[str, Any], rule: Rule | None = None
+    ) -> None:
+        self.model, book = model, model.rulebook
+        self.rule = rule or (book.choose(values) if book else None)
+        self._unused: set[str] = set()
+        self.stand_ins: dict[Function, Function] = {}
+        if book and self.rule:
+            self._unused = book.unused(self.rule)
+            self.stand_ins = {book.stand_in: self.rule.function}
+            if ignored := [name for name in values if name in self._unused]:
+                raise InputError(
+                    f"{book.parameter} {self.rule.name} does not use {ignored[0]}; "
+                    f"it uses {', '.join(self.rule.uses) or 'no strategy parameters'}"
+                )
+            self.world: Parameters = self.rule.world(**{**self.rule.when, **values})
+        else:
+            self.world = model.world_class(**values)
+        self.design: Design = model.design(self.world)
+        size = self.design.count + self.design.partners.count
+        if self.design.coupled and size > MOST_IN_A_POOL:
+            raise InputError(
+                f"a finite pool holds at most {MOST_IN_A_POOL:,} animals, got {size:,}"
+            )
+        self._kernels: dict[tuple[Any, ...], Function] = {}
+        self.is_known_to_end = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Setup, (self.model, self.parameters, self.rule)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """Every parameter in force, defaults included. Given again, they repeat the run."""
+        return {name: value for name, value in self.world if name not in self._unused}
+
+    @property
+    def rule_digest(self) -> str:
+        """A fingerprint of the code that the animals run, which any edit to it changes."""
+        return Sources(self.design.act, self.stand_ins).fingerprint(newborn(self.kind).tobytes())
+
+    @cached_property
+    def record(self) -> Rows:
+        """What rules see as `world`, in an array of one."""
+        return world_record(self.world)
+
+    @cached_property
+    def kind(self) -> type[Animal]:
+        """The class of the acting animals: the design's, with what the rule and a subclass add."""
+        wanted = (self.model.agent_class, self.rule and self.rule.animal, self.design.kind)
+        kinds = list(dict.fromkeys(kind for kind in wanted if kind))
+        needed = [k for k in kinds if not any(o is not k and issubclass(o, k) for o in kinds)]
+        return needed[0] if len(needed) == 1 else type(needed[0].__name__, tuple(needed), {})
+
+    @cached_property
+    def labels(self) -> dict[str, tuple[str, str]]:
+        """The meaning and unit of each outcome, by name."""
+        outcomes = (*self.design.outcomes, UNFINISHED)
+        return {name: (meaning, unit) for o in outcomes for name, meaning, unit in o.labels}
+
+    def kernel(self, loop: Function, *arguments: Any, **behaviours: Function) -> Function:
+        """One of the engine's loops, compiled with this setup's rule and these behaviours in it."""
+        key = (loop, *behaviours.values(), arguments[0].dtype)
+        if key not in self._kernels:
+            named = {getattr(kernels, name): function for name, function in behaviours.items()}
+            rule = self.stand_ins if loop in (kernels.advance, kernels.take_turns) else {}
+            self._kernels[key] = compile_for(loop, arguments, named | rule)
+        return self._kernels[key]
+
+    @cached_property
+    def _tally_rows(self) -> list[int]:
+        sizes = [len(outcome.labels) for outcome in self.design.outcomes]
+        return [0, *np.cumsum(sizes, dtype=int).tolist()]
+
+    def tally(self, animals: Rows, partners: Rows, worlds: Rows) -> Tally:
+        """Measure every outcome on these animals."""
+        tally, world = self.empty_tally(), worlds.view(np.recarray)[0]
+        for outcome, row in zip((*self.design.outcomes, UNFINISHED), self._tally_rows, strict=True):
+            outcome.measure(animals, partners, world, tally[row:])
+        return tally
+
+    def empty_tally(self) -> Tally:
+        return np.zeros((len(self.labels), 3))
+
+    def estimates(self, tally: Tally) -> dict[str, Estimate]:
+        """Each outcome's mean and standard error."""
+        return {name: estimate(*row) for name, row in zip(self.labels, tally.tolist(), strict=True)}

@@ -1,0 +1,140 @@
+"""Each animal's own random stream: SFC64 in four words, with a ziggurat for normal draws.
+
+A NumPy Generator would cost 7 µs a call and 1 kB an animal. These draws are NumPy's own for the
+same state, which is how they are tested.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numba import from_dtype, types
+from numba.extending import overload_method, register_jitable
+from numpy import uint64
+from numpy.typing import NDArray
+
+from abm.engine.compiler import INLINE, compiled
+from abm.engine.registers import usually
+
+STREAM = np.dtype([(word, uint64) for word in ("a", "b", "c", "counter")], align=True)
+TAIL = 3.6541528853610088  # where the tail of a ziggurat of 256 layers begins
+
+
+def _ziggurat() -> tuple[NDArray[uint64], NDArray[np.float64], NDArray[np.float64]]:
+    """Each layer's core, width and height (Marsaglia & Tsang 2000), the sign in the width."""
+    base = math.exp(-(TAIL**2) / 2)
+    area = TAIL * base + math.sqrt(math.pi / 2) * math.erfc(TAIL / math.sqrt(2))
+    edges = [TAIL]
+    while len(edges) < 255:
+        edges.append(math.sqrt(-2 * math.log(area / edges[-1] + math.exp(-(edges[-1] ** 2) / 2))))
+    edge = np.array([0.0, *reversed(edges)])
+    width = np.array([area / base, *edge[1:]]) / 2**52
+    core = (np.roll(edge, 1) / width).astype(uint64)
+    return np.tile(core, 2), np.concatenate([width, -width]), np.exp(-(edge**2) / 2)
+
+
+CORE, WIDTH, HEIGHT = _ziggurat()
+
+
+def stream_key(seed: int, replicate: int, group: int) -> NDArray[uint64]:
+    """The three words from which a group's streams start."""
+    return np.random.SeedSequence(seed, spawn_key=(replicate, group)).generate_state(3, uint64)
+
+
+def start_stream(stream: Any, key: NDArray[uint64], index: int) -> None:
+    """Start the stream of animal `index`, which depends on no other animal."""
+    step = uint64(index) * uint64(0x9E3779B97F4A7C15)
+    stream.a = _split_mix(key[0] + step)
+    stream.b = _split_mix(key[1] + step)
+    stream.c = _split_mix(key[2] + step)
+    stream.counter = 1
+
+
+def _split_mix(word: uint64) -> uint64:
+    word = (word ^ (word >> uint64(30))) * uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> uint64(27))) * uint64(0x94D049BB133111EB)
+    return word ^ (word >> uint64(31))
+
+
+def bits(stream: Any) -> Any:
+    word = stream.a + stream.b + stream.counter
+    stream.counter += uint64(1)
+    stream.a = stream.b ^ (stream.b >> uint64(11))
+    stream.b = stream.c + (stream.c << uint64(3))
+    stream.c = ((stream.c << uint64(24)) | (stream.c >> uint64(40))) + word
+    return word
+
+
+def uniform(stream: Any) -> Any:
+    return np.int64(bits(stream) >> uint64(11)) * 2.0**-53
+
+
+def exponential(stream: Any) -> Any:
+    return -math.log(1.0 - uniform(stream))
+
+
+def integer(stream: Any, stop: int) -> Any:
+    return int(uniform(stream) * stop)
+
+
+def normal(stream: Any) -> Any:
+    while True:
+        word = bits(stream)
+        signed_layer, size = word & uint64(511), (word >> uint64(9)) & uint64(2**52 - 1)
+        draw = np.int64(size) * WIDTH[signed_layer]
+        if usually(size < CORE[signed_layer]):
+            return draw
+        layer = word & uint64(255)
+        if layer == 0:
+            beyond = exponential(stream) / TAIL
+            while 2 * exponential(stream) <= beyond * beyond:
+                beyond = exponential(stream) / TAIL
+            return -(TAIL + beyond) if size & uint64(256) else TAIL + beyond
+        low = HEIGHT[layer]
+        if low + (HEIGHT[layer - uint64(1)] - low) * uniform(stream) < math.exp(-0.5 * draw * draw):
+            return draw
+
+
+def _give_streams(draw: Callable[..., Any]) -> None:
+    """Let compiled rules call `draw` as a method, on streams and on no other record."""
+
+    @functools.wraps(draw)  # numba reads the arguments from its signature
+    def offer(stream: Any, *_: Any, **__: Any) -> Any:
+        return draw if stream == from_dtype(STREAM) else None
+
+    register_jitable(**INLINE)(draw)
+    overload_method(types.Record, draw.__name__, jit_options=INLINE)(offer)
+
+
+for _draw in (bits, uniform, exponential, integer, normal):
+    _give_streams(_draw)
+
+
+@compiled
+def _draw_from(streams: NDArray[Any], row: int, normally: bool) -> Any:
+    return streams[row].normal() if normally else streams[row].uniform()
+
+
+class Stream:
+    """An animal's random numbers. In a rule and in plain Python the draws are the same."""
+
+    def __init__(self, streams: NDArray[Any], row: int) -> None:
+        self._streams, self._row = streams, row
+
+    def normal(self) -> float:
+        """A standard normal draw."""
+        return float(_draw_from(self._streams, self._row, True))
+
+    def uniform(self) -> float:
+        """A draw from [0, 1)."""
+        return float(_draw_from(self._streams, self._row, False))
+
+    def exponential(self) -> float:
+        """An exponential draw with mean 1."""
+        return -math.log(1.0 - self.uniform())
+
+    def integer(self, stop: int) -> int:
+        """One of 0, 1, ..., `stop` - 1."""
+        return int(self.uniform() * stop)

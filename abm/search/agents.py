@@ -1,0 +1,130 @@
+"""Females who search, and the things that any of their rules can do."""
+
+import math
+from collections.abc import Sequence
+
+from abm.engine.animal import Animal
+from abm.engine.rulebook import Rulebook
+from abm.engine.sources import rule
+from abm.search.parameters import SearchWorld
+
+
+class Female(Animal):
+    """A female who assesses males one at a time until she accepts one."""
+
+    assessing: bool  # false while she is looking for a male
+    accepted: bool
+    mated: bool
+    male_quality: float = math.nan  # of the male before her
+    male_looks: float  # taken at him
+    evidence: float
+    males_met: int
+    looks: float  # in a diffusion, the time spent looking
+    mate_quality: float = math.nan
+    payoff: float = math.nan
+    male: int = -1  # in a finite pool, which male he is
+
+
+class Male(Animal):
+    """A male in a finite pool."""
+
+    quality: float
+    mated: bool
+    mating_order: int  # 1 for the first to mate
+    # The unmated are listed in the first `males_left` rows, so that one can be drawn at once.
+    listed: int
+    place: int
+
+
+def decide(me: Female, world: SearchWorld) -> None:
+    """Stands for the chosen rule: `look` at the male, then `accept` him, `reject` him or stay."""
+
+
+search_rule = Rulebook("rule", decide, process="walk")
+
+
+@rule
+def look(me: Female, world: SearchWorld) -> float:
+    """Take one noisy look at the male, and give her impression of his quality."""
+    watch(me, 1.0)
+    return me.male_quality + world.noise_sd * me.stream.normal()
+
+
+@rule
+def watch(me: Female, duration: float) -> None:
+    """Spend some time on the male."""
+    me.clock += duration
+    me.looks += duration
+    me.male_looks += duration
+
+
+@rule
+def accept(me: Female) -> None:
+    """Take this male."""
+    me.accepted = True
+
+
+@rule
+def reject(me: Female, world: SearchWorld) -> None:
+    """Leave this male and set out to find another."""
+    me.assessing = me.accepted = False
+    me.clock += world.search_time
+
+
+@rule
+def meet(me: Female, world: SearchWorld, quality: float) -> None:
+    me.assessing = True
+    me.males_met += 1
+    me.male_quality = quality
+    me.male_looks = 0.0
+    me.evidence = world.initial_evidence
+
+
+@rule
+def mate(me: Female, world: SearchWorld) -> None:
+    me.mated = me.done = True
+    me.mate_quality = me.male_quality
+    me.payoff = me.mate_quality - world.cost * me.clock
+
+
+@rule
+def search(me: Female, world: SearchWorld, males: Sequence[Male]) -> None:
+    """One action in an endless pool, where every male is new."""
+    if not me.assessing:
+        meet(me, world, world.mean_quality + world.quality_sd * me.stream.normal())
+    decide(me, world)
+    if me.accepted:
+        mate(me, world)
+
+
+@rule
+def compete(me: Female, world: SearchWorld, males: Sequence[Male]) -> None:
+    """One action in a finite pool, where the first female to accept a male takes him."""
+    if me.assessing and males[me.male].mated:
+        reject(me, world)
+    elif me.accepted:  # a turn of its own, so that he goes to whoever finishes looking first
+        mate(me, world)
+        leave_the_pool(males[me.male], world, males)
+    elif me.assessing:
+        decide(me, world)
+    elif world.males_left:
+        me.male = males[me.stream.integer(world.males_left)].listed
+        meet(me, world, males[me.male].quality)
+        decide(me, world)
+    else:
+        me.done = True
+
+
+@rule
+def join_the_pool(him: Male, world: SearchWorld) -> None:
+    him.quality = world.mean_quality + world.quality_sd * him.stream.normal()
+    him.listed = him.place = him.index
+
+
+@rule
+def leave_the_pool(him: Male, world: SearchWorld, males: Sequence[Male]) -> None:
+    world.males_left -= 1
+    him.mated = True
+    him.mating_order = world.males - world.males_left
+    last = males[males[world.males_left].listed]
+    males[him.place].listed, last.place = last.index, him.place

@@ -1,0 +1,45 @@
+"""The mate search model."""
+
+from dataclasses import replace
+
+import abm.search.rules  # noqa: F401  (registers the built-in rules)
+from abm.engine.design import Design, Partners
+from abm.engine.model import Model
+from abm.engine.outcomes import SHARE, Mean
+from abm.search.agents import Female, Male, compete, join_the_pool, reject, search, search_rule
+from abm.search.parameters import SearchWorld
+
+OUTCOMES = (
+    Mean("mate_quality", "quality of her mate", "quality", among="mated"),
+    Mean("time", "time until she mates", "looks", field="clock", among="mated"),
+    Mean("payoff", "mate quality less the cost of time", "quality", among="mated"),
+    Mean("males_met", "males that she meets", "males", among="mated"),
+    Mean("looks", "time spent assessing males", "looks", among="mated"),
+)
+UNMATED = Mean("unmated", "females left without a mate", SHARE, "mated", among=None, negated=True)
+
+
+class MateSearch(Model[SearchWorld]):
+    """Females who accumulate noisy evidence about males (Castellano 2015)."""
+
+    name = "search"
+    world_class = SearchWorld
+    rulebook = search_rule
+
+    @staticmethod
+    def design(world: SearchWorld) -> Design:
+        # She starts as if she had just left a male: the first, too, takes search_time to find.
+        endless = Design(
+            Female, world.females, search, OUTCOMES, born=reject, max_time=world.max_time
+        )
+        if not world.males:
+            return endless
+        return replace(
+            endless,
+            act=compete,
+            outcomes=(*OUTCOMES, UNMATED),
+            partners=Partners(Male, world.males, born=join_the_pool),
+            coupled=True,
+            replicates=world.replicates,
+            note="outcomes other than unmated are means over mated females",
+        )

@@ -1,0 +1,35 @@
+"""Theory and the best strategy for any model, without simulating it."""
+
+from typing import Any
+
+from abm.engine.errors import InputError
+from abm.engine.setup import Setup
+from analysis.catalogue import ModelClass, entry, model_class
+from analysis.theory import NoTheoryError, Optimum, Theory
+
+
+def theory(model: ModelClass | str, /, **parameters: Any) -> Theory:
+    """The expected outcomes of a model, in `values`, with the reason for any that it lacks."""
+    return theory_of(Setup(model_class(model), parameters))
+
+
+def theory_of(setup: Setup) -> Theory:
+    formulas = entry(setup.model).theory
+    if formulas is None:
+        return Theory(note=f"model {setup.model.name} has no theory")
+    try:
+        return formulas(setup.world)
+    except NoTheoryError as error:
+        return Theory(note=str(error))
+
+
+def optimize(model: ModelClass | str, /, **parameters: Any) -> Optimum:
+    """The best strategy for the chosen rule in this world, from theory, and its outcomes."""
+    setup = Setup(model_class(model), parameters)
+    optimiser = entry(setup.model).optimize
+    if optimiser is None:
+        raise InputError(f"model {setup.model.name} has no strategy that theory can optimise")
+    try:
+        return optimiser(setup.world)
+    except NoTheoryError as error:
+        raise InputError(f"theory cannot find the best strategy here: {error}") from None

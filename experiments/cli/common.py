@@ -1,0 +1,116 @@
+"""What the commands share: their options, `name=value` words, and how they print."""
+
+import json
+import math
+import sys
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from abm.engine.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ModelName = Annotated[
+    str, typer.Argument(metavar="MODEL", help="search, courtship, chorus or a plugin's model.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[name=value ...]", help="Parameters; see `matechoice models MODEL`."),
+]
+Seed = Annotated[int | None, typer.Option(min=0, help="Without one, a fresh seed is reported.")]
+Threads = Annotated[int | None, typer.Option(help="All cores by default; results are the same.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write tables and figures here.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another run's files.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Plugins = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE.py", help="A file with your own rules or models."),
+]
+
+_FLAGS = {"seed": "seed", "rng": "seed", "threads": "threads", "engine": "engine"}
+
+
+def read_settings(words: Iterable[str] | None) -> dict[str, Any]:
+    """`name=value` words as a dictionary. The parameter classes make numbers of the values."""
+    values: dict[str, Any] = {}
+    for word in words or ():
+        name, equals, value = word.partition("=")
+        name = name.strip().replace("-", "_")
+        if not equals or not name:
+            raise InputError(f"give parameters as name=value, with no spaces, got {word!r}")
+        if name in values:
+            raise InputError(f"{name} is given twice, as {values[name]} and as {value}")
+        if name in _FLAGS:
+            raise InputError(f"{name} is not a parameter; give it as --{_FLAGS[name]} {value}")
+        values[name] = value.strip()
+    return values
+
+
+def load_plugins(files: Iterable[Path] | None) -> None:
+    from analysis.catalogue import load_plugin
+
+    for file in files or ():
+        load_plugin(file)
+
+
+def say(message: str) -> None:
+    """A message for the reader, on standard error."""
+    print(message, file=sys.stderr)
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    """One JSON object on standard output, with null for whatever is not finite."""
+    print(json.dumps(_plain(content), indent=2, allow_nan=False))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_table(table: "pd.DataFrame", formats: Mapping[str, str] = {}) -> None:
+    """A table on standard output. `formats` gives a column's number format, by default .6g."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for place, name in enumerate(table):
+        numeric = table[name].dtype.kind in "fiu"
+        shown.add_column(
+            Text(str(name)),
+            justify="right" if numeric else "left",
+            no_wrap=numeric or place == 0,
+            overflow="fold",
+        )
+    styles = [formats.get(name, ".6g") for name in table]
+    for row in table.itertuples(index=False):
+        shown.add_row(*(Text(_cell(v, style)) for v, style in zip(row, styles, strict=True)))
+    Console(width=None if sys.stdout.isatty() else 200).print(shown)
+
+
+def _cell(value: object, style: str) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else format(value, style)
+    return "-" if value is None else str(value)
+
+
+def print_settings(heading: str, values: Mapping[str, Any]) -> None:
+    """A heading, and parameters as they would be typed."""
+    import textwrap
+
+    from analysis.description import as_typed
+
+    words = (f"{name}={as_typed(value)}" for name, value in values.items() if value is not None)
+    lines = textwrap.wrap(" ".join(words), 96, break_long_words=False, break_on_hyphens=False)
+    print(heading, *(f"  {line}" for line in lines), "", sep="\n")

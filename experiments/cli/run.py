@@ -1,0 +1,77 @@
+"""`matechoice run`"""
+
+from typing import Annotated, Any
+
+import typer
+
+from experiments.cli.common import (
+    AsJson,
+    ModelName,
+    Out,
+    Overwrite,
+    Plugins,
+    Seed,
+    Settings,
+    Threads,
+    load_plugins,
+    print_json,
+    print_settings,
+    print_table,
+    read_settings,
+    say,
+)
+from experiments.output import Output
+
+FILES = ("outcomes.csv", "outcomes.png", "outcomes.pdf")
+
+
+def run(
+    model: ModelName,
+    settings: Settings = None,
+    seed: Seed = None,
+    engine: Annotated[
+        str, typer.Option(metavar="compiled|mesa", help="How to run it.")
+    ] = "compiled",
+    threads: Threads = None,
+    out: Out = None,
+    agents: Annotated[bool, typer.Option("--agents", help="Also write one row an agent.")] = False,
+    overwrite: Overwrite = False,
+    plugin: Plugins = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one simulation, and print its outcomes beside their theory."""
+    values: dict[str, Any] = read_settings(settings) | {"engine": engine}
+    files = [*FILES, "agents.csv"] if agents else FILES
+    output = Output(out, overwrite, files) if out or agents else None
+
+    from analysis.simulation import simulate
+
+    load_plugins(plugin)
+    result = simulate(model, rng=seed, threads=threads, **values)
+    table = result.table()
+    if as_json:
+        rows = table.set_index("outcome").to_dict("index")
+        print_json(
+            {
+                "model": result.model,
+                "seed": result.seed,
+                "version": result.version,
+                "parameters": result.parameters,
+                "outcomes": rows,
+                "notes": result.notes,
+            }
+        )
+    else:
+        print_settings(f"{result.model}, seed {result.seed}", result.parameters)
+        print_table(table, {"se": ".2g", "z": "+.2f"})
+    for note in result.notes:
+        say(f"note: {note}")
+    if output:
+        output.table("outcomes", table)
+        output.figure("outcomes", result.plot())
+        if agents:
+            output.table("agents", result.agents().reset_index())
+        folder = output.finish(
+            "run", seed=result.seed, parameters=result.parameters, model=model, notes=result.notes
+        )
+        say(f"wrote {folder}")
