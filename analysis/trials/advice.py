@@ -7,11 +7,12 @@ from itertools import combinations
 import numpy as np
 
 from abm.engine.errors import InputError
-from analysis.trials.cells import ABSENT, NOTHING, Column, key
+from analysis.trials.cells import ABSENT, NOTHING, Column, key, name_key
+from analysis.trials.counts import TESTED, counts_nothing
 from analysis.trials.matrix import stimulus_columns
-from analysis.trials.numbers import MEAN_SCORES, split_unit
+from analysis.trials.numbers import split_unit
 from analysis.trials.sheet import Sheet
-from analysis.trials.wording import counted, flag, listed, quoted, shortened, shown
+from analysis.trials.wording import counted, flag, quoted, shortened, shown
 
 SAMPLED_ROWS = 2000
 LISTED_COLUMNS = 60
@@ -19,6 +20,8 @@ YES = {"y", "yes", "1", "true", "t"}
 NO = {"n", "no", "0", "false", "f"}
 CHOICE = re.compile("choice|chose|pick|prefer|winner|select|respon|cop|mated|mating|accept|outcome")
 STIMULUS = re.compile("stim|(?<!fe)male|call|song|signal|treat|line|colou?r|type")
+ANIMAL = re.compile(r"(.*[ _.])?(id|female|male|individual|subject|trial|test)([ _.]?id)?")
+SIDES = {"l": "left", "r": "right"}
 SPREAD = re.compile(r"(.*[ _.(])?(sd|se|sem|stdev|std|stderr|s\.[de])\)?([ _.].*)?")
 
 
@@ -46,6 +49,16 @@ class Profile:
     @property
     def whole(self) -> bool:
         return bool(self.present) and all(key(value).isdecimal() for value in self.present)
+
+    @property
+    def apt(self) -> bool:
+        """Whether it is named like a column of choices."""
+        return bool(CHOICE.search(key(self.name)))
+
+    @property
+    def idle(self) -> bool:
+        """Whether, beside names, it holds something like `none`."""
+        return len(self.named) < len(self.values) and not self.binary
 
     @property
     def binary(self) -> bool:
@@ -77,11 +90,11 @@ def check_not_means(sheet: Sheet) -> None:
         else []
     )
     labels = [tuple(row) for row in zip(*(c.cells for c in columns if not c.numeric), strict=True)]
-    has_choices = any(CHOICE.search(key(c.name)) and (c.whole or not c.numeric) for c in columns)
+    has_choices = any(c.apt and (c.whole or not c.numeric) for c in columns)
     if means and len(set(labels)) == len(labels) and not has_choices:
         raise InputError(
-            f"{sheet.source} has {means[0].name!r} with {spreads[0].name!r}: {MEAN_SCORES}, "
-            "as one row a trial or as counts"
+            f"{sheet.source} has {means[0].name!r} with {spreads[0].name!r}: these are mean "
+            "scores, and the fit needs choices, as one row a trial or as counts"
         ) from None
 
 
@@ -159,7 +172,7 @@ def leftovers(values: list[str]) -> list[tuple[str, str]]:
 def choice_among_columns(columns: list[Profile]) -> Guess | None:
     """A column whose value is, row by row, that of one of two others."""
     varied = [c for c in columns if len(c.present) > 1 and not c.binary][:25]
-    for choice in sorted(varied, key=lambda c: not CHOICE.search(key(c.name))):
+    for choice in sorted(varied, key=lambda c: not c.apt):
         named = np.isin(choice.cells, [key(value) for value in choice.named])
         same = {c.name: choice.cells == c.cells for c in varied if c is not choice}
         for a, b in combinations([name for name, rows in same.items() if rows[named].any()], 2):
@@ -171,69 +184,73 @@ def choice_among_columns(columns: list[Profile]) -> Guess | None:
 
 
 def choice_of_few(columns: list[Profile]) -> Guess | None:
-    """A column with a few repeated values: the names of two stimuli, or yes and no."""
-
-    def promise(c: Profile) -> tuple[bool, ...]:
-        idle = len(c.named) < len(c.values) and not c.binary
-        return bool(CHOICE.search(key(c.name))), idle, not c.binary or c.numeric, len(c.named) == 2
-
-    few = [
-        c
-        for c in columns
-        if c.binary or (2 <= len(c.named) <= 4 and (not c.numeric or promise(c)[0]))
-    ]
-    few = [c for c in few if len(c.values) < len(c.cells) or len(c.named) < len(c.values)]
+    """A column with a few repeated values: the names of the stimuli, or yes and no."""
+    few = [c for c in columns if c.binary or (2 <= len(c.named) <= 4 and (c.apt or not c.numeric))]
+    few = [c for c in few if len(c.values) < len(c.cells) or c.idle]
     if not few:
         return None
-    choice = max(few, key=lambda c: (promise(c)[0] and not c.numeric, *promise(c)[:2], c.binary))
+    choice = max(few, key=lambda c: (c.apt and not c.numeric, c.apt, c.idle, c.binary))
     others = [c for c in columns if c is not choice]
-    if not (any(promise(choice)[:2]) or choice.binary) and sum(c.whole for c in others) > 1:
+    if not (choice.apt or choice.idle or choice.binary) and sum(c.whole for c in others) > 1:
         return None
-    more = leftovers([v for v in choice.values if v not in choice.named])
-    remarks: list[str] = []
-    guess = [("choice", choice.name)]
-    stimuli = [c for c in others if 1 < len(c.values) < len(c.cells) and not c.binary]
-    stimuli.sort(key=lambda c: (not STIMULUS.search(key(c.name)), c.numeric, len(c.values)))
+    rest = leftovers([value for value in choice.values if value not in choice.named])
     if choice.binary:
-        guess += [("stimuli", stimuli[0].name) if stimuli else ("offered", "NAME")]
-        return [*guess, ("yes", ",".join(choice.named)), *more], remarks
-
-    by_side = [
-        [c.name for c in others if not c.numeric and key(value) in re.split(r"[ _.]", key(c.name))]
-        for value in choice.named
+        named = [c for c in others if 1 < len(c.values) < len(c.cells) and not c.binary]
+        named.sort(key=lambda c: (not STIMULUS.search(key(c.name)), c.numeric, len(c.values)))
+        stimulus = ("stimuli", named[0].name) if named else ("offered", "NAME")
+        return [("choice", choice.name), stimulus, ("yes", ",".join(choice.named)), *rest], []
+    guess = [
+        ("choice", choice.name),
+        *offered_in(choice, others),
+        *rest,
+        *totals_in(choice, others),
     ]
-    if len(by_side) == 2 and all(by_side):
-        recode = ",".join(f"{v}={side[0]}" for v, side in zip(choice.named, by_side, strict=True))
-        guess += [("stimuli", f"{by_side[0][0]},{by_side[1][0]}"), ("recode", recode)]
-    else:
-        guess.append(("offered", ",".join(choice.named[:2])))
-    if len(choice.named) > 2:
-        remarks.append(f"Say what {listed(choice.named[2:])} stands for with --recode OLD=NEW.")
-    labels = list(zip(*(c.cells for c in columns if not c.numeric), strict=True))
-    tallied = [c for c in others if c.whole and not re.search("id|trial|test", key(c.name))]
+    several = ["If two values name one stimulus, join them with --recode OLD=NEW."]
+    return guess, several if len(choice.named) > 2 else []
+
+
+def offered_in(choice: Profile, others: list[Profile]) -> list[tuple[str, str]]:
+    """The columns that the choices point to, as L does to left_male; or else the choices."""
+
+    def is_side(value: str, column: Profile) -> bool:
+        words = set(re.split("[ _.]", key(column.name)))
+        return bool(words & {key(value), SIDES.get(key(value))}) and not column.numeric
+
+    sides = {v: next((c.name for c in others if is_side(v, c)), "") for v in choice.named}
+    if not all(sides.values()):
+        return [("offered", ",".join(choice.named))]
+    recode = ",".join(f"{value}={side}" for value, side in sides.items())
+    return [("stimuli", ",".join(sides.values())), ("recode", recode)]
+
+
+def totals_in(choice: Profile, others: list[Profile]) -> list[tuple[str, str]]:
+    """The column of totals, if each choice occurs once in each group."""
     text = [c for c in others if not c.numeric]
-    if (
-        tallied
-        and len(set(labels)) == len(labels)
-        and all(len(c.values) < len(labels) for c in text)
-    ):
-        more.append(("count", tallied[0].name))
-        more += [("by", c.name) for c in text[:1]]
-    return guess + more, remarks
+    labels = set(zip(choice.cells, *(c.cells for c in text), strict=True))
+    totals = [c for c in others if c.whole and not ANIMAL.fullmatch(key(c.name))]
+    if totals and len(labels) == len(choice.cells) > max((len(c.values) for c in text), default=0):
+        return [("count", totals[0].name), *(("by", c.name) for c in text[:1])]
+    return []
 
 
 def columns_of_counts(columns: list[Profile]) -> Guess | None:
     """Columns of whole numbers, beside the columns that name the stimuli or the animal."""
-    animal = re.compile(r"(.*[ _.])?(id|female|male|individual|subject|trial)([ _.]?id)?")
-    animals = [c for c in columns if animal.fullmatch(key(c.name))]
-    whole = [c for c in columns if c.whole and c.name not in {a.name for a in animals}]
+    animals = [c.name for c in columns if ANIMAL.fullmatch(key(c.name))]
+    whole = [c for c in columns if c.whole and c.name not in animals]
     if len(whole) < 2:
         return None
     if len(whole) > 2 and all(len(c.present) < len(c.values) for c in whole):
         return [("counts", ",".join(c.name for c in whole))], []
-    guess = [("counts", f"{whole[0].name},{whole[1].name}")]
+    silent = [("no-response", c.name) for c in whole if counts_nothing(c.name)]
+    total = [("total", c.name) for c in whole if TESTED.fullmatch(name_key(c.name))]
+    apart = (total + silent)[:1]
+    counts = [c.name for c in whole if c.name not in dict(total + silent).values()][:2]
     text = [c for c in columns if not c.numeric and c.present]
-    pairs = [(a, b) for a, b in combinations(text, 2) if set(a.cells) & set(b.cells)]
-    guess += [("stimuli", f"{a.name},{b.name}") for a, b in pairs[:1]]
-    guess += [("no-response", c.name) for c in whole[2:3] if re.match("no|nei", key(c.name))]
-    return guess + [("id", c.name) for c in animals[:1]], []
+    if len(counts) == 1:
+        stimuli = [c.name for c in text[:1]]
+    else:
+        pairs = ([a.name, b.name] for a, b in combinations(text, 2) if set(a.cells) & set(b.cells))
+        stimuli = next(pairs, [])
+    guess = [("counts", ",".join(counts)), ("stimuli", ",".join(stimuli)), *apart]
+    guess += [("id", name) for name in animals[:1] if name not in stimuli]
+    return [(name, value) for name, value in guess if value], []

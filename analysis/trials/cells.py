@@ -22,6 +22,7 @@ NOTHING = frozenset({"none", "neither", "no choice", "no response", "nc", "nr", 
 """Ways to write that nothing was chosen. They prompt a question, and never decide it."""
 
 INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\ufeff]")
+PLAIN = re.compile("[!-~]*")  # nothing to tidy: a million identifiers are checked at once
 NEEDLESS_END = re.compile(r"(?<=\w)\.$|(?<=\d)[.,]00?$")
 
 
@@ -67,7 +68,11 @@ class Column:
             codes, distinct = pd.factorize(cells, use_na_sentinel=False)
         except TypeError:  # cells that are lists
             codes, distinct = pd.factorize(cells.map(str))
-        return cls(name, [as_text(cell) for cell in distinct.tolist()], codes)
+        values = distinct.tolist()
+        if distinct.dtype.kind in "iu" and not distinct.hasnans:
+            return cls(name, list(map(str, values)), codes)
+        clean = set(map(type, values)) == {str} and PLAIN.fullmatch("".join(values))
+        return cls(name, values if clean else list(map(as_text, values)), codes)
 
     @cached_property
     def keys(self) -> list[str]:
@@ -76,7 +81,7 @@ class Column:
 
     def test(self, holds: Callable[[str], object]) -> Mask:
         """The rows whose value's key passes a test."""
-        return np.array([bool(holds(k)) for k in self.keys], dtype=bool)[self.codes]
+        return np.fromiter(map(holds, self.keys), dtype=bool)[self.codes]
 
     def among(self, keys: Iterable[str]) -> Mask:
         """The rows whose value has one of these keys."""

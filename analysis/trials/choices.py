@@ -1,13 +1,12 @@
 """Tables whose rows name an outcome: one row a trial, totals, and winners with losers."""
 
 import numpy as np
-import pandas as pd
 
 from abm.engine.errors import InputError
 from analysis.trials import flags
-from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Mask, key, name_key
+from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Integers, Mask, key, name_key
 from analysis.trials.latency import never_rows
-from analysis.trials.numbers import MEAN_SCORES, counts, split_unit
+from analysis.trials.numbers import counts, split_unit
 from analysis.trials.sheet import Sheet
 from analysis.trials.stimuli import Choices, read_stimuli, sides
 from analysis.trials.wording import flag, listed, shown
@@ -24,22 +23,25 @@ def read_choices(sheet: Sheet) -> Choices:
     silent = written.among(meanings["no-response"]) | choice.among(meanings["no-response"])
     yes = written.among(meanings["yes"]) | choice.among(meanings["yes"])
 
-    offered = sides(sheet)
-    if not offered:
+    columns = sides(sheet)
+    if not columns:
         raise no_stimuli(sheet, choice, silent)
-    winners = any(side is written for side in offered)
+    winners = any(side is written for side in columns)
     if winners:
-        check_winners(sheet, choice, silent, len(offered))
+        check_winners(sheet, choice, silent, len(columns))
     # A code that becomes a side or an answer, as in 1=left, must not rename a stimulus called 1.
-    answers = {key(side.name) for side in offered}.union(*meanings.values())
-    a, b = read_stimuli(sheet, offered, {k: v for k, v in recode.items() if key(v) not in answers})
+    answers = {key(side.name) for side in columns}.union(*meanings.values())
+    renames = {old: new for old, new in recode.items() if key(new) not in answers}
+    names, offered = read_stimuli(sheet, columns, renames)
 
-    first, second = picks(sheet, choice, offered, a, b, ~silent & ~yes)
-    first, second = (first | (yes & (a.codes >= 0))) & ~silent, second & ~silent & ~yes
-    if sheet.any(unexplained := ~(first | second | silent)):
-        raise unexplained_choice(sheet, written, unexplained, offered, a, b)
+    picked = picks(sheet, choice, columns, names, offered, ~silent & ~yes)
+    picked[yes | silent] = False
+    picked[:, 0] |= yes & ~silent & (offered[:, 0] >= 0)
+    if sheet.any(unexplained := ~picked.any(axis=1) & ~silent):
+        there = [names[i] for i in offered[(unexplained & sheet.kept).argmax()] if i >= 0]
+        raise unexplained_choice(sheet, written, unexplained, columns, there)
 
-    weight: Floats = np.ones(len(first))
+    weight: Floats = np.ones(len(picked))
     layout = "one row a trial" + (", winner and loser" if winners else "")
     if options.count is not None:
         weight = counts(sheet, sheet.column(options.count))
@@ -47,8 +49,8 @@ def read_choices(sheet: Sheet) -> Choices:
     recorded = bool(meanings["no-response"]) and not winners
     if recorded and not sheet.any(silent):
         sheet.notes.append("No row has a --no-response value, so every animal counts as choosing.")
-    chose_a, chose_b, no_response = (np.where(rows, weight, 0) for rows in (first, second, silent))
-    return Choices(layout, a, b, chose_a, chose_b, np.where(recorded, no_response, np.nan))
+    no_response = np.where(recorded, np.where(silent, weight, 0), np.nan)
+    return Choices(layout, names, offered, np.where(picked, weight[:, None], 0), no_response)
 
 
 def read_responses_from_latency(sheet: Sheet) -> Choices:
@@ -58,15 +60,15 @@ def read_responses_from_latency(sheet: Sheet) -> Choices:
     silent = never_rows(sheet, column) | column.among(
         flags.values(sheet.options.no_response, column)
     )
-    offered = sides(sheet)
-    if len(offered) != 1:
-        raise InputError("a latency does not say which of two stimuli was chosen; add --choice")
-    a, b = read_stimuli(sheet, offered, flags.recodes(sheet.options))
+    columns = sides(sheet)
+    if len(columns) != 1:
+        raise InputError("a latency does not say which stimulus was chosen; add --choice")
+    names, offered = read_stimuli(sheet, columns, flags.recodes(sheet.options))
     if sheet.any(rows := ~silent & column.test(lambda value: not any(map(str.isdigit, value)))):
         raise InputError(no_response_or_missing(*sheet.culprit(column, rows)))
     layout = f"one row a trial, with a time in {column.name!r} for each response"
     no_response = silent.astype(float)
-    return Choices(layout, a, b, 1 - no_response, np.zeros_like(no_response), no_response)
+    return Choices(layout, names, offered, 1 - no_response[:, None], no_response)
 
 
 def meanings_of(sheet: Sheet, column: Column) -> dict[str, set[str]]:
@@ -95,25 +97,20 @@ def check_winners(sheet: Sheet, winner: Column, silent: Mask, number_of_sides: i
 def picks(
     sheet: Sheet,
     choice: Column,
-    offered: list[Column],
-    a: pd.Categorical,
-    b: pd.Categorical,
+    columns: list[Column],
+    names: list[str],
+    offered: Integers,
     open_rows: Mask,
-) -> tuple[Mask, Mask]:
-    """The rows that chose each side: by the stimulus's name, or else by its column's name."""
-    code_of = {key(name): code for code, name in enumerate(a.categories)}
+) -> Mask:
+    """Which side each row chose: by the stimulus's name, or else by its column's name."""
+    code_of = {key(name): code for code, name in enumerate(names)}
     named = np.array([code_of.get(k, -2) for k in choice.keys])[choice.codes]
-    first, second = named == a.codes, named == b.codes
-    if not sheet.any(open_rows & ~(first | second)):
-        return first, second
-    loose = np.array([name_key(k) for k in choice.keys], dtype=object)
-    at = [(loose == name_key(side.name))[choice.codes] for side in offered]
-    at_first, at_second = at[0], at[1] if len(at) == 2 else np.zeros_like(first)
-    by_side = at_first | at_second
-    return (
-        np.where(by_side, at_first & (a.codes >= 0), first),
-        np.where(by_side, at_second & (b.codes >= 0), second),
-    )
+    by_name: Mask = named[:, None] == offered
+    if not sheet.any(open_rows & ~by_name.any(axis=1)):
+        return by_name
+    side_of = {name_key(column.name): side for side, column in enumerate(columns)}
+    side = np.array([side_of.get(name_key(k), -1) for k in choice.keys])[choice.codes, None]
+    return np.where(side >= 0, (side == np.arange(len(columns))) & (offered >= 0), by_name)
 
 
 def no_response_or_missing(value: str, place: str) -> str:
@@ -124,10 +121,16 @@ def no_response_or_missing(value: str, place: str) -> str:
 
 
 def check_not_scores(sheet: Sheet, choice: Column, rows: Mask) -> None:
+    """Refuse a choice column of measurements: fractions, or more numbers than there are codes."""
     values = choice.common(rows & sheet.kept, 50)
-    fractions = [v for v in values if split_unit(v)[0] == v and not key(v).lstrip("-").isdecimal()]
-    if 2 * len(list(filter(None, fractions))) > len(values) > 2:
-        raise InputError(f"column {choice.name!r} holds {listed(values, 3)}: {MEAN_SCORES}")
+    numbers = [key(value) for value in values if value and split_unit(value)[0] == value]
+    whole = all(number.lstrip("-").isdecimal() for number in numbers)
+    if 2 * len(numbers) > len(values) > (9 if whole else 2):
+        raise InputError(
+            f"column {choice.name!r} holds {listed(values, 3)}: if these are mean scores or "
+            f"shares, the fit needs choices; if times to respond, give "
+            f"{flag('latency', choice.name)} and --never VALUE in place of --choice"
+        )
 
 
 def no_stimuli(sheet: Sheet, choice: Column, silent: Mask) -> InputError:
@@ -141,12 +144,7 @@ def no_stimuli(sheet: Sheet, choice: Column, silent: Mask) -> InputError:
 
 
 def unexplained_choice(
-    sheet: Sheet,
-    choice: Column,
-    rows: Mask,
-    offered: list[Column],
-    a: pd.Categorical,
-    b: pd.Categorical,
+    sheet: Sheet, choice: Column, rows: Mask, columns: list[Column], names: list[str]
 ) -> InputError:
     """The question about a value that no flag explains, with each flag that would settle it."""
     check_not_scores(sheet, choice, rows)
@@ -156,13 +154,11 @@ def unexplained_choice(
     if key(value) in ABSENT | NOTHING:
         return InputError(no_response_or_missing(value, place) + also)
 
-    row = int((rows & sheet.kept).argmax())
-    names = [side[row] for side in (a, b) if side.codes[row] >= 0]
-    if len(offered) == 1:
+    if len(columns) == 1:
         problem, as_choice = "is not explained", f"{flag('yes', value)} if it is a response"
     else:
         problem = f"is not {' or '.join(map(repr, names))}"
-        recodes = [flag("recode", f"{value}={side.name}") for side in offered]
+        recodes = [flag("recode", f"{value}={side.name}") for side in columns]
         as_choice = f"{' or '.join(recodes)} if it is that choice"
     return InputError(
         f"{place} {problem}: add {as_choice}, {flag('no-response', value)} if it is a trial "

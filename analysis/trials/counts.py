@@ -1,19 +1,20 @@
 """Tables with a column of counts for each outcome, this product's own layout among them."""
 
 import re
+from string import ascii_lowercase
 
 import numpy as np
-import pandas as pd
 
 from abm.engine.errors import InputError
-from analysis.trials import flags
-from analysis.trials.cells import ABSENT, Column, Floats, key
+from analysis.trials import flags, limits
+from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Integers, key, name_key
 from analysis.trials.numbers import counts
 from analysis.trials.sheet import Sheet
-from analysis.trials.stimuli import Choices, constant, read_stimuli, sides
+from analysis.trials.stimuli import Choices, read_stimuli, sides
 from analysis.trials.wording import flag, listed
 
-TESTED = re.compile(r"(n|num|number|no)?[ _.]*(n|total|tested|trials|tests|females|sample size)")
+TESTED = re.compile(r"(n|num|number|no)?(n|total|tested|trials|tests|samplesize)")
+SILENT = re.compile(r"(n|num)?(no|not|non|didnot)-?(choice|cho+se|resp\w*|mat(ed|ing|e))?")
 
 
 def has_own_layout(sheet: Sheet) -> bool:
@@ -22,46 +23,71 @@ def has_own_layout(sheet: Sheet) -> bool:
 
 def read_own_layout(sheet: Sheet) -> Choices:
     """stimulus_a, stimulus_b, chose_a, chose_b, no_response. Here an absent value has a meaning."""
-    if sheet.find("stimulus_b") or sheet.find("chose_b"):
-        offered = [sheet.column("stimulus_a"), sheet.column("stimulus_b")]
-    else:
-        offered = [sheet.column("stimulus_a")]
+    letters = [
+        x for x in ascii_lowercase if sheet.find(f"stimulus_{x}") or sheet.find(f"chose_{x}")
+    ]
+    limits.check(len(letters), limits.OFFERED, "stimuli in a trial")
     recode = dict.fromkeys(ABSENT, "") | flags.recodes(sheet.options)
-    a, b = read_stimuli(sheet, offered, recode)
-    chose_a = counts(sheet, sheet.column("chose_a"), optional=a.codes < 0)
-    chose_b, no_response = np.zeros_like(chose_a), np.full_like(chose_a, np.nan)
-    if len(offered) == 2:
-        chose_b = counts(sheet, sheet.column("chose_b"), optional=b.codes < 0)
+    names, offered = read_stimuli(sheet, [sheet.column(f"stimulus_{x}") for x in letters], recode)
+    chosen = chosen_in(sheet, [sheet.column(f"chose_{x}") for x in letters], offered)
+    no_response = np.full(len(chosen), np.nan)
     if sheet.find("no_response"):
         no_response = counts(sheet, sheet.column("no_response"), optional=True)
     if sheet.options.by is None and sheet.find("group"):
         sheet.notes.append("The groups are pooled; --by group keeps them apart.")
-    return Choices("counts for each test", a, b, chose_a, chose_b, no_response)
+    return Choices("counts for each test", names, offered, chosen, no_response)
 
 
 def read_counts(sheet: Sheet) -> Choices:
     """`--counts`: the columns stand for the stimuli in order, and may themselves name them."""
-    options, offered = sheet.options, sides(sheet)
-    columns = sheet.columns(options.counts)
+    options, stimuli = sheet.options, sides(sheet)
     silent = no_response_columns(sheet)
-    columns = [column for column in columns if column.name not in {c.name for c in silent}]
-    if offered and len(columns) == len(offered) + 1 and not silent and options.total is None:
+    apart = {column.name for column in silent + sheet.columns(options.total)}
+    columns = [c for c in sheet.columns(options.counts) if c.name not in apart]
+    if stimuli and len(columns) == len(stimuli) + 1 and not silent and options.total is None:
         silent = [columns.pop()]
-        check_not_total(sheet, silent[0])
-    if len(columns) > 2 and not offered:
-        return read_pairs_in_rows(sheet, columns, silent)
-    recode = flags.recodes(options)
-    offered = offered or [constant(sheet, recode.get(key(c.name), c.name)) for c in columns]
-    if not columns or len(columns) != len(offered):
-        raise InputError(
-            f"--counts needs one column for each stimulus, got {len(columns)} for {len(offered)}"
+        if TESTED.fullmatch(name_key(silent[0].name)):
+            raise what_is_counted(silent[0].name)
+        sheet.notes.append(
+            f"Column {silent[0].name!r} was read as the number that did not respond."
         )
-    a, b = read_stimuli(sheet, offered, recode)
-    chosen = [counts(sheet, c, side.codes < 0) for c, side in zip(columns, (a, b), strict=False)]
-    chose_a, chose_b = [*chosen, np.zeros_like(chosen[0])][:2]
-    no_response = non_responses(sheet, silent, np.nansum(chosen, axis=0))
+    if not columns or len(columns) != len(stimuli or columns):
+        raise InputError(
+            f"--counts needs one column for each stimulus, got {len(columns)} for {len(stimuli)}"
+        )
+    namesakes = {key(column.name): column for column in columns}
+    if set(namesakes) == {key(side.name) for side in stimuli}:  # names come before order
+        columns = [namesakes[key(side.name)] for side in stimuli]
+    names, offered = read_stimuli(
+        sheet, stimuli or named_by_columns(sheet, columns), flags.recodes(options)
+    )
+    chosen = chosen_in(sheet, columns, offered)
+    no_response = non_responses(sheet, silent, np.nansum(chosen, axis=1))
     layout = f"counts in {listed([column.name for column in columns + silent])}"
-    return Choices(layout, a, b, chose_a, chose_b, no_response)
+    return Choices(layout, names, offered, chosen, no_response)
+
+
+def chosen_in(sheet: Sheet, columns: list[Column], offered: Integers) -> Floats:
+    """The counts for each side. An empty side needs none."""
+    return np.column_stack([counts(sheet, c, offered[:, i] < 0) for i, c in enumerate(columns)])
+
+
+def named_by_columns(sheet: Sheet, columns: list[Column]) -> list[Column]:
+    """The stimuli that the columns are named for.
+
+    Where every row fills the same number of them, say two of nine, the others were not offered.
+    """
+    limits.check(len(columns), limits.STIMULI, "stimuli")
+    for column in columns:
+        if counts_nothing(column.name) or TESTED.fullmatch(name_key(column.name)):
+            raise what_is_counted(column.name)
+    recode = flags.recodes(sheet.options)
+    names = [recode.get(key(column.name), column.name) for column in columns]
+    absent = np.column_stack([column.among(ABSENT - set(recode)) for column in columns])
+    filled = np.unique((~absent[sheet.kept]).sum(axis=1))
+    if len(filled) != 1 or filled[0] < 2:
+        absent[:] = False
+    return [Column("", [name, ""], absent[:, i].astype(np.int64)) for i, name in enumerate(names)]
 
 
 def no_response_columns(sheet: Sheet) -> list[Column]:
@@ -71,14 +97,17 @@ def no_response_columns(sheet: Sheet) -> list[Column]:
         raise InputError(f"with --counts, --no-response names a column: {error}") from None
 
 
-def check_not_total(sheet: Sheet, column: Column) -> None:
-    """A last, spare column of counts is the non-responses, unless its name says otherwise."""
-    if TESTED.fullmatch(key(column.name)):
-        raise InputError(
-            f"take {column.name!r} out of --counts, and give {flag('total', column.name)} if it is "
-            f"the number tested, or {flag('no-response', column.name)} if they did not respond"
-        )
-    sheet.notes.append(f"Column {column.name!r} was read as the number that did not respond.")
+def counts_nothing(name: str) -> bool:
+    """Whether a column is named like one of non-responses."""
+    return key(name) in ABSENT | NOTHING or bool(SILENT.fullmatch(name_key(name)))
+
+
+def what_is_counted(name: str) -> InputError:
+    return InputError(
+        f"say what column {name!r} counts: {flag('no-response', name)} for those that did not "
+        f"respond, {flag('total', name)} for the number tested, or --offered with a name for each "
+        "column if it is a stimulus"
+    )
 
 
 def non_responses(sheet: Sheet, silent: list[Column], chosen: Floats) -> Floats:
@@ -92,25 +121,3 @@ def non_responses(sheet: Sheet, silent: list[Column], chosen: Floats) -> Floats:
     if not silent:
         return np.full_like(chosen, np.nan)
     return np.asarray(np.sum([counts(sheet, column) for column in silent], axis=0))
-
-
-def read_pairs_in_rows(sheet: Sheet, columns: list[Column], silent: list[Column]) -> Choices:
-    """A column for each stimulus, and in each row counts for just the two that were offered."""
-    filled = np.column_stack([~column.among(ABSENT) for column in columns])
-    if sheet.any(crowded := filled.sum(axis=1) > 2):
-        raise InputError(
-            f"the fit takes trials of one or two stimuli, and there are counts for more in "
-            f"{sheet.where(crowded)}; if a column counts non-responses, name it, "
-            f"as in {flag('no-response', columns[-1].name)}"
-        )
-    numbers = np.column_stack([counts(sheet, column, optional=True) for column in columns])
-    sheet.leave_out(~filled.any(axis=1), "no counts")
-    first, last = filled.argmax(axis=1), len(columns) - 1 - filled[:, ::-1].argmax(axis=1)
-    recode = flags.recodes(sheet.options)
-    names = [recode.get(key(column.name), column.name) for column in columns] + [""]
-    second = np.where(last > first, last, len(columns))
-    a, b = read_stimuli(sheet, [Column("", names, first), Column("", names, second)], {})
-    rows = np.arange(len(first))
-    chose_a, chose_b = numbers[rows, first], np.where(pd.isna(b), 0, numbers[rows, last])
-    no_response = non_responses(sheet, silent, chose_a + chose_b)
-    return Choices("one row a pair, one column a stimulus", a, b, chose_a, chose_b, no_response)

@@ -61,8 +61,11 @@ def find_separator(text: str) -> str:
 
     scores = {separator: evenness(separator) for separator in SEPARATORS}
     best = max(scores, key=lambda separator: sum(scores[separator]))
-    spaces = evenness(" ")[0]
-    return " " if scores[best][1] < 0.25 and spaces > 0.6 else best
+    if scores[best][1] >= 0.25:
+        return best
+    # One column of two-word names must not be taken for two columns.
+    words = [count for count in field_counts(text, " ") if count]
+    return " " if evenness(" ")[0] > 0.6 and (words[0] > 1 or words[-1] > 2) else best
 
 
 def parse(text: str, separator: str, width: int, lines: int, name: str) -> pd.DataFrame:
@@ -90,9 +93,11 @@ def parse(text: str, separator: str, width: int, lines: int, name: str) -> pd.Da
 
 def check_quotes(cells: pd.DataFrame, separator: str, name: str) -> None:
     """Refuse a cell that has swallowed rows, as one that opens with a stray quote does."""
-    for _, column in cells.items():
+    for place, column in cells.items():
         for cell in column.unique():
-            if "\n" in cell and cell.count(separator) >= max(cells.shape[1] - 1, 1):
+            if "\n" not in cell or cell.count(separator) < max(cells.shape[1] - 1, 1):
+                continue
+            if cell.partition("\n")[2].count(separator) >= place:  # the fields before it in a row
                 raise unclosed_quote(int((column == cell).argmax()) + 1, name)
 
 

@@ -6,9 +6,10 @@ ROWS = 2_000_000
 COLUMNS = 2_000
 CELLS = 50_000_000
 STIMULI = 1_000
+OFFERED = 10
 GROUPS = 1_000
 COUNT = 1_000_000_000
-MEGABYTES = 300
+MEGABYTES = 500
 """The size of a file, and of a workbook or an R file once it is unpacked."""
 BYTES = MEGABYTES * 1_000_000
 

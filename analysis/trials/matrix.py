@@ -5,11 +5,12 @@ import pandas as pd
 
 from abm.engine.errors import InputError
 from analysis.trials import flags, limits
-from analysis.trials.cells import ABSENT, Column, Floats, categories, key, name_key
+from analysis.trials.cells import Column, Floats, Integers, Mask, categories, key, name_key
 from analysis.trials.numbers import counts
 from analysis.trials.sheet import Sheet
-from analysis.trials.sifting import TOTAL
-from analysis.trials.wording import flag, listed
+from analysis.trials.stimuli import Choices
+from analysis.trials.summaries import TOTAL
+from analysis.trials.wording import counted, flag, listed
 
 
 def stimulus_columns(sheet: Sheet) -> tuple[int | None, list[int]]:
@@ -31,13 +32,20 @@ def label_key(name: str) -> str:
     return folded[1:] if folded[:1] == "x" and folded[1:2].isdigit() else folded
 
 
-def read_matrix(sheet: Sheet, groups: pd.Categorical, individuals: pd.Categorical) -> pd.DataFrame:
-    """One row for each pair that met. Matrices of several groups or animals may be stacked."""
+def read_matrix(
+    sheet: Sheet, groups: pd.Categorical, individuals: pd.Categorical
+) -> tuple[Choices, Integers]:
+    """The pairs that met, and the place of a row for each. Matrices may be stacked."""
     label_place, places = stimulus_columns(sheet)
     limits.check(len(places), limits.STIMULI, "stimuli")
+    if label_place is not None:
+        places = with_rows(sheet, sheet.column_at(label_place), places)
     names = [sheet.header[place] for place in places]
     own = own_columns(sheet, label_place, names)
+    if len(names) < 2:
+        raise InputError(f"{sheet.source} is not a matrix of wins: it names under two stimuli")
     blocks = pd.factorize(groups.codes.astype(int) * (len(own) + 1) + individuals.codes)[0]
+    limits.check(len(pd.unique(blocks[sheet.kept])), limits.GROUPS, "matrices")
     repeated = pd.Series(np.where(sheet.kept, blocks * len(names) + own, -1)).duplicated()
     if sheet.any(repeated.to_numpy()):
         raise InputError(
@@ -46,10 +54,14 @@ def read_matrix(sheet: Sheet, groups: pd.Categorical, individuals: pd.Categorica
         )
     wins = np.column_stack([wins_in(sheet, place, own == i) for i, place in enumerate(places)])
 
+    sheet.check_not_empty()
+
     recode = flags.recodes(sheet.options)
     written = Column("", names, np.arange(len(names)))
     stimuli = categories([written.recoded(recode)], np.ones(len(names), dtype=bool))[0]
-    tables = []
+    if len(stimuli.categories) < len(names):
+        sheet.notes.append("Choices between stimuli that now share a name are left out.")
+    pairs, chosen, source = [], [], []
     for block in pd.unique(blocks[sheet.kept]):
         rows = np.flatnonzero(sheet.kept & (blocks == block))
         row_of = np.full(len(names), -1)
@@ -59,14 +71,35 @@ def read_matrix(sheet: Sheet, groups: pd.Categorical, individuals: pd.Categorica
         different = stimuli.codes[i] != stimuli.codes[j]
         i, j = i[different], j[different]
         square = square if sheet.options.matrix == "rows-win" else square.T
-        pairs = {"stimulus_a": stimuli[i], "stimulus_b": stimuli[j]}
-        chosen = {"chose_a": square[i, j], "chose_b": square[j, i], "no_response": np.nan}
-        who = {"group": groups[row_of[i]], "individual": individuals[row_of[i]]}
-        tables.append(pd.DataFrame(who | pairs | chosen | {"row": sheet.rows[row_of[i]]}))
-    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+        pairs.append(stimuli.codes[np.column_stack([i, j])])
+        chosen.append(np.column_stack([square[i, j], square[j, i]]))
+        source.append(row_of[i])
+    winner, loser = ("row", "column") if sheet.options.matrix == "rows-win" else ("column", "row")
+    layout = f"a matrix of how often the {winner}'s stimulus was chosen over the {loser}'s"
+    offered = np.concatenate(pairs).astype(np.int64)
+    unrecorded = np.full(len(offered), np.nan)
+    choices = Choices(layout, list(stimuli.categories), offered, np.concatenate(chosen), unrecorded)
+    return choices, np.concatenate(source)
 
 
-def own_columns(sheet: Sheet, label_place: int | None, names: list[str]) -> np.ndarray:
+def with_rows(sheet: Sheet, labels: Column, places: list[int]) -> list[int]:
+    """The columns that have a row. One of counts without a row is a question; remarks are not."""
+    rows = {label_key(label) for label in labels.values}
+    missing = {key(name) for name in flags.names(sheet.options.missing, sheet.header)}
+    for place in places:
+        name = sheet.header[place]
+        if label_key(name) in rows:
+            continue
+        if key(name) not in missing and sheet.any(sheet.column_at(place).test(str.isdecimal)):
+            raise InputError(
+                f"column {name!r} has no row of its own: add one, with zeros where it has no "
+                f"counts, or {flag('missing', name)} to leave the column out"
+            )
+        sheet.notes.append(f"Column {name!r} is not part of the matrix, and was not read.")
+    return [place for place in places if label_key(sheet.header[place]) in rows]
+
+
+def own_columns(sheet: Sheet, label_place: int | None, names: list[str]) -> Integers:
     """For each row, which of the columns is the same stimulus."""
     if label_place is None:
         if sheet.kept.sum() != len(names):
@@ -85,12 +118,13 @@ def own_columns(sheet: Sheet, label_place: int | None, names: list[str]) -> np.n
     if sheet.any(own < 0):
         value, place = sheet.culprit(labels, own < 0)
         raise InputError(
-            f"{place} has no column of its own; {flag('missing', value)} leaves it out"
+            f"{place} has no column of its own: add one, with zeros where it has no counts, "
+            f"or {flag('missing', value)} to leave the row out"
         )
     return np.asarray(own)
 
 
-def wins_in(sheet: Sheet, place: int, diagonal: np.ndarray) -> Floats:
+def wins_in(sheet: Sheet, place: int, diagonal: Mask) -> Floats:
     """One column of the matrix, NaN on the diagonal and wherever a count is absent."""
     column = sheet.column_at(place)
     if sheet.any(filled := diagonal & column.test(lambda k: k.isdecimal() and int(k))):
@@ -101,20 +135,24 @@ def wins_in(sheet: Sheet, place: int, diagonal: np.ndarray) -> Floats:
 
 
 def pairs_that_met(
-    sheet: Sheet, square: Floats, names: list[str], row_of: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+    sheet: Sheet, square: Floats, names: list[str], row_of: Integers
+) -> tuple[Integers, Integers]:
     """The pairs with both counts. One count alone is a question: is the other zero or unknown?"""
     if without_row := [name for name, row in zip(names, row_of, strict=True) if row < 0]:
-        sheet.notes.append(f"Left out, with a column but no row: {listed(without_row)}.")
+        sheet.notes.append(f"Left out of the columns as well as the rows: {listed(without_row)}.")
     halves = np.isnan(square) & (square.T > 0) & (row_of >= 0)[:, None]
-    for i, j in zip(*np.nonzero(halves), strict=True):
+    for j in np.flatnonzero(halves.any(axis=0)):
         column = sheet.column(names[j])
-        value, place = sheet.culprit(column, np.arange(len(sheet.rows)) == row_of[i])
-        if key(value) in ABSENT - flags.values(sheet.options.missing, column):
+        rows = np.isin(np.arange(len(sheet.rows)), row_of[halves[:, j]])
+        if sheet.any(rows := rows & ~column.among(flags.values(sheet.options.missing, column))):
+            value, place = sheet.culprit(column, rows)
             raise InputError(
                 f"{place} faces a count for the same pair: add {flag('recode', value + '=0')} "
                 f"if it means zero, or {flag('missing', value)} to leave the pair out"
             )
-        sheet.notes.append(f"The pair {names[i]!r}, {names[j]!r} is left out: {place} is missing.")
-    i, j = np.nonzero(np.triu(square + square.T > 0, k=1))
-    return i, j
+    if halves.any():
+        pairs = [f"{names[i]} vs {names[j]}" for i, j in np.argwhere(halves)[:9]]
+        number = counted(int(halves.sum()), "pair")
+        sheet.notes.append(f"Left out for a missing count, {number}: {listed(pairs)}.")
+    first, second = np.nonzero(np.triu(square + square.T > 0, k=1))
+    return first, second

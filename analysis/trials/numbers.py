@@ -15,7 +15,6 @@ from analysis.trials.wording import flag
 NUMBER = re.compile(r"([-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?) ?([^\W\d]{1,8}\.?|%|°.?)?")
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d?\d?(\{mark}\d{{3}})+([.,]\d+)?") for mark in ".,"}
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d{3}")
-MEAN_SCORES = "these are mean scores, and the fit needs choices"
 
 
 def split_unit(value: str) -> tuple[str, str]:

@@ -18,9 +18,9 @@ class ReadOptions:
     choice: str | None = None
     """The column that says what was chosen, or whether the animal responded."""
     offered: Names | None = None
-    """The one or two stimuli offered in every trial."""
+    """The stimuli offered in every trial."""
     stimuli: Names | None = None
-    """The one or two columns that name the stimuli of each trial."""
+    """The columns that name the stimuli of each trial."""
     recode: str | Sequence[str] | Mapping[Any, Any] | None = None
     """Values to read as others: "OLD=NEW", or {old: new}."""
     no_response: Values | None = None

@@ -1,64 +1,69 @@
 """`--trial`: tables in which each stimulus of a trial has a row of its own."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
 
 from abm.engine.errors import InputError
-from analysis.trials.cells import Integers, categories
+from analysis.trials import limits
+from analysis.trials.cells import Integers, Mask, categories
 from analysis.trials.sheet import Sheet
-from analysis.trials.trials import Trait
+from analysis.trials.stimuli import Choices
 
 
 def trial_numbers(sheet: Sheet) -> Integers:
-    """A number for each row's trial. Labels may start afresh in each group and each animal."""
+    """A number for each row's trial. Labels may start afresh in each group and animal."""
     o = sheet.options
     columns = sheet.columns(o.trial)
-    for column in columns:
-        sheet.leave_out(column.among([""]), f"no value in {column.name!r}")
+    unlabelled = np.logical_or.reduce([column.among([""]) for column in columns])
+    sheet.leave_out(unlabelled, "no trial is named")
+    # Rows already left out are numbered too, or the rest of their trial would pass for a whole.
     columns += sheet.columns(o.by) + sheet.columns(o.id)
-    labels = pd.DataFrame({i: categories([c], sheet.kept)[0].codes for i, c in enumerate(columns)})
+    labels = pd.DataFrame({i: categories([c], ~unlabelled)[0].codes for i, c in enumerate(columns)})
     numbers: Integers = labels.groupby(list(labels)).ngroup().to_numpy()
-    sizes = np.bincount(numbers, weights=sheet.kept)[numbers]
-    if sheet.any(sizes > 2):
-        crowded = numbers == numbers[((sizes > 2) & sheet.kept).argmax()]
+    sizes = np.bincount(numbers, weights=sheet.kept)
+    if sizes.max() > limits.OFFERED:
         raise InputError(
-            f"the fit takes trials of one or two stimuli, and {sheet.where(crowded)} are one "
-            "trial; if they are not, give --trial every column that tells trials apart"
+            f"{sheet.where(numbers == sizes.argmax())} are one trial, of more than the limit of "
+            f"{limits.OFFERED} stimuli; give --trial every column that tells trials apart"
         )
-    # A trial of one row is a one-choice test, unlike a trial that is about to lose a row.
-    return np.where(sizes == 2, numbers, -1)
+    return numbers
 
 
-def pair_rows(
-    sheet: Sheet, table: pd.DataFrame, trials: Integers, traits: list[Trait]
-) -> tuple[pd.DataFrame, list[Trait]]:
-    """Join the two rows of each trial. `table` holds every row, read as a one-choice test."""
-    if table["stimulus_b"].notna().any() or any(trait.of_b for trait in traits):
-        raise InputError("with --trial, --stimuli and each of --traits name one column")
+def rows_of_trials(sheet: Sheet, single: Choices, trials: Integers) -> Integers:
+    """For each whole trial, the places of its rows, then -1. `single` takes each row as a test."""
+    if single.offered.shape[1] > 1:
+        raise InputError("with --trial, --stimuli names one column")
 
-    def in_trial(values: ArrayLike) -> np.ndarray:
-        totals = np.bincount(trials + 1, weights=np.where(sheet.kept, values, 0))
-        return np.where(trials >= 0, totals[trials + 1], np.nan)
+    def in_trial(rows: Mask) -> Integers:
+        return np.bincount(trials, weights=rows).astype(np.int64)[trials]
 
-    sheet.leave_out(in_trial(1) == 1, "the other row of its trial is left out")
-    sheet.leave_out(in_trial(table["chose_a"]) == 2, "both stimuli of its trial were chosen")
-    rows = np.flatnonzero(sheet.kept & (trials >= 0))
-    first, second = rows[np.argsort(trials[rows], kind="stable")].reshape(-1, 2).T
-    partner = np.full(len(table), -1)
-    partner[first], partner[second] = second, first
-    other = table.reindex(partner).reset_index(drop=True)
-    same = table["stimulus_a"].cat.codes == other["stimulus_a"].cat.codes
-    sheet.leave_out(same.to_numpy(), "the same stimulus is on both sides")
+    repeats = pd.DataFrame({"trial": trials, "stimulus": single.offered[:, 0]}).duplicated()
+    sheet.leave_out(in_trial(~sheet.kept) > 0, "another row of its trial is left out")
+    sheet.leave_out(in_trial(repeats.to_numpy()) > 0, "the same stimulus is offered twice")
+    sheet.leave_out(in_trial(single.chosen[:, 0] > 0) > 1, "its trial has several choices")
+    sheet.check_not_empty()
+    places = np.flatnonzero(sheet.kept)
+    trial = pd.factorize(trials[places])[0]
+    side = pd.Series(trial).groupby(trial).cumcount().to_numpy()
+    members = np.full((trial.max() + 1, side.max() + 1), -1)
+    members[trial, side] = places
+    return members
 
-    table = table.assign(stimulus_b=other["stimulus_a"], chose_b=other["chose_a"].fillna(0))
-    table["no_response"] = 1 - table["chose_a"] - table["chose_b"]
-    if "latency" in table:
-        table["latency"] = table["latency"].fillna(other["latency"])
-    paired = [Trait(trait.name, trait.of_a, f"{trait.of_a} (b)") for trait in traits]
-    for trait in paired:
-        table[trait.of_b] = other[trait.of_a]
-    if paired:
-        sheet.leave_out(partner < 0, "no second stimulus to compare its traits with")
-    table["repeat"] = np.isin(np.arange(len(table)), second)
-    return table, paired
+
+def gathered(values: NDArray[Any], members: Integers, empty: float) -> NDArray[Any]:
+    """The values of each trial's rows, side by side."""
+    return np.where(members >= 0, values[members], empty)
+
+
+def joined(single: Choices, members: Integers) -> Choices:
+    """One test for each trial."""
+    offered = gathered(single.offered[:, 0], members, -1)
+    chosen = gathered(single.chosen[:, 0], members, 0)
+    silent = 1 - chosen.sum(axis=1)
+    # Here --no-response names the value for "not chosen", so only the rows can show a record.
+    no_response = np.where(silent.any(), silent, np.nan)
+    layout = "one row for each stimulus of a trial"
+    return Choices(layout, single.names, offered, chosen, no_response)

@@ -86,6 +86,12 @@ class Sheet:
                     cell = shown(column.first(rows))
                     self.leave_out(rows, f"{cell} in {column.name!r} is missing data")
 
+    def check_not_empty(self) -> None:
+        """Refuse a table with no row left, and say where they went."""
+        if not self.kept.any():
+            reasons = "; ".join(map(str, self.left_out))
+            raise InputError(f"no trial is left in {self.source} ({reasons})")
+
     def where(self, rows: Mask) -> str:
         """These rows' numbers, for a message."""
         return row_list(self.rows[rows & self.kept])

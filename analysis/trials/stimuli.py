@@ -1,13 +1,14 @@
 """Which stimuli each row offers, and the form that every layout gives its choices."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from abm.engine.errors import InputError
 from analysis.trials import flags, limits
-from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, categories, key
+from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Integers, Mask, categories, key
 from analysis.trials.sheet import Sheet
 from analysis.trials.wording import flag, listed
 
@@ -17,17 +18,15 @@ class Choices:
     """The outcome of each row of a sheet. Rows that were left out may hold anything."""
 
     layout: str
-    a: pd.Categorical
-    b: pd.Categorical
-    chose_a: Floats
-    chose_b: Floats
-    no_response: Floats
+    names: list[str]
+    offered: Integers  # rows by sides: an index into `names`, or -1 where a side is empty
+    chosen: Floats  # rows by sides
+    no_response: Floats  # NaN where it was not recorded
 
-
-def too_many(names: list[str]) -> InputError:
-    return InputError(
-        f"the fit takes trials of one or two stimuli, and these offer {len(names)}: {listed(names)}"
-    )
+    def of_rows(self, rows: Mask) -> "Choices":
+        """The outcomes of these rows, with no choices of an empty side."""
+        chosen = np.nan_to_num(self.chosen[rows])
+        return Choices(self.layout, self.names, self.offered[rows], chosen, self.no_response[rows])
 
 
 def constant(sheet: Sheet, name: str) -> Column:
@@ -42,24 +41,23 @@ def sides(sheet: Sheet) -> list[Column]:
     if len(names) == 1:
         names = flags.names(names)
     if "" in names or len({key(name) for name in names}) < len(names):
-        raise InputError(f"--offered takes one name or two different ones, got {listed(names)}")
+        raise InputError(f"--offered takes different names, parted by commas, got {listed(names)}")
     found = sheet.columns(sheet.options.stimuli) + [constant(sheet, name) for name in names]
-    if len(found) > 2:
-        raise too_many([column.name for column in found])
+    limits.check(len(found), limits.OFFERED, "stimuli in a trial")
     return found
 
 
 def read_stimuli(
     sheet: Sheet, columns: list[Column], recode: dict[str, str]
-) -> tuple[pd.Categorical, pd.Categorical]:
-    """The names on each side. A side that is empty makes the row a one-choice test."""
+) -> tuple[list[str], Integers]:
+    """The names of the stimuli, and which is on each side of each row. A side may be empty."""
     columns = list(columns)
     for side, column in enumerate(columns):
         if column.name not in sheet.names or column is not sheet.column(column.name):
             continue  # named by the user, and so not in doubt
         columns[side] = column = column.recoded(recode)
-        sheet.leave_out_missing(column, spare=column.among([""]) & (side == 1))
-        doubtful = (ABSENT | NOTHING if len(columns) == 2 else ABSENT) - {"", "nc", "nr"}
+        sheet.leave_out_missing(column, spare=column.among([""]) & (side > 0))
+        doubtful = (ABSENT | NOTHING if len(columns) > 1 else ABSENT) - {"", "nc", "nr"}
         if sheet.any(rows := column.among(doubtful)):
             value, place = sheet.culprit(column, rows)
             raise InputError(
@@ -67,8 +65,20 @@ def read_stimuli(
                 f"{flag('recode', value + '=')} if nothing was offered there, "
                 f"or {flag('recode', value + '=NAME')} to name it"
             )
-    a, b = categories([*columns, constant(sheet, "")][:2], sheet.kept)
-    limits.check(len(a.categories), limits.STIMULI, "stimuli")
-    sheet.leave_out((a.codes < 0) & (b.codes < 0), "no stimulus is named")
-    sheet.leave_out(a.codes == b.codes, "the same stimulus is on both sides")
-    return a, b
+    named = categories(columns, sheet.kept)
+    limits.check(len(named[0].categories), limits.STIMULI, "stimuli")
+    offered = np.column_stack([side.codes for side in named]).astype(np.int64)
+    sheet.leave_out((offered < 0).all(axis=1), "no stimulus is named")
+    # A stimulus against itself, as in a control for side bias, shows no preference.
+    ordered = np.sort(offered, axis=1)
+    twice = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
+    sheet.leave_out(twice.any(axis=1), "the same stimulus is offered twice")
+    return list(named[0].categories), offered
+
+
+def packed(offered: Integers, values: NDArray[Any]) -> NDArray[Any]:
+    """Each row's values, with those of its empty sides moved to the end."""
+    empty = offered < 0
+    if not (empty[:, :-1] & ~empty[:, 1:]).any():
+        return values
+    return np.take_along_axis(values, np.argsort(empty, axis=1, kind="stable"), axis=1)

@@ -1,5 +1,7 @@
 """Trials summed for each group and test."""
 
+from string import ascii_lowercase
+
 import numpy as np
 import pandas as pd
 
@@ -7,34 +9,34 @@ from analysis.trials.trials import Tally
 
 
 def tally(table: pd.DataFrame) -> tuple[Tally, ...]:
-    """The tallies of a table of trials, each pair the way round in which it first appears.
+    """The tallies of a table of trials, each test in the order in which its stimuli first appear.
 
     Trials with and without a record of non-responses are tallied apart.
     """
-    a, b = (table[side].cat.codes.to_numpy(int) for side in ("stimulus_a", "stimulus_b"))
-    group, unknown = table["group"].cat.codes.to_numpy(int), table["no_response"].isna().to_numpy()
-    names, groups = list(table["stimulus_a"].cat.categories), list(table["group"].cat.categories)
-    parts = (group, np.minimum(a, b) + 1, np.maximum(a, b), unknown)
-    test = pd.factorize(np.ravel_multi_index(parts, (len(groups), *[len(names) + 1] * 2, 2)))[0]
+    letters = [letter for letter in ascii_lowercase if f"stimulus_{letter}" in table]
+    offered = np.column_stack([table[f"stimulus_{letter}"].cat.codes for letter in letters])
+    chosen = table[[f"chose_{letter}" for letter in letters]].to_numpy()
+    group, unknown = table["group"].cat.codes.to_numpy(), table["no_response"].isna().to_numpy()
+    order = np.argsort(offered, axis=1, kind="stable")
+    kinds = pd.DataFrame(np.column_stack([group, unknown, np.take_along_axis(offered, order, 1)]))
+    test = kinds.groupby(list(kinds), sort=False).ngroup().to_numpy()
+    counts = np.column_stack([np.take_along_axis(chosen, order, 1), table["no_response"].fillna(0)])
+    totals = pd.DataFrame(counts.astype(np.int64)).groupby(test).sum().to_numpy()
+
     first = np.unique(test, return_index=True)[1]
-    turned = a != a[first][test]
-    totals = [
-        np.bincount(test, weights=counts).astype(int).tolist()
-        for counts in (
-            np.where(turned, table["chose_b"], table["chose_a"]),
-            np.where(turned, table["chose_a"], table["chose_b"]),
-            table["no_response"].fillna(0),
-        )
-    ]
-    labels = [column[first].tolist() for column in (group, a, b, unknown)]
+    first = first[np.argsort(group[first], kind="stable")]
+    totals = totals[test[first]]
+    as_written = np.take_along_axis(totals[:, :-1], np.argsort(order[first], axis=1), 1)
+    names, groups = list(table["stimulus_a"].cat.categories), list(table["group"].cat.categories)
+    parts = (group[first], offered[first], as_written, totals[:, -1], unknown[first])
     return tuple(
         Tally(
-            groups[g],
-            (names[i],) if j < 0 else (names[i], names[j]),
-            (chose_a,) if j < 0 else (chose_a, chose_b),
+            groups[code],
+            tuple(names[i] for i in stimuli if i >= 0),
+            tuple(wins[: len(stimuli) - stimuli.count(-1)]),
             None if unrecorded else silent,
         )
-        for g, i, j, unrecorded, chose_a, chose_b, silent in sorted(
-            zip(*labels, *totals, strict=True), key=lambda row: row[0]
+        for code, stimuli, wins, silent, unrecorded in zip(
+            *(p.tolist() for p in parts), strict=True
         )
     )

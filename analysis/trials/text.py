@@ -10,7 +10,11 @@ ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 def decode(data: bytes, name: str) -> str:
     """The text of the file called `name`, without its byte-order mark."""
-    match = from_bytes(data, cp_isolation=ENCODINGS, threshold=1.0).best()
+    # Given no sample to judge, the library takes the first encoding that is valid. Given one, it
+    # finds a table of numbers too untidy for UTF-8, and garbles its minus signs.
+    match = from_bytes(
+        data, steps=1, chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None:
         raise InputError(f"{name} is not readable as text; save it as UTF-8")
     return str(match)

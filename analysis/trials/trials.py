@@ -114,11 +114,13 @@ def tally_lines(tallies: tuple[Tally, ...]) -> list[str]:
 class Trials:
     """Choice trials in one layout, whatever the file's.
 
-    `table` has a row for each row of the file that was used (each pair, for a matrix):
+    `table` has a row for each row of the file that was used (for a matrix, each pair; with
+    `trial`, each trial):
 
     - `group`, `individual`, `stimulus_a`, `stimulus_b`: categorical. `individual` is missing
       without an id column, and `stimulus_b` in a one-choice test.
     - `chose_a`, `chose_b`: whole numbers.
+    - `stimulus_c`, `chose_c` and so on, if any trial offers more than two.
     - `no_response`: a float, NaN where non-responses were not recorded.
     - `latency`: seconds, NaN where there is none. Present only if a latency column was named.
     - `row`: the row of the file.

@@ -9,7 +9,6 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTyp
 
 from abm.engine.errors import InputError
 from analysis.trials import limits
-from analysis.trials.cells import as_text
 from analysis.trials.grid import Grid
 
 
@@ -47,7 +46,7 @@ def cells_of(book: CalamineWorkbook, name: str, merged: bool) -> Grid:
     sheet = book.get_sheet_by_name(name, load_merged_cells=merged)
     limits.check_shape(sheet.height, sheet.width)
     rows = [
-        [as_text(cell.value if isinstance(cell, CellError) else cell) for cell in row]
+        [cell.value if type(cell) is CellError else cell for cell in row]
         for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
     ]
     cells = pd.DataFrame(rows, dtype=object)
