@@ -107,7 +107,7 @@ def groups(sheet: Sheet) -> pd.Categorical:
     columns = sheet.columns(sheet.options.by) or [constant(sheet, ALL)]
     for column in columns:
         sheet.leave_out_missing(column)
-        sheet.leave_out(column.among([""]), f"no value in {column.name!r}")
+        sheet.leave_out_unnamed(column, column.among([""]), f"no value in {column.name!r}")
     group, *others = (categories([column], sheet.kept)[0] for column in columns)
     for other in others:
         size = max(len(other.categories), 1)

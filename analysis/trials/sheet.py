@@ -8,7 +8,7 @@ from analysis.trials.cells import Column, Integers, Mask, as_text, key, name_key
 from analysis.trials.grid import Grid
 from analysis.trials.options import ReadOptions
 from analysis.trials.trials import LeftOut
-from analysis.trials.wording import row_list, shown
+from analysis.trials.wording import flag, row_list, shown
 
 
 class Sheet:
@@ -85,6 +85,15 @@ class Sheet:
                 if rows.any():
                     cell = shown(column.first(rows))
                     self.leave_out(rows, f"{cell} in {column.name!r} is missing data")
+
+    def leave_out_unnamed(self, column: Column, rows: Mask, reason: str) -> None:
+        """Take out a few rows without a name. Many are a question: they may mean "as above"."""
+        if 3 * (rows & self.kept).sum() >= max(int(self.kept.sum()), 9):
+            raise InputError(
+                f"column {column.name!r} is empty in {self.where(rows)}: fill it in if that means "
+                f"'as above', or add {flag('where', column.name + '!=')} to leave those rows out"
+            )
+        self.leave_out(rows, reason)
 
     def check_not_empty(self) -> None:
         """Refuse a table with no row left, and say where they went."""

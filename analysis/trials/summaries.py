@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from analysis.trials import flags
+from analysis.trials import flags, limits
 from analysis.trials.cells import Mask, key
 from analysis.trials.sheet import Sheet
 from analysis.trials.wording import flag, spans
@@ -26,9 +26,7 @@ def leave_out_summaries(sheet: Sheet) -> None:
         searched |= set(range(min(len(sheet.names), 6)))
     summaries = np.zeros_like(sheet.kept)
     for place in searched:
-        totals = sheet.column_at(place).test(TOTAL.fullmatch) & sheet.kept
-        if 2 * totals.sum() <= sheet.kept.sum():
-            summaries |= totals
+        summaries |= labelled_total(sheet, place)
     summaries[foot(sheet, naming, summaries)] = True
     summaries |= sums_the_rest(sheet, sheet.kept & ~summaries)
     way = flag("skip-rows", ",".join(spans(sheet.rows[summaries], 20)))
@@ -41,6 +39,21 @@ def places_of(sheet: Sheet, *given: object) -> set[int]:
     """Where the columns are that these flags name."""
     names = [name for field in given for name in flags.names(field, sheet.names)]
     return {place for name in names for place in sheet.find(name)}
+
+
+def labelled_total(sheet: Sheet, place: int) -> Mask:
+    """The rows that this column calls totals, unless that is the name of a treatment."""
+    o, column = sheet.options, sheet.column_at(place)
+    rows = column.test(TOTAL.fullmatch) & sheet.kept
+    if not rows.any():
+        return rows
+    rows &= ~column.among([*flags.recodes(o), *map(key, flags.names(o.offered))])
+    if rows.sum() > 1 and o.choice is not None and o.count is None:
+        choice = sheet.column(o.choice)
+        usual = {key(value) for value in choice.common(sheet.kept & ~rows, limits.STIMULI)}
+        if 2 * (choice.among(usual - {""}) & rows).sum() > rows.sum():
+            return np.zeros_like(rows)
+    return rows if 2 * rows.sum() <= sheet.kept.sum() else np.zeros_like(rows)
 
 
 def sums_the_rest(sheet: Sheet, rows: Mask) -> Mask:

@@ -145,3 +145,16 @@ def test_reading_imports_neither_mesa_nor_numba():
     code = "import sys, analysis.trials.read; print({'mesa', 'numba'} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "set()"
+
+
+def test_a_treatment_may_be_called_total(tallies):
+    trials = "cover,pick\ntotal,a\npartial,a\ntotal,b\npartial,b\npartial,a\n"
+    assert tallies(trials, by="cover", **AB)["total: a b"] == (1, 1, None)
+    counts = "cover,a,b\npartial,4,5\ntotal,3,1\nnone,2,2\n"
+    assert tallies(counts, counts="a,b", by="cover", recode="total=total")["total: a b"][0] == 3
+
+
+def test_names_written_once_for_several_rows_are_asked_about(refusal, left_out):
+    text = "pond,pick\nup,a\n,b\n,a\ndown,b\n,b\n"
+    assert "--where 'pond!='" in refusal(text, by="pond", **AB)
+    assert list(left_out(text, by="pond", where="pond!=", **AB)) == [3, 4, 6]

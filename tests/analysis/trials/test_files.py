@@ -111,7 +111,9 @@ def test_a_stray_cell_far_away_is_refused_before_the_sheet_is_loaded(refusal, wo
 
 
 def test_r_files_give_their_data_frames_with_na(tallies, refusal, tmp_path):
-    frame = pd.DataFrame({"pick": pd.array(["red", None, "white", "red"]), "n": [1, 2, 3, 4]})
+    frame = pd.DataFrame(
+        {"pick": pd.Series(["red", None, "white", "red"], dtype=object), "n": [1, 2, 3, 4]}
+    )
     rdata.write_rda(tmp_path / "frogs.RData", {"other": frame[["n"]], "frogs": frame})
     rdata.write_rds(tmp_path / "frogs.rds", frame)
     for name in ("frogs.RData", "frogs.rds"):
