@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from abm.courtship import policy
+from abm.courtship import population
 from abm.engine.parameters import Count, Parameters, derived, parameter
 
 BRIEF, LONG = 1e-6, 1e9  # minutes
-MOST_ENCOUNTERS = 10**8  # of one male; beyond this his clock is lost to rounding
+MOST_ENCOUNTERS = 5_000_000  # of one male; the paper's males have 330
 MOST_CYCLES = 10**6  # of one female
-MOST_IN_POOL = 10**7
 
 
 class CourtshipWorld(Parameters):
@@ -20,7 +19,7 @@ class CourtshipWorld(Parameters):
 
     males: Count = parameter(1000, "number of males", ge=1, le=10**10, usual=(10, 2000))
     females: Count = parameter(
-        0, "number of females; 0 is an endless pool", ge=0, le=MOST_IN_POOL, usual=(0, 20_000)
+        0, "number of females; 0 is an endless pool", ge=0, le=10**7, usual=(0, 20_000)
     )
     strategy: str = parameter("linear", "how a male sets his threshold")
     memory: float = parameter(
@@ -104,17 +103,35 @@ class CourtshipWorld(Parameters):
         return self.beta == 0 and self.gamma == 1
 
     @derived
-    def last_start(self) -> float:
-        """The latest age at which he can still find and court a female."""
-        # The slack lets ten steps of 0.1 fit into 1, whichever way they round.
-        return self.lifetime * (1 + 1e-9) - self.search_time - self.court_time
+    def birth(self) -> float:
+        """When the life that is counted begins. An endless pool has nothing to settle."""
+        return self.burn_in if self.females else 0.0
 
     @derived
-    def coefficients(self) -> NDArray[np.float64]:
-        """b[h, j], the expansion of the best threshold, with its two slopes scaled."""
-        scaled = policy.taylor_coefficients(self.waste).copy()
-        scaled[[1, 0], [0, 1]] *= self.slope_scale
-        return scaled
+    def last_start(self) -> float:
+        """The latest time at which he can still find and court a female."""
+        # The slack lets ten steps of 0.1 fit into 1, whichever way they round.
+        return (self.birth + self.lifetime) * (1 + 1e-9) - self.search_time - self.court_time
+
+    @derived
+    def accepting_tail(self) -> NDArray[np.void]:
+        """The share of accepting females above each attractiveness, where no formula gives it."""
+        if self.limit_population:
+            return np.zeros((), population.TAIL)
+        return population.accepting_tail(self.beta, self.gamma)
+
+    @derived
+    def refusing_pace(self) -> float:
+        """1 / r_U, the minutes that a refusing female takes to gain a unit of attractiveness."""
+        return (1 - self.prevalence) * self.cycle_time / ((self.beta + self.gamma) / 2)
+
+    @derived
+    def accepting_pace(self) -> float:
+        """1 / r_V, the same while she accepts. The two paces set the prevalence (eq. 28)."""
+        if self.limit_population:
+            return 6 * self.prevalence * self.cycle_time
+        span = population.cross_section(self.beta, self.gamma).accepting_span
+        return self.prevalence * self.cycle_time / span
 
     @model_validator(mode="after")
     def _stages_fit_the_scale(self) -> Self:
@@ -131,8 +148,8 @@ class CourtshipWorld(Parameters):
     def _can_finish(self) -> Self:
         if self.search_time < BRIEF:
             raise ValueError(f"search_time must be at least {BRIEF:g}, got {self.search_time:g}")
-        span = self.lifetime + (self.burn_in if self.females else 0)
-        name = "burn_in + lifetime" if span > self.lifetime else "lifetime"
+        span = self.birth + self.lifetime
+        name = "burn_in + lifetime" if self.birth else "lifetime"
         if span > MOST_ENCOUNTERS * self.search_time:
             raise ValueError(
                 f"{name} must be at most {MOST_ENCOUNTERS:,} × search_time, got {span:g} with "
@@ -142,9 +159,5 @@ class CourtshipWorld(Parameters):
             raise ValueError(
                 f"{name} must be at most {MOST_CYCLES:,} × cycle_time, got {span:g} with "
                 f"cycle_time={self.cycle_time:g}"
-            )
-        if self.females and self.males > MOST_IN_POOL:
-            raise ValueError(
-                f"males must be at most {MOST_IN_POOL:,} in a finite pool, got {self.males:,}"
             )
         return self

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     from scipy.interpolate import PPoly
 
-PIECES = 8  # at most, between the knots of the three distances
-TERMS = 9  # of the polynomial for the share of accepting females above a threshold
+# Up to eight polynomials in x - knot, each holding from its knot on, highest power first.
+TAIL = np.dtype([("knots", "f8", 8), ("terms", "f8", (8, 9))], align=True)
 
 # A distribution function, as the sum over (c, k, p) of c (x - k)^p / p! wherever x >= k. Its terms
 # cancel badly when a distance has a narrow range, so they are kept as exact fractions.
@@ -66,19 +66,14 @@ def cross_section(beta: float, gamma: float) -> CrossSection:
     )
 
 
-def accepting_tail(beta: float, gamma: float) -> NDArray[np.float64]:
-    """The share of accepting females above x, as a table that compiled code can read.
-
-    Each row is a knot, then the polynomial in x - knot that holds from there, highest power first.
-    """
+def accepting_tail(beta: float, gamma: float) -> NDArray[np.void]:
+    """The share of accepting females above x, as a record that compiled code can read."""
     below = cross_section(beta, gamma).accepting.antiderivative()
-    table = np.zeros((PIECES, 1 + TERMS))
-    table[:, 0] = 2  # rows to spare start beyond every female
-    used = len(below.x) - 1
-    table[:used, 0] = below.x[:-1]
-    table[:used, -len(below.c) :] = -below.c.T
-    table[:used, -1] += 1
-    return table
+    used, tail = len(below.x) - 1, np.zeros((), TAIL)
+    tail["knots"][:used], tail["knots"][used:] = below.x[:-1], np.inf
+    tail["terms"][:used, -len(below.c) :] = -below.c.T
+    tail["terms"][:used, -1] += 1
+    return tail
 
 
 def _add_uniform(ramps: Ramps, low: Fraction, high: Fraction) -> Ramps:

@@ -74,17 +74,19 @@ def fixed_outcomes(world: CourtshipWorld, threshold: float) -> tuple[dict[str, f
     pool = pool_met(world, threshold)
     encounters = Encounters.at(threshold, world, pool)
     note = f"The long-run rate is {encounters.mating_rate:.6g} matings a minute."
-    if world.females and world.burn_in:
+    if competing(world):
         # Males are in full stride when the count begins, so the long-run rate holds throughout.
         met = world.lifetime / encounters.mean_duration
+        if world.burn_in < world.cycle_time:
+            note += " Theory is for a settled pool, which needs a burn_in of a cycle or more."
     else:
+        uncounted = world.last_start - world.lifetime
         try:
-            met = encounters.expected(world.last_start)
+            met = encounters.expected(world.last_start) - encounters.expected(uncounted)
         except NoTheoryError:
-            met = encounters.expected_in_long_life(world.last_start)
+            before = encounters.expected_in_long_life(uncounted) if uncounted >= 0 else 0
+            met = encounters.expected_in_long_life(world.last_start) - before
             note += " A life this long is reckoned by the renewal theorem."
-    if world.females and world.burn_in < world.cycle_time * competing(world):
-        note += " Theory is for a settled pool, which needs a burn_in of a cycle or more."
     matings = met * encounters.chances[2]
     outcomes = {
         "matings": matings,

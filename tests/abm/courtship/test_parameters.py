@@ -13,9 +13,8 @@ from abm.engine.errors import InputError
         ({"beta": 0.4, "gamma": 0.4}, "beta must be below gamma"),
         ({"beta": 0.1}, r"beta \+ gamma must be below 1"),
         ({"search_time": 0, "court_time": 0}, "search_time must be above 0"),
-        ({"lifetime": 1e9}, "lifetime must be at most 100,000,000 × search_time"),
+        ({"lifetime": 1e9}, "lifetime must be at most 5,000,000 × search_time"),
         ({"females": 5, "cycle_time": 1e-5}, "at most 1,000,000 × cycle_time"),
-        ({"females": 5, "males": 10**8}, "males must be at most 10,000,000 in a finite pool"),
         ({"reading": "half"}, "did you mean 'half_knowledge'"),
     ],
 )

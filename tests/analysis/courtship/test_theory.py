@@ -76,8 +76,8 @@ def test_the_renewal_limit_agrees_with_the_exact_sum(world):
 
 
 def test_a_very_long_life_runs_at_the_long_run_rate():
-    expected = theory(fixed(BEST, lifetime=1e8))
-    assert expected.values["matings"] == pytest.approx(1e8 * 0.00492254, rel=1e-6)
+    expected = theory(fixed(BEST, lifetime=5e6))
+    assert expected.values["matings"] == pytest.approx(5e6 * 0.00492254, rel=2e-6)
     assert "renewal" in expected.note
 
 

@@ -1,0 +1,21 @@
+"""Registers the courtship model."""
+
+from typing import TYPE_CHECKING
+
+from abm.courtship.model import Courtship
+from analysis.catalogue import register_model
+from analysis.courtship.theory import optimize, theory
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from analysis.result import Result
+
+
+def plot(result: "Result") -> "Figure":
+    from analysis.courtship.overview import plot_result
+
+    return plot_result(result)
+
+
+register_model(Courtship, theory=theory, optimize=optimize, plot=plot)

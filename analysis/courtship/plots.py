@@ -1,0 +1,109 @@
+"""Figures of a courtship run. Each takes tables and, optionally, the axes to draw on."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from analysis import style
+
+STAGE_COLOURS = {"refusing": style.PALETTE[1], "accepting": style.PALETTE[2]}
+ACCEPTING_ARC = 1 / 6  # of the circle; to scale it would be too thin to see
+
+
+def plot_cycle(females: pd.DataFrame, ax: Axes | None = None) -> Figure:
+    """Females round their cycle: clockwise through each stage, farther out as they grow attractive.
+
+    `females` has the columns attractiveness, accepting and progress (through her stage, 0 to 1).
+    """
+    figure, ax = style.axes(ax)
+
+    def place(turn: np.ndarray, attractiveness: np.ndarray | float) -> list[np.ndarray]:
+        angle = 2 * np.pi * turn
+        return [(0.4 + attractiveness) * np.sin(angle), (0.4 + attractiveness) * np.cos(angle)]
+
+    arcs = {"refusing": (0, 1 - ACCEPTING_ARC), "accepting": (1 - ACCEPTING_ARC, 1)}
+    for stage, (start, end) in arcs.items():
+        colour, arc = STAGE_COLOURS[stage], np.linspace(start, end, 90)
+        ax.fill(*np.hstack([place(arc, 1), place(arc[::-1], 0)]), color=colour, alpha=0.1, lw=0)
+        inside = females[females["accepting"] == (stage == "accepting")]
+        turn = start + (end - start) * inside["progress"].to_numpy()
+        size = np.clip(60 / np.sqrt(len(inside) + 1), 1, 4.5)
+        label = f"{stage} ({len(inside) / max(len(females), 1):.1%})"
+        ax.plot(*place(turn, inside["attractiveness"].to_numpy()), "o", color=colour,
+                markersize=size, markeredgewidth=0, label=label)  # fmt: skip
+    for level in (0, 0.5, 1):
+        ax.plot(*place(np.linspace(0, 1, 120), level), color=style.GREY, lw=0.4)
+        ax.text(0.03, 0.42 + level, f"{level:g}", fontsize=8, color=style.INK)
+    ax.annotate("", (0.75, 1.35), (0.25, 1.52), arrowprops={
+        "arrowstyle": "->", "color": style.INK, "connectionstyle": "arc3,rad=-0.1",
+    })  # fmt: skip
+    ax.set(aspect="equal", xlim=(-1.45, 1.45), ylim=(-1.45, 1.6))
+    ax.set_axis_off()
+    legend = ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0.02), ncols=2, handletextpad=0)
+    for marker in legend.get_lines():
+        marker.set_markersize(5)
+    return figure
+
+
+def plot_attractiveness(
+    densities: pd.DataFrame, females: pd.DataFrame | None = None, ax: Axes | None = None
+) -> Figure:
+    """The attractiveness of refusing and accepting `females` as points, over theory as lines.
+
+    `densities` has the columns attractiveness, refusing and accepting.
+    """
+    figure, ax = style.axes(ax)
+    for stage, colour in STAGE_COLOURS.items():
+        ax.plot(densities["attractiveness"], densities[stage], color=colour, label=stage)
+        if females is None:
+            continue
+        values = females.loc[females["accepting"] == (stage == "accepting"), "attractiveness"]
+        if len(values):
+            bins = int(np.clip(np.sqrt(len(values)), 4, 25))
+            counts, edges = np.histogram(values, bins, range=(0, 1))
+            share = counts / len(values)
+            se = np.sqrt(share * (1 - share) / len(values))
+            style.points(ax, (edges[1:] + edges[:-1]) / 2, share * bins, se * bins, color=colour)
+    ax.set(xlabel="Attractiveness", ylabel="Density within the stage", xlim=(0, 1), ylim=(0, None))
+    ax.legend(loc="upper right")
+    return figure
+
+
+def plot_thresholds(
+    lives: pd.DataFrame, optimum: float, strategy: str = "linear", ax: Axes | None = None
+) -> Figure:
+    """Males' thresholds through their lives, against the best fixed one.
+
+    `lives` has the columns male, age and threshold.
+    """
+    figure, ax = style.axes(ax)
+    colour = style.colour(strategy)
+    paths = [life[["age", "threshold"]].to_numpy() for _, life in lives.groupby("male")]
+    ax.add_collection(LineCollection(paths, color=colour, lw=0.6, alpha=0.45, label="one male"))
+    ax.axhline(optimum, color=style.INK, ls="--", lw=1.2, label=f"best fixed ({optimum:.3g})")
+    ax.autoscale_view()
+    top = max(optimum, lives["threshold"].max() if len(lives) else 0, 0.01)
+    ax.set(xlabel="Age (minutes)", ylabel="Threshold", xlim=(0, None), ylim=(0, 1.3 * top))
+    ax.legend(loc="upper right", ncols=2)
+    return figure
+
+
+def plot_matings(
+    shares: pd.DataFrame, strategy: str = "linear", label: str = "theory", ax: Axes | None = None
+) -> Figure:
+    """The share of males with each number of matings.
+
+    `shares` has the columns matings, simulated, se and theory; `label` names the last.
+    """
+    figure, ax = style.axes(ax)
+    if shares["theory"].notna().any():
+        ax.plot(shares["matings"], shares["theory"], color=style.INK, lw=1, label=label)
+    style.points(ax, shares["matings"], shares["simulated"], shares["se"],
+                 color=style.colour(strategy), label=style.text(strategy))  # fmt: skip
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    ax.set(xlabel="Matings in a life", ylabel="Share of males", ylim=(0, 1.25 * ax.get_ylim()[1]))
+    ax.legend(loc="upper right")
+    return figure
