@@ -1,0 +1,96 @@
+"""What happens when a female meets one male, and how meetings add up to a search."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from abm.search.parameters import SearchWorld
+from abm.search.policy import Array
+from analysis.search.quadrature import FULL_REACH, USUAL_REACH, Integral, integrate
+from analysis.theory import NoTheoryError
+
+RAREST = 1e-270  # an acceptance chance below this is lost to underflow
+
+
+class Meeting(NamedTuple):
+    """Means over all males."""
+
+    acceptance: float  # E[Φ]
+    inspection: float  # E[Ψ]
+    mate_excess: float  # B - θ
+
+
+class Assessment(ABC):
+    """The theory of one rule in one world.
+
+    Quality is passed as `excess`, q - θ, so that a large mean costs no digits.
+    """
+
+    whole_looks = True
+
+    def __init__(self, world: SearchWorld) -> None:
+        self.world = world
+
+    @abstractmethod
+    def response(self, excess: Array) -> Array:
+        """Two rows: Φ, the chance that each male is accepted, and Ψ, his mean inspection time."""
+
+    @abstractmethod
+    def decided(self, excess: Array, times: Array) -> Array:
+        """The chance of a decision by each time, indexed (accepted or rejected, time, male)."""
+
+    def landmarks(self) -> list[tuple[float, float]]:
+        """Each excess near which the response changes quickly, and over what width."""
+        return []
+
+    @cached_property
+    def responses(self) -> Integral:
+        """Φ and Ψ over the population."""
+        sd = self.world.quality_sd
+        for reach, rarest in (USUAL_REACH, 1e-5), (FULL_REACH, RAREST):
+            integral = integrate(lambda u: self.response(sd * u), self._marks(), reach)
+            if integral.total()[0] > rarest:  # or her mates may come from further out
+                return integral
+        raise never_accepts()
+
+    def meeting(self) -> Meeting:
+        acceptance, inspection = self.responses.total()
+        excess = self.world.quality_sd * self.responses.total(power=1)[0] / acceptance
+        return Meeting(float(acceptance), float(inspection), float(excess))
+
+    def decided_overall(self, times: Array) -> Array:
+        """As `decided`, for a male drawn from the population."""
+
+        def rows(u: Array) -> Array:
+            return self.decided(self.world.quality_sd * u, times).reshape(-1, len(u))
+
+        return integrate(rows, self._marks(), floor=1.0).total().reshape(2, -1)
+
+    def outcomes(self) -> dict[str, float]:
+        """Means for a whole search: the males that she meets are a geometric number of trials."""
+        world = self.world
+        acceptance, inspection, excess = self.meeting()
+        time = (world.search_time + inspection) / acceptance
+        return {
+            "mate_quality": world.mean_quality + excess,
+            "time": time,
+            "payoff": world.mean_quality + excess - world.cost * time,
+            "males_met": 1 / acceptance,
+            "looks": inspection / acceptance,
+        }
+
+    def _marks(self) -> list[tuple[float, float]]:
+        sd = self.world.quality_sd
+        return [(place / sd, width / sd) for place, width in self.landmarks()]
+
+
+def never_accepts() -> NoTheoryError:
+    return NoTheoryError(f"the search cannot end: she accepts under {RAREST:g} of males")
+
+
+def by_time(decisions: Array, times: Array) -> Array:
+    """Accumulate the chances of deciding at look 1, 2, ... (axis 1) up to each time."""
+    running = np.cumsum(np.insert(decisions, 0, 0.0, axis=1), axis=1)
+    return running[:, np.minimum(times, decisions.shape[1]).astype(int)]

@@ -1,0 +1,118 @@
+"""The field's classic rules: the first male, a fixed threshold and the best of n.
+
+One look is normal with SD σ = √(σp² + σe²), and a male whose look is one σ above the mean is
+expected to be σp²/σ above it in quality.
+"""
+
+import math
+from abc import abstractmethod
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import log_ndtr, ndtr
+
+from abm.search.parameters import SearchWorld
+from abm.search.policy import Array
+from analysis.search.assessment import RAREST, Assessment, Meeting, never_accepts
+from analysis.search.quadrature import normal_density
+
+MOST_COMPARED = 10_000  # the limit of sample_size
+
+# The trapezoid rule converges geometrically for smooth functions under a normal density.
+_SCORES, _SPACING = np.linspace(-10, 10, 401, retstep=True)
+_CHANCES = normal_density(_SCORES) * _SPACING
+
+
+class _FixedLooks(Assessment):
+    """A rule that gives every male the same number of looks."""
+
+    looks = 1
+
+    def __init__(self, world: SearchWorld) -> None:
+        super().__init__(world)
+        self.look_sd = math.hypot(world.quality_sd, world.noise_sd)
+        self.worth = world.quality_sd**2 / self.look_sd
+        self.fee = world.cost * (world.search_time + self.looks)  # for each male met
+
+    @abstractmethod
+    def acceptance(self, excess: Array) -> Array: ...
+
+    def response(self, excess: Array) -> Array:
+        return np.array([self.acceptance(excess), np.full_like(excess, self.looks)])
+
+    def decided(self, excess: Array, times: Array) -> Array:
+        chance = self.acceptance(excess)
+        return np.array([np.outer(times >= self.looks, way) for way in (chance, 1 - chance)])
+
+
+class NoChoice(_FixedLooks):
+    """She accepts the first male unseen."""
+
+    looks = 0
+
+    def acceptance(self, excess: Array) -> Array:
+        return np.ones_like(excess)
+
+    def meeting(self) -> Meeting:
+        return Meeting(1.0, 0.0, 0.0)
+
+
+class Threshold(_FixedLooks):
+    """She accepts the first male whose one look reaches the threshold."""
+
+    def acceptance(self, excess: Array) -> Array:
+        ((threshold, noise_sd),) = self.landmarks()
+        lead = excess - threshold
+        return np.asarray(ndtr(lead / noise_sd) if noise_sd else lead >= 0, dtype=float)
+
+    def landmarks(self) -> list[tuple[float, float]]:
+        return [(self.world.threshold - self.world.mean_quality, self.world.noise_sd)]
+
+    def meeting(self) -> Meeting:
+        score = np.array((self.world.threshold - self.world.mean_quality) / self.look_sd)
+        chance = float(ndtr(-score))
+        if chance < RAREST:
+            raise never_accepts()
+        return Meeting(chance, 1.0, self.worth * float(normal_density(score)) / chance)
+
+    def best_threshold(self) -> float:
+        return self.world.mean_quality + self.look_sd * reservation_score(self.fee / self.worth)
+
+
+class BestOfN(_FixedLooks):
+    """She looks once at each of n males. To be accepted is to have the best look of them."""
+
+    def acceptance(self, excess: Array) -> Array:
+        scores = (excess[:, None] + self.world.noise_sd * _SCORES) / self.look_sd
+        return np.asarray(np.exp((self.world.sample_size - 1) * log_ndtr(scores)) @ _CHANCES)
+
+    def meeting(self) -> Meeting:
+        size = self.world.sample_size
+        return Meeting(1 / size, 1.0, self.worth * float(_mean_of_best(np.array([size]))[0]))
+
+    def outcomes(self) -> dict[str, float]:
+        size = float(self.world.sample_size)  # these do not vary, so spare them any rounding
+        fixed = {"time": size * (self.world.search_time + 1), "males_met": size, "looks": size}
+        return super().outcomes() | fixed
+
+    def best_size(self) -> int:
+        sizes = np.arange(1, MOST_COMPARED + 1)
+        # The n-th male adds less than 1.2 / n SDs to the best look.
+        sizes = sizes[(sizes - 1) * self.fee <= 1.2 * self.worth]
+        return int(sizes[np.argmax(self.worth * _mean_of_best(sizes) - self.fee * sizes)])
+
+
+def reservation_score(fee: float) -> float:
+    """The standard normal score on which one more draw is expected to improve by just `fee`."""
+
+    def surplus(score: float) -> float:
+        return float(normal_density(np.array(score)) - score * ndtr(-score)) - max(fee, 1e-250)
+
+    everyone, nobody = -9.0, 35.0
+    return everyone if surplus(everyone) <= 0 else float(brentq(surplus, everyone, nobody))
+
+
+def _mean_of_best(sizes: Array) -> Array:
+    """The mean of the largest of n standard normal variables."""
+    beats_rest = np.exp(np.outer(sizes - 1, log_ndtr(_SCORES)))
+    return np.where(sizes > 1, sizes * (beats_rest @ (_SCORES * _CHANCES)), 0.0)

@@ -1,0 +1,115 @@
+"""Theory as tables: how males of each quality fare, how long decisions take, and who mates.
+
+All of it is for an endless pool, and raises NoTheoryError where it cannot be accurate.
+"""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
+
+from abm.engine.errors import InputError
+from abm.search.parameters import SearchWorld
+from abm.search.policy import Array
+from analysis.search.evidence import evidence, log_odds
+from analysis.search.quadrature import normal_density
+from analysis.search.theory import ACCUMULATORS, assess
+
+
+def response_curve(world: SearchWorld, qualities: ArrayLike | None = None) -> pd.DataFrame:
+    """A male's chance of `acceptance` and his mean `inspection` time, against his `quality`."""
+    quality = _qualities(world, qualities)
+    acceptance, inspection = assess(world).response(quality - world.mean_quality)
+    return pd.DataFrame({"quality": quality, "acceptance": acceptance, "inspection": inspection})
+
+
+def mean_response(world: SearchWorld, edges: ArrayLike = (-np.inf, np.inf)) -> pd.DataFrame:
+    """`acceptance` and `inspection` averaged over all males, or over each class of quality."""
+    limits = np.asarray(edges, dtype=float)
+    scores = (limits - world.mean_quality) / world.quality_sd
+    low, high = scores[:-1], scores[1:]
+    males = np.where(low > 0, ndtr(-low) - ndtr(-high), ndtr(high) - ndtr(low))
+    sums = np.diff(assess(world).responses.up_to(scores))
+    # A class this rare lies below the accuracy of the integral.
+    acceptance, inspection = sums / np.where(males > 1e-6, males, np.nan)
+    classes = {"low": limits[:-1], "high": limits[1:], "males": males}
+    return pd.DataFrame(classes | {"acceptance": acceptance.clip(0, 1), "inspection": inspection})
+
+
+def error_rate(world: SearchWorld) -> float:
+    """The share of males misjudged: accepted though below the mean, or left though above it."""
+    below, above = mean_response(world, [-np.inf, world.mean_quality, np.inf])["acceptance"]
+    return float(below + 1 - above) / 2
+
+
+def decision_times(
+    world: SearchWorld, times: ArrayLike | None = None, quality: float | None = None
+) -> pd.DataFrame:
+    """The chance that a male has been `accepted`, `rejected` or `decided` on by each `time`.
+
+    He is of the given `quality`, or else drawn from the population.
+    """
+    assessment = assess(world)
+    excess = None if quality is None else _numbers("quality", quality) - world.mean_quality
+    if times is None:
+        mean = assessment.meeting()[1] if excess is None else assessment.response(excess)[1, 0]
+        times = np.linspace(0, 10 * mean, 101)
+        times = np.unique(np.ceil(times)) if assessment.whole_looks else times
+    time = _numbers("times", times)
+    if time.min() < 0:
+        raise InputError(f"times must be at least 0, got {time.min():g}")
+    if excess is None:
+        accepted, rejected = assessment.decided_overall(time)
+    else:
+        accepted, rejected = assessment.decided(excess, time)[..., 0]
+    chances = {"accepted": accepted, "rejected": rejected, "decided": accepted + rejected}
+    return pd.DataFrame({"time": time} | {name: p.clip(0, 1) for name, p in chances.items()})
+
+
+def mate_quality_distribution(
+    world: SearchWorld, qualities: ArrayLike | None = None
+) -> pd.DataFrame:
+    """The `density` and `cumulative` distribution of the quality of her mate."""
+    assessment = assess(world)
+    acceptance, _, excess = assessment.meeting()
+    quality = _qualities(world, qualities, excess)
+    scores = (quality - world.mean_quality) / world.quality_sd
+    chance = assessment.response(quality - world.mean_quality)[0]
+    density = normal_density(scores) * chance / (world.quality_sd * acceptance)
+    cumulative = (assessment.responses.up_to(scores)[0] / acceptance).clip(0, 1)
+    return pd.DataFrame({"quality": quality, "density": density, "cumulative": cumulative})
+
+
+def evidence_curve(world: SearchWorld, impressions: ArrayLike | None = None) -> pd.DataFrame:
+    """The `evidence` that an abc or obc female draws from each `impression`."""
+    if world.rule not in ACCUMULATORS:
+        raise InputError(f"rule {world.rule} adds up no evidence; use {', '.join(ACCUMULATORS)}")
+    looks = _qualities(world, impressions)
+    steps = evidence(world).of_look(looks - world.mean_quality)
+    return pd.DataFrame({"impression": looks, "evidence": steps})
+
+
+def posterior_log_odds(world: SearchWorld, looks: int, mean_impression: float) -> float:
+    """The true log-odds that a male is above the threshold, after looks with this mean.
+
+    OBC's sum equals it only after the first look, since looks at one male are not independent.
+    """
+    if looks < 0 or world.noise_sd == 0:
+        raise InputError(f"looks must be at least 0 and noise_sd above 0, got {looks} looks")
+    information = looks / world.noise_sd**2
+    variance = 1 / (1 / world.quality_sd**2 + information)
+    mean = world.mean_quality + variance * information * (mean_impression - world.mean_quality)
+    return float(log_odds((mean - world.threshold) / variance**0.5))
+
+
+def _qualities(world: SearchWorld, given: ArrayLike | None, shift: float = 0.0) -> Array:
+    if given is None:
+        return world.mean_quality + shift + world.quality_sd * np.linspace(-3.5, 3.5, 281)
+    return _numbers("qualities", given)
+
+
+def _numbers(name: str, given: ArrayLike) -> Array:
+    values = np.ravel(np.asarray(given, dtype=float))
+    if not (values.size and np.isfinite(values).all()):
+        raise InputError(f"{name} must be one or more finite numbers")
+    return values

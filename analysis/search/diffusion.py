@@ -1,0 +1,85 @@
+"""Evidence that arrives continuously, dV = A dτ + c dW, between bounds at ±z.
+
+With S = 4Az/c² and p = (z + V0)/(2z), the chance of acceptance and the mean time are
+
+    Φ = (1 - exp(-Sp)) / (1 - exp(-S)),    Ψ = 2z (Φ - p) / A.
+
+These replace Castellano's A5 and A7, which are misprinted.
+"""
+
+import math
+
+import numpy as np
+from numpy.polynomial.polynomial import polyval
+from numpy.typing import ArrayLike
+from scipy.special import exprel, log_ndtr
+
+from abm.search.parameters import SearchWorld
+from abm.search.policy import Array
+from analysis.search.assessment import Assessment
+from analysis.search.evidence import evidence
+
+_REMAINDER = [(-1) ** j / math.factorial(j + 2) for j in range(18)]  # (exp(-x) - 1 + x) / x²
+_ALL_DECIDED = 8.0  # in units of (2z/c)², by when under 1e-17 are left undecided
+
+
+def first_passage(drift: ArrayLike, variance: ArrayLike, start: float, bound: float) -> Array:
+    """Two rows, Φ and Ψ, in forms that keep their digits at any drift and near either bound."""
+    unit_time = 4 * bound**2 / np.asarray(variance, dtype=float)
+    pull = np.asarray(drift) * unit_time / bound  # S
+    below, above = (bound + start) / (2 * bound), (bound - start) / (2 * bound)
+    acceptance = _reaches_far_bound(pull, below, above)
+
+    if below > above:  # Φ - p cancels near the upper bound, and the mirror image takes as long
+        pull, below, above = -pull, above, below
+    weak = np.abs(pull) < 1
+    small, large = np.where(weak, pull, 0), np.where(weak, 1, pull)
+    series = polyval(small, _REMAINDER) - below * polyval(small * below, _REMAINDER)
+    lead = np.where(
+        weak,
+        below * series / exprel(-small),
+        (_reaches_far_bound(large, below, above) - below) / large,
+    )  # (Φ - p) / S
+    return np.array([acceptance, 2 * unit_time * lead])
+
+
+def _reaches_far_bound(pull: Array, behind: float, ahead: float) -> Array:
+    ratio = behind * exprel(-np.abs(pull) * behind) / exprel(-np.abs(pull))
+    return np.asarray(np.exp(np.minimum(pull, 0) * ahead) * ratio)
+
+
+def _arrived(speed: Array, distance: float, time: Array) -> Array:
+    """The chance of reaching one bound first, and by `time`, with the bounds 1 apart and c = 1.
+
+    It is a sum of inverse Gaussian laws, one for each mirror image of the start.
+    """
+    time = np.clip(time, 1e-300, _ALL_DECIDED)
+    root, pace = np.sqrt(time), np.abs(speed)
+    images = math.ceil(4.5 * root.max())
+    total = np.zeros_like(time)
+    for image in distance + 2 * np.arange(-images, images + 1):
+        for way in (-pace, pace):
+            tail = log_ndtr(-(way * time + abs(image)) / root)
+            total += np.sign(image) * np.exp(speed * distance + way * abs(image) + tail)
+    return total
+
+
+class Diffusion(Assessment):
+    whole_looks = False
+
+    def __init__(self, world: SearchWorld) -> None:
+        super().__init__(world)
+        self.evidence = evidence(world)
+
+    def response(self, excess: Array) -> Array:
+        return first_passage(*self.evidence.moments(excess), self.evidence.start, self.world.bound)
+
+    def decided(self, excess: Array, times: Array) -> Array:
+        drift, variance = self.evidence.moments(excess)
+        start, span = self.evidence.start, 2 * self.world.bound
+        speed, time = drift * span / variance, np.outer(times, variance / span**2)
+        return np.array([_arrived(way * speed, 0.5 - way * start / span, time) for way in (1, -1)])
+
+    def landmarks(self) -> list[tuple[float, float]]:
+        sharpness = min(1, self.evidence.spread / self.world.bound)
+        return [(self.evidence.neutral, self.world.noise_sd * sharpness)]

@@ -1,0 +1,22 @@
+"""Make mate search known to every command."""
+
+from typing import TYPE_CHECKING
+
+from abm.search.model import MateSearch
+from analysis.catalogue import register_model
+from analysis.search.optimum import optimize
+from analysis.search.theory import theory
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from analysis.result import Result
+
+
+def _plot(result: "Result") -> "Figure":
+    from analysis.search.plots import plot_result  # matplotlib is slow to import
+
+    return plot_result(result)
+
+
+register_model(MateSearch, theory=theory, optimize=optimize, plot=_plot)

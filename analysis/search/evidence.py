@@ -1,0 +1,111 @@
+"""The evidence that one look yields under each of Castellano's two rules.
+
+Looks and qualities are measured from the mean quality θ.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.optimize import brentq
+from scipy.special import erfcx, log_expit, log_ndtr, ndtr, ndtri_exp, roots_hermitenorm
+
+from abm.search.parameters import SearchWorld
+from abm.search.policy import ROOT_2PI, Array
+
+_ERRORS, _ERROR_WEIGHTS = roots_hermitenorm(32)
+_ERROR_WEIGHTS /= ROOT_2PI
+
+
+def log_odds(x: float | Array) -> Array:
+    """L(x), the log-odds that a standard normal variable lies below x."""
+    tail = log_ndtr(-np.abs(x))
+    return np.asarray(np.sign(x) * (np.log1p(-np.exp(tail)) - tail))
+
+
+def from_log_odds(odds: float | Array) -> Array:
+    """The inverse of `log_odds`."""
+    return np.asarray(-np.sign(odds) * ndtri_exp(log_expit(-np.abs(odds))))
+
+
+class LinearEvidence:
+    """ABC: a look Q yields d (Q - t)."""
+
+    def __init__(self, world: SearchWorld) -> None:
+        self.gain, self.start = world.gain, world.start
+        self.neutral = world.threshold - world.mean_quality  # the male for whom drift is nil
+        self.spread = world.gain * world.noise_sd  # the SD of one step
+
+    def of_look(self, look: Array) -> Array:
+        return self.gain * (look - self.neutral)
+
+    def look_for(self, step: Array) -> Array:
+        """The look that yields this step."""
+        return self.neutral + step / self.gain
+
+    def slope(self, look: Array) -> Array:
+        return np.full_like(look, self.gain)
+
+    def moments(self, excess: Array) -> tuple[Array, Array]:
+        """The drift A and the variance c² for each male."""
+        return self.of_look(excess), np.full_like(excess, self.spread**2)
+
+
+class BayesianEvidence:
+    """OBC: a look yields I(Q), its log-likelihood ratio for "his quality is above t"."""
+
+    def __init__(self, world: SearchWorld) -> None:
+        self.reading, self.noise_sd = world.rule, world.noise_sd
+        look_sd = math.hypot(world.quality_sd, world.noise_sd)
+        self.reliability = (world.quality_sd / look_sd) ** 2  # ρ
+        self.posterior_sd = world.quality_sd * world.noise_sd / look_sd  # s
+        self.threshold = world.threshold - world.mean_quality
+        self.start = float(log_odds(-self.threshold / world.quality_sd))
+        self.spread = math.sqrt(8 * self.reliability / math.pi)  # the least SD of one step
+
+    def of_look(self, look: Array) -> Array:
+        return log_odds(self._score(look)) - self.start
+
+    def look_for(self, step: Array) -> Array:
+        """The look that yields this step."""
+        score = from_log_odds(step + self.start)
+        return (self.posterior_sd * score + self.threshold) / self.reliability
+
+    def slope(self, look: Array) -> Array:
+        """I'(Q). With erfcx, n(x) / N(-x) stays exact far into the tail."""
+        x = np.abs(self._score(look))
+        hazard = 2 / (ROOT_2PI * erfcx(x / math.sqrt(2)))
+        return np.asarray(self.reliability / self.posterior_sd * hazard / ndtr(x))
+
+    def moments(self, excess: Array) -> tuple[Array, Array]:
+        """The drift A and the variance c² for each male; the paper leaves c² undefined."""
+        if self.reading == "obc_plugin":
+            return self.of_look(excess), (self.slope(excess) * self.noise_sd) ** 2
+        steps = self.of_look(excess[:, None] + self.noise_sd * _ERRORS)
+        drift = steps @ _ERROR_WEIGHTS
+        if self.reading == "obc_mixed":
+            return drift, (self.slope(excess) * self.noise_sd) ** 2
+        return drift, (steps - drift[:, None]) ** 2 @ _ERROR_WEIGHTS
+
+    @cached_property
+    def neutral(self) -> float:
+        """The male for whom drift is nil. Unless t = θ his quality is not t."""
+        blank = float(self.look_for(np.zeros(1))[0])  # the look that yields nothing
+
+        def drift(errors: float) -> float:
+            return float(self.moments(np.array([blank + errors * self.noise_sd]))[0][0])
+
+        if not drift(-2) < 0 < drift(2):  # only when rounding swamps the evidence
+            return blank
+        return blank + self.noise_sd * float(brentq(drift, -2, 2, xtol=1e-9 * self.spread))
+
+    def _score(self, look: Array) -> Array:
+        """x(Q): how many posterior SDs this one look puts him above the threshold."""
+        return (self.reliability * look - self.threshold) / self.posterior_sd
+
+
+Evidence = LinearEvidence | BayesianEvidence
+
+
+def evidence(world: SearchWorld) -> Evidence:
+    return LinearEvidence(world) if world.rule == "abc" else BayesianEvidence(world)

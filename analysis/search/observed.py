@@ -1,0 +1,150 @@
+"""What simulated females did, in classes, beside the theory of the same classes.
+
+Each table has the columns NAME, NAME_se and NAME_theory; the last is NaN where there is no theory.
+"""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from abm.engine.errors import InputError
+from abm.search.parameters import SearchWorld
+from abm.search.policy import Array
+from analysis.result import Result
+from analysis.search import curves
+from analysis.search.theory import theory
+from analysis.theory import NoTheoryError
+
+_FEWEST = 10  # males in a class, below which its standard error means little
+
+
+def encounters(result: Result, actions: int = 500_000) -> pd.DataFrame:
+    """One row a male decided on: his `quality`, the `inspection` time and whether `accepted`.
+
+    The first females of the run are replayed, as many as take about this many `actions`.
+    """
+    if result.world.males or result.world.rule == "best-of-n":
+        raise InputError("encounters need an endless pool and a rule that decides male by male")
+    each = result.agents(first=100)["actions"].mean()
+    females = min(result.world.females, math.ceil(actions / max(each, 1)))
+    history = result.history(range(females))
+    last = history[history["accepted"] | ~history["assessing"]]
+    names = {"male_quality": "quality", "male_looks": "inspection", "accepted": "accepted"}
+    return last[list(names)].rename(columns=names).droplevel("action")
+
+
+def response_table(world: SearchWorld, met: pd.DataFrame, classes: int = 30) -> pd.DataFrame:
+    """`acceptance` and `inspection` against male `quality`, from a table of encounters."""
+    classes = int(np.clip(len(met) // (5 * _FEWEST), 4, classes))
+    edges = _quality_classes(world, classes)
+    groups = met.groupby(pd.cut(met["quality"], edges), observed=False)
+    males = groups.size().to_numpy()
+    table = pd.DataFrame({"quality": _middles(edges), "males": males})
+    for name, column in ("acceptance", "accepted"), ("inspection", "inspection"):
+        table[name] = np.where(males >= _FEWEST, groups[column].mean(), np.nan)
+        table[f"{name}_se"] = np.where(males >= _FEWEST, groups[column].sem(), np.nan)
+        table[f"{name}_theory"] = np.nan
+        with suppress(NoTheoryError):
+            table[f"{name}_theory"] = curves.mean_response(world, edges)[name]
+    return table
+
+
+def decision_time_table(world: SearchWorld, met: pd.DataFrame, classes: int = 25) -> pd.DataFrame:
+    """The share of males `accepted`, and `rejected`, per unit of inspection `time`."""
+    longest = met["inspection"].quantile(0.99) if len(met) else 0
+    if world.process == "walk" or longest == 0:
+        width = max(1, math.ceil(longest / classes))
+        edges = width * np.arange(max(math.ceil(longest / width), 4) + 1) + 0.5
+        edges = np.insert(edges, 0, -0.5) if (met["inspection"] == 0).any() else edges
+    else:
+        edges = np.linspace(0, longest, classes + 1)
+    table = pd.DataFrame({"time": _middles(edges)})
+    expected = pd.DataFrame(np.nan, index=range(len(edges)), columns=["accepted", "rejected"])
+    with suppress(NoTheoryError):
+        expected = curves.decision_times(world, edges.clip(0)).mul(edges >= 0, axis=0)
+    for name, these in ("accepted", met["accepted"]), ("rejected", ~met["accepted"]):
+        table[name], table[f"{name}_se"] = _density(met["inspection"][these], edges, len(met))
+        table[f"{name}_theory"] = np.diff(expected[name]) / np.diff(edges)
+    return table
+
+
+def mate_quality_table(world: SearchWorld, mates: ArrayLike, classes: int = 36) -> pd.DataFrame:
+    """The density of the `quality` of these `mates`, and of all `males` for comparison."""
+    quality = np.asarray(mates, dtype=float)
+    quality = quality[np.isfinite(quality)]
+    low, high = world.mean_quality + world.quality_sd * np.array([-3.5, 3.5])
+    if len(quality):
+        high = max(high, quality.mean() + 3.5 * quality.std())
+    edges = np.linspace(low, high, classes + 1)
+    table = pd.DataFrame({"quality": _middles(edges)})
+    table["mates"], table["mates_se"] = _density(quality, edges, len(quality))
+    anyone = SearchWorld(
+        rule="random", mean_quality=world.mean_quality, quality_sd=world.quality_sd
+    )
+    for name, chooser in ("mates_theory", world), ("males", anyone):
+        table[name] = np.nan
+        if not chooser.males:
+            with suppress(NoTheoryError):
+                below = curves.mate_quality_distribution(chooser, edges)["cumulative"]
+                table[name] = np.diff(below) / np.diff(edges)
+    return table
+
+
+def mating_order_table(
+    world: SearchWorld, pools: Sequence[pd.DataFrame], classes: int = 25
+) -> pd.DataFrame:
+    """`mate_quality` against the `order` of mating, from the females of each replicate pool."""
+    mates = [pool[pool["mated"]].sort_values("clock")["mate_quality"].to_numpy() for pool in pools]
+    width = max(1, math.ceil(max(map(len, mates)) / classes))
+    means = pd.DataFrame([pd.Series(m).groupby(np.arange(len(m)) // width).mean() for m in mates])
+    first = means.columns.to_numpy(dtype=int) * width + 1
+    last = np.minimum(first + width - 1, max(map(len, mates)))
+    table = pd.DataFrame({"order": (first + last) / 2})
+    table["mate_quality"], table["mate_quality_se"] = means.mean(), means.sem()
+    table["endless_pool"], table["pool_mean"] = np.nan, world.mean_quality
+    with suppress(NoTheoryError):
+        table["endless_pool"] = theory(world.replace(males=0)).values["mate_quality"]
+    return table
+
+
+def unmated_table(
+    world: SearchWorld, pools: Sequence[pd.DataFrame], classes: int = 25
+) -> pd.DataFrame:
+    """The share of females still `unmated` against `time`, and the `least` that males allow."""
+    clocks = [np.sort(pool["clock"][pool["mated"]]) for pool in pools]
+    every = np.concatenate(clocks)
+    first, last = (every.min(), every.max()) if len(every) else (0, world.max_time)
+    times = np.unique((np.geomspace if first > 0 else np.linspace)(first, last, classes))
+    mated = pd.DataFrame([np.searchsorted(clock, times, side="right") for clock in clocks])
+    unmated = 1 - mated / world.females
+    least = max(0.0, 1 - world.males / world.females)
+    return pd.DataFrame(
+        {"time": times, "unmated": unmated.mean(), "unmated_se": unmated.sem(), "least": least}
+    )
+
+
+def _quality_classes(world: SearchWorld, classes: int) -> Array:
+    """Edges at equal distances along the response curves, so narrow where those are steep."""
+    qualities = world.mean_quality + world.quality_sd * np.linspace(-3, 3, 121)
+    shape = np.linspace(0, 1, len(qualities))[:, None]
+    with suppress(NoTheoryError):
+        _, acceptance, inspection = curves.response_curve(world, qualities).to_numpy().T
+        shape = np.column_stack([shape, acceptance / 2, inspection / (2 * inspection.max() or 1)])
+    moves = np.diff(shape, axis=0)
+    along = np.append(0, np.cumsum(np.linalg.norm(moves, axis=1)))
+    return np.asarray(np.interp(np.linspace(0, along[-1], classes + 1), along, qualities))
+
+
+def _density(values: ArrayLike, edges: Array, total: int) -> tuple[Array, Array]:
+    """The share of `total` per unit in each class, and its standard error."""
+    count = total or math.nan
+    share = np.histogram(values, edges)[0] / count
+    return share / np.diff(edges), np.sqrt(share * (1 - share) / count) / np.diff(edges)
+
+
+def _middles(edges: Array) -> Array:
+    return (edges[:-1] + edges[1:]) / 2

@@ -1,0 +1,128 @@
+"""Plots of mate search: agents as points with 95% intervals, over theory as lines.
+
+Each takes one of the tables of `analysis.search.observed`; `rule` picks the colour.
+"""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from analysis import style
+from analysis.result import Result
+from analysis.search import observed
+
+_MOST_FEMALES = 200_000  # simulated again for a plot
+
+
+def plot_acceptance(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
+    """The chance of acceptance against male quality, from `response_table`."""
+    figure, ax = style.axes(ax)
+    _draw(ax, table, "quality", "acceptance", style.colour(rule))
+    ax.set(xlabel="Male quality", ylabel="Chance of acceptance", ylim=(-0.04, 1.04))
+    ax.legend()
+    return figure
+
+
+def plot_inspection(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
+    """The mean time spent on a male against his quality, from `response_table`."""
+    figure, ax = style.axes(ax)
+    _draw(ax, table, "quality", "inspection", style.colour(rule))
+    ax.set(xlabel="Male quality", ylabel="Mean inspection time (looks)")
+    _from_zero(ax)
+    return figure
+
+
+def plot_decision_times(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
+    """The distribution of the time spent on one male, from `decision_time_table`."""
+    figure, ax = style.axes(ax)
+    _draw(ax, table, "time", "rejected", style.GREY, "rejected", marker="s", markerfacecolor="none")
+    _draw(ax, table, "time", "accepted", style.colour(rule), "accepted")
+    ax.set(xlabel="Time to decide on a male (looks)", ylabel="Share of males per look")
+    _from_zero(ax)
+    ax.legend()
+    return figure
+
+
+def plot_mate_quality(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
+    """The distribution of mate quality, from `mate_quality_table`."""
+    figure, ax = style.axes(ax)
+    ax.fill_between(table["quality"], table["males"], color="#E4E4E4", label="all males")
+    _draw(ax, table, "quality", "mates", style.colour(rule), "mates")
+    ax.set(xlabel="Male quality", ylabel="Density")
+    _from_zero(ax)
+    ax.legend(loc="upper left")
+    return figure
+
+
+def plot_mating_order(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
+    """Mate quality against the order of mating in a finite pool, from `mating_order_table`."""
+    figure, ax = style.axes(ax)
+    _level(ax, table["endless_pool"], "endless pool", color=style.colour(rule), linestyle="--")
+    _level(ax, table["pool_mean"], "mean of all males", color=style.GREY, linestyle=":")
+    _draw(ax, table, "order", "mate_quality", style.colour(rule))
+    ax.set(xlabel="Order of mating", ylabel="Mate quality")
+    ax.legend()
+    return figure
+
+
+def plot_unmated(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
+    """The share of females still unmated in a finite pool, from `unmated_table`."""
+    figure, ax = style.axes(ax)
+    _level(ax, table["least"], "least possible", color=style.GREY, linestyle=":")
+    _draw(ax, table, "time", "unmated", style.colour(rule))
+    ax.set(xlabel="Time (looks)", ylabel="Share of females unmated", ylim=(-0.04, 1.04))
+    if 0 < 10 * table["time"].min() < table["time"].max():
+        ax.set_xscale("log")
+    ax.legend()
+    return figure
+
+
+def plot_result(result: Result) -> Figure:
+    """What `Result.plot` draws. A large run is shown by its first females or replicates."""
+    world, rule = result.world, result.world.rule
+    # Otherwise the run cannot be simulated again, and only the females at hand can be shown.
+    repeatable = result.is_complete and not result.setup.model.overridden_step(result.setup)
+    if world.males:
+        count = min(world.replicates, 100, max(2, _MOST_FEMALES // world.females))
+        pools = [result.agents(replicate=number) for number in range(count if repeatable else 1)]
+        figure, (left, right) = style.panels(1, 2)
+        plot_mating_order(observed.mating_order_table(world, pools), left, rule)
+        plot_unmated(observed.unmated_table(world, pools), right, rule)
+        shown = f"{world.females:,} females and {world.males:,} males, {len(pools)} × over"
+    else:
+        quality = result.agents(first=_MOST_FEMALES)["mate_quality"]
+        mates = observed.mate_quality_table(world, quality)
+        if repeatable and rule != "best-of-n":
+            met = observed.encounters(result)
+            responses = observed.response_table(world, met)
+            figure, grid = style.panels(2, 2)
+            plot_acceptance(responses, grid[0, 0], rule)
+            plot_inspection(responses, grid[0, 1], rule)
+            plot_decision_times(observed.decision_time_table(world, met), grid[1, 0], rule)
+            plot_mate_quality(mates, grid[1, 1], rule)
+            shown = f"{len(met):,} encounters and {quality.count():,} matings"
+        else:
+            figure, shown = plot_mate_quality(mates, rule=rule), f"{quality.count():,} matings"
+    figure.suptitle(f"{style.text(rule)} ({world.process}): {shown}", fontsize=10.5)
+    return figure
+
+
+def _draw(
+    ax: Axes, table: pd.DataFrame, x: str, y: str, colour: str, label: str = "", **look: str
+) -> None:
+    """One series. With a `label` its points and its line share one entry of the legend."""
+    if f"{y}_theory" in table and table[f"{y}_theory"].notna().any():
+        ax.plot(table[x], table[f"{y}_theory"], color=colour, label="" if label else "theory")
+    style.points(
+        ax, table[x], table[y], table[f"{y}_se"], color=colour, label=label or "agents", **look
+    )
+
+
+def _level(ax: Axes, column: "pd.Series[float]", label: str, color: str, linestyle: str) -> None:
+    if column.notna().any():
+        ax.axhline(column.iloc[0], label=label, color=color, linestyle=linestyle)
+
+
+def _from_zero(ax: Axes) -> None:
+    top = ax.get_ylim()[1]
+    ax.set_ylim(-0.03 * top, 1.05 * top)

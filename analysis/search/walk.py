@@ -1,0 +1,121 @@
+"""Evidence that arrives look by look: the exact theory that walking agents are held to.
+
+With f the density of one step, and integrals between the bounds,
+
+    Φ(v) = P(step ≥ z - v) + ∫ f(y - v) Φ(y) dy,    Ψ(v) = 1 + ∫ f(y - v) Ψ(y) dy.
+
+On Gauss-Legendre nodes (Nyström's method) this is a Markov chain with two absorbing states.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.special import ndtr
+
+from abm.search.parameters import SearchWorld
+from abm.search.policy import ROOT_2PI, Array, unit_legendre
+from analysis.search.assessment import Assessment, by_time
+from analysis.search.evidence import LinearEvidence, evidence
+from analysis.theory import NoTheoryError
+
+WIDEST = 350  # the distance between the bounds, in SDs of one step
+
+_ONE_WAY = 7.0  # with a drift of this many SDs, one step in 1e12 goes against it
+_BATCH = 250_000  # matrix entries at a time, which keeps them in the cache
+_MOST_WORK = 2e10  # multiplications in following the chain through time
+
+
+class Walk(Assessment):
+    """A walk that takes its first look wherever it starts."""
+
+    def __init__(self, world: SearchWorld) -> None:
+        super().__init__(world)
+        self.evidence = source = evidence(world)
+        bound = world.bound
+        # The log-likelihood ratio bends on a scale of its own, however wide the steps are.
+        detail = source.spread if isinstance(source, LinearEvidence) else min(source.spread, 0.9)
+        if not 2 * bound <= WIDEST * detail:
+            raise NoTheoryError(
+                f"the bounds are {2 * bound / detail:.3g} steps of noise apart, and the theory of "
+                f"the walk is limited to {WIDEST}; process=diffusion has no such limit"
+            )
+        unit, weights = unit_legendre(10 + 2 * math.ceil(2 * bound / detail))
+        nodes = bound * (2 * unit - 1)
+        origins = np.append(nodes, source.start)
+        # Which look leads from where to where is the same for every male; only its chance differs.
+        moves = source.look_for(nodes[:, None] - origins)
+        cells = 2 * bound * weights[:, None] / source.slope(moves)
+        self._moves = moves / world.noise_sd
+        self._cells = cells / (ROOT_2PI * world.noise_sd)
+        self._exits = source.look_for(np.array([[bound], [-bound]]) - origins) / world.noise_sd
+
+    def response(self, excess: Array) -> Array:
+        source = self.evidence
+        result = np.empty((2, len(excess)))
+        swift = np.zeros(len(excess), dtype=bool)
+        if isinstance(source, LinearEvidence) and abs(source.start) < self.world.bound:
+            swift = np.abs(excess - source.neutral) > _ONE_WAY * self.world.noise_sd
+            result[:, swift] = self._one_way(source.of_look(excess[swift]))
+        if not swift.all():
+            result[:, ~swift] = self._in_batches(self._absorb, excess[~swift])
+        return result
+
+    def decided(self, excess: Array, times: Array) -> Array:
+        # The slowest male's chance of staying undecided falls by e in 0.2 × this many looks.
+        slowest = (2 * self.world.bound / self.evidence.spread + 2) ** 2
+        looks = int(min(times.max(), 8 * slowest)) + 1
+        if looks * len(excess) * self._moves.size > _MOST_WORK:
+            raise NoTheoryError("decisions take too many looks to follow them one by one")
+        return self._in_batches(lambda some: by_time(self._follow(some, looks), times), excess)
+
+    def landmarks(self) -> list[tuple[float, float]]:
+        noise_sd, bound = self.world.noise_sd, self.world.bound
+        marks = [(self.evidence.neutral, noise_sd * min(1, self.evidence.spread / bound))]
+        if abs(self.evidence.start) > bound:  # then the first look sorts males on its own
+            marks += [(noise_sd * look, noise_sd) for look in self._exits[:, -1]]
+        return marks
+
+    def _chain(self, excess: Array) -> tuple[Array, Array]:
+        """Chances of moving (male, to, from) and of deciding (male, way, from).
+
+        The last place to come from is the start.
+        """
+        male = excess[:, None, None] / self.world.noise_sd
+        moves = self._moves - male
+        moves *= moves
+        moves *= -0.5
+        np.exp(moves, out=moves)
+        moves *= self._cells
+        return moves, ndtr((male - self._exits) * [[1], [-1]])
+
+    def _absorb(self, excess: Array) -> Array:
+        moves, exits = self._chain(excess)
+        # Solving for visits needs no pivoting, so even a Φ of 1e-200 keeps its digits.
+        visits = np.linalg.solve(np.eye(moves.shape[1]) - moves[..., :-1], moves[..., -1:])
+        accepted, rejected = (exits[..., -1:] + exits[..., :-1] @ visits)[..., 0].T
+        if not np.abs(accepted + rejected - 1).max() < 1e-8:
+            raise NoTheoryError("the walk cannot be solved accurately in this world")
+        return np.array([np.minimum(accepted, 1), 1 + visits.sum(axis=(1, 2))])
+
+    def _follow(self, excess: Array, looks: int) -> Array:
+        """The chance of deciding at each look, indexed (way, look, male)."""
+        moves, exits = self._chain(excess)
+        decisions, undecided = [exits[..., -1:]], moves[..., -1:]
+        while len(decisions) < looks and undecided.max() > 1e-17:
+            decisions.append(exits[..., :-1] @ undecided)
+            undecided = moves[..., :-1] @ undecided
+        return np.concatenate(decisions, axis=2).transpose(1, 2, 0)
+
+    def _one_way(self, drift: Array) -> Array:
+        """Φ and Ψ of a normal walk that never turns back, from where it stands at each look."""
+        bound, spread = self.world.bound, self.evidence.spread
+        looks = np.arange(1, 4 + 4 * bound / (_ONE_WAY * spread))[:, None]
+        mean, sd = self.evidence.start + looks * drift, spread * np.sqrt(looks)
+        above, below = ndtr((mean - bound) / sd), ndtr((-bound - mean) / sd)
+        acceptance = np.where(drift > 0, 1 - below.sum(axis=0), above.sum(axis=0))
+        return np.array([acceptance, 1 + (1 - above - below).sum(axis=0)])
+
+    def _in_batches(self, solve: Callable[[Array], Array], excess: Array) -> Array:
+        batches = min(len(excess), math.ceil(len(excess) * self._moves.size / _BATCH))
+        return np.concatenate([solve(some) for some in np.array_split(excess, batches)], axis=-1)
