@@ -16,7 +16,7 @@ from abm.courtship.series import Series, expand_root
 REFUSING_MEAN = 1 / 3  # u in the limit population
 ACCEPTING_MEAN = 1 / 2  # v
 MEAN_RATIO = 3 / 2  # l = v / u, which males know innately
-GUESSES = 256  # intervals in the table of first guesses
+GUESSES = 1000  # intervals in the table of first guesses
 
 
 def optimal_threshold(waste: float) -> float:
@@ -29,26 +29,23 @@ def optimal_threshold(waste: float) -> float:
 def bayes_threshold(u: float, v: float, waste: float, guess: float = 0.0) -> float:
     """b(u, v): the only root of eq. 39, with its sign corrected, between 0 and min(3u, 2v).
 
-    Halley's method needs one step from a good `guess`, and the bracket makes any guess safe.
+    Newton's method needs one step from a good `guess`, and the bracket makes any guess safe.
     """
     low, high = 0.0, min(3 * u, 2 * v)
     if high <= 0 or waste <= 0:
         return 0.0
-    z = guess if 0 < guess < high else high / 2
+    z, bend, refusals = guess, 2 * v - 9 * u, 27 * u * u
     for _ in range(200):
-        gap, rest = z - 3 * u, 4 * v * v + z * (z - 9 * u + 2 * v)
-        rest_slope = 2 * z - 9 * u + 2 * v
-        value = 27 * u * u * z + waste * gap * rest
-        slope = 27 * u * u + waste * (rest + gap * rest_slope)
-        divisor = slope * slope - value * waste * (rest_slope + gap)
-        better = z - value * slope / divisor if divisor > 0 else -1.0
-        if abs(value) < 1e-4 * z * slope and divisor > 0:
-            return better  # the error is cubed at each step, so about 1e-12 is left
-        if value < 0:
-            low = z
-        else:
-            high = z
-        z = better if low < better < high else (low + high) / 2
+        gap, rest = waste * (z - 3 * u), 4 * v * v + z * (z + bend)
+        value = refusals * z + gap * rest
+        slope = refusals + waste * rest + gap * (2 * z + bend)
+        if low < z < high:
+            if abs(value) < 1e-5 * z * slope:
+                return z - value / slope  # a step squares the error, which leaves about 1e-10
+            low, high = (z, high) if value < 0 else (low, z)
+        z = z - value / slope if slope > 0 else low
+        if not low < z < high:
+            z = (low + high) / 2
     return z
 
 

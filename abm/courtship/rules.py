@@ -176,8 +176,8 @@ def correction(du: float, dv: float, b: Any, order: int) -> float:
 
 @rule
 def warm_start(u: float, v: float, world: BayesWorld) -> float:
-    """The best threshold to about five digits. His last one is too far off when memory is poor."""
-    place = GUESSES * u / (u + v) if u > 0 and v > 0 else 0.0
+    """The best threshold to about six digits. His last one is too far off when memory is poor."""
+    place = GUESSES * u / (u + v + 1e-300)  # both means are 0 if his initial threshold is
     below = min(int(place), GUESSES - 1)
     low, high = world.guesses[below], world.guesses[below + 1]
     return float((u + v) * (low + (high - low) * (place - below)))

@@ -52,7 +52,7 @@ def cue_pool(refusing: Any, accepting: Any, prevalence: float = 0.01) -> Pool:
     return Pool(_cue("refusing", refusing), _cue("accepting", accepting), prevalence)
 
 
-def optimal_threshold(
+def threshold_for_cues(
     refusing: Any, accepting: Any, *, prevalence: float = 0.01, cost_ratio: float = 1.0
 ) -> float:
     """The threshold that maximises the mating rate, for two SciPy distributions of the cue.

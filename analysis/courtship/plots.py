@@ -16,7 +16,7 @@ ACCEPTING_ARC = 1 / 6  # of the circle; to scale it would be too thin to see
 def plot_cycle(females: pd.DataFrame, ax: Axes | None = None) -> Figure:
     """Females round their cycle: clockwise through each stage, farther out as they grow attractive.
 
-    `females` has the columns attractiveness, accepting and progress (through her stage, 0 to 1).
+    `females` is a result's `partners()`: attractiveness, accepting, stage_low and stage_high.
     """
     figure, ax = style.axes(ax)
 
@@ -29,7 +29,10 @@ def plot_cycle(females: pd.DataFrame, ax: Axes | None = None) -> Figure:
         colour, arc = STAGE_COLOURS[stage], np.linspace(start, end, 90)
         ax.fill(*np.hstack([place(arc, 1), place(arc[::-1], 0)]), color=colour, alpha=0.1, lw=0)
         inside = females[females["accepting"] == (stage == "accepting")]
-        turn = start + (end - start) * inside["progress"].to_numpy()
+        risen, rise = (
+            inside[name] - inside["stage_low"] for name in ("attractiveness", "stage_high")
+        )
+        turn = start + (end - start) * (risen / rise).to_numpy()
         size = np.clip(60 / np.sqrt(len(inside) + 1), 1, 4.5)
         label = f"{stage} ({len(inside) / max(len(females), 1):.1%})"
         ax.plot(*place(turn, inside["attractiveness"].to_numpy()), "o", color=colour,
@@ -106,4 +109,27 @@ def plot_matings(
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Matings in a life", ylabel="Share of males", ylim=(0, 1.25 * ax.get_ylim()[1]))
     ax.legend(loc="upper right")
+    return figure
+
+
+def plot_success(
+    curve: pd.DataFrame,
+    outcomes: pd.DataFrame | None = None,
+    strategy: str = "linear",
+    ax: Axes | None = None,
+) -> Figure:
+    """Matings at each fixed threshold, with a run's males at their mean threshold.
+
+    `curve` has the columns threshold and matings; `outcomes` is the table that `compare` gives.
+    """
+    figure, ax = style.axes(ax)
+    ax.plot(curve["threshold"], curve["matings"], color=style.INK, lw=1, label="fixed threshold")
+    if outcomes is not None:
+        rows = outcomes.set_index("outcome")
+        matings = rows.loc["expected_matings" if "expected_matings" in rows.index else "matings"]
+        style.points(ax, rows.loc["mean_threshold", "simulated"], matings["simulated"],
+                     matings["se"], color=style.colour(strategy),
+                     label=f"{style.text(strategy)} males")  # fmt: skip
+    ax.set(xlabel="Mean threshold", ylabel="Matings in a life")
+    ax.legend()
     return figure

@@ -4,7 +4,7 @@ from scipy import stats
 
 from abm.courtship.policy import taylor_coefficients
 from abm.engine.errors import InputError
-from analysis.courtship.general import expand_threshold, optimal_threshold
+from analysis.courtship.general import expand_threshold, threshold_for_cues
 from analysis.theory import NoTheoryError
 
 
@@ -23,7 +23,7 @@ def test_the_papers_distributions_give_the_papers_expansion():
 )
 def test_an_expansion_predicts_the_optimum_of_nearby_distributions(vary, pair, u, v):
     expansion = expand_threshold(*pair(u, v), vary=vary)
-    exact = optimal_threshold(*pair(u + 0.02, v - 0.03))
+    exact = threshold_for_cues(*pair(u + 0.02, v - 0.03))
     errors = [abs(expansion(u + 0.02, v - 0.03, order) - exact) for order in range(4)]
     assert errors == sorted(errors, reverse=True)
     assert errors[3] < 1e-4 * errors[0]
@@ -35,18 +35,18 @@ def test_the_best_of_two_local_optima_is_found():
     z = np.linspace(-3, 6, 9001)
     for cost_ratio in (0.5, 5):
         rate = accepting.ccdf(z) / (1 + cost_ratio * 0.99 * stats.norm.sf(z))
-        found = optimal_threshold(stats.norm(), accepting, cost_ratio=cost_ratio)
+        found = threshold_for_cues(stats.norm(), accepting, cost_ratio=cost_ratio)
         assert found == pytest.approx(z[rate.argmax()], abs=1e-3)
 
 
 def test_a_cue_in_whole_steps_has_a_whole_threshold():
     z = np.arange(20)
     rate = stats.poisson.sf(z - 1, 5) / (1 + 0.99 * stats.poisson.sf(z - 1, 2))
-    assert optimal_threshold(stats.poisson(2), stats.poisson(5)) == rate.argmax()
+    assert threshold_for_cues(stats.poisson(2), stats.poisson(5)) == rate.argmax()
 
 
 def test_a_misleading_cue_is_ignored_and_has_no_expansion():
-    assert optimal_threshold(stats.beta(2, 1), stats.beta(1, 2)) == 0
+    assert threshold_for_cues(stats.beta(2, 1), stats.beta(1, 2)) == 0
     with pytest.raises(NoTheoryError, match="edge"):
         expand_threshold(stats.beta(2, 1), stats.beta(1, 2))
 

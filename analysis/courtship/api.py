@@ -1,0 +1,50 @@
+"""The theory, tables and figures of courtship, as `matechoice.courtship`."""
+
+from abm.courtship.parameters import CourtshipWorld
+from abm.courtship.policy import bayes_threshold, taylor_coefficients
+from abm.courtship.population import cross_section
+from analysis.courtship.competition import best_reply, equilibrium_threshold, mean_field
+from analysis.courtship.cues import limit_pool, undisturbed_pool
+from analysis.courtship.general import Expansion, cue_pool, expand_threshold, threshold_for_cues
+from analysis.courtship.inversion import population_means, stages_from_means
+from analysis.courtship.lifetime import Encounters
+from analysis.courtship.plots import (
+    STAGE_COLOURS,
+    plot_attractiveness,
+    plot_cycle,
+    plot_matings,
+    plot_success,
+    plot_thresholds,
+)
+from analysis.courtship.tables import densities, lives, mating_shares, success_curve
+from analysis.courtship.theory import optimal_threshold
+
+__all__ = [
+    "STAGE_COLOURS",
+    "CourtshipWorld",
+    "Encounters",
+    "Expansion",
+    "bayes_threshold",
+    "best_reply",
+    "cross_section",
+    "cue_pool",
+    "densities",
+    "equilibrium_threshold",
+    "expand_threshold",
+    "limit_pool",
+    "lives",
+    "mating_shares",
+    "mean_field",
+    "optimal_threshold",
+    "plot_attractiveness",
+    "plot_cycle",
+    "plot_matings",
+    "plot_success",
+    "plot_thresholds",
+    "population_means",
+    "stages_from_means",
+    "success_curve",
+    "taylor_coefficients",
+    "threshold_for_cues",
+    "undisturbed_pool",
+]

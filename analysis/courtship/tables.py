@@ -1,0 +1,70 @@
+"""The tables behind the figures of a courtship run."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from abm.courtship.parameters import CourtshipWorld
+from analysis.courtship.cues import undisturbed_pool
+from analysis.courtship.lifetime import Encounters
+from analysis.courtship.theory import fixed_outcomes, pool_met
+from analysis.theory import NoTheoryError
+
+if TYPE_CHECKING:
+    from analysis.result import Result
+
+LONG_LIFE = 3000  # search times; beyond it, the end of life is too small a part to see
+
+
+def densities(world: CourtshipWorld, threshold: float | None = None) -> pd.DataFrame:
+    """The density of attractiveness among refusing and among accepting females.
+
+    Given the `threshold` that males keep, it allows for the females whom their matings reset.
+    """
+    pool = undisturbed_pool(world) if threshold is None else pool_met(world, threshold)
+    x = np.linspace(0, 1, 401)
+    curves = {"refusing": pool.refusing.density(x), "accepting": pool.accepting.density(x)}
+    return pd.DataFrame({"attractiveness": x, **curves})
+
+
+def success_curve(world: CourtshipWorld, thresholds: ArrayLike) -> pd.DataFrame:
+    """The matings in a life when all males keep each of these thresholds."""
+
+    def matings(z: float) -> float:
+        if world.lifetime > LONG_LIFE * world.search_time:
+            return world.lifetime * Encounters.at(z, world, pool_met(world, z)).mating_rate
+        return fixed_outcomes(world, z)[0]["matings"]
+
+    values = np.atleast_1d(np.asarray(thresholds, float))
+    return pd.DataFrame({"threshold": values, "matings": [matings(z) for z in values]})
+
+
+def lives(result: "Result", males: int = 10) -> pd.DataFrame:
+    """The first few males after each encounter: male, age, threshold and the rest of their state.
+
+    Each starts with a row at age 0, which holds only his initial threshold.
+    """
+    world = result.world
+    males = min(males, world.males)
+    table = result.history(range(males)).reset_index().rename(columns={"agent": "male"})
+    table = table.assign(age=table["clock"] - world.birth).query("encounters > 0")
+    born = pd.DataFrame({"male": range(males), "age": 0.0, "threshold": world.initial_threshold})
+    joined = pd.concat([born, table]) if len(table) else born
+    return joined.sort_values(["male", "age"], ignore_index=True)
+
+
+def mating_shares(males: pd.DataFrame, world: CourtshipWorld, threshold: float) -> pd.DataFrame:
+    """The share of `males` with each number of matings, beside that at a fixed `threshold`."""
+    encounters = Encounters.at(threshold, world, pool_met(world, threshold))
+    shares = males["matings"].value_counts(normalize=True)
+    counts = np.arange(max(shares.index.min() - 1, 0), shares.index.max() + 2)
+    try:
+        chances = pd.Series(encounters.mating_distribution(world.last_start - world.birth))
+        expected = chances.reindex(counts, fill_value=0).to_numpy()
+    except NoTheoryError:
+        expected = np.nan
+    simulated = shares.reindex(counts, fill_value=0).to_numpy()
+    se = np.sqrt(simulated * (1 - simulated) / len(males))
+    return pd.DataFrame({"matings": counts, "simulated": simulated, "se": se, "theory": expected})

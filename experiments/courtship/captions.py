@@ -1,0 +1,105 @@
+"""The words round the study's simulated figures."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from experiments.courtship.design import STARTS
+from experiments.courtship.females import VISIBLE_PREVALENCE
+from matechoice import Panel
+
+CITATION = (
+    "Lange & Dukas (2009). Bayesian approximations and extensions: optimal decisions for small "
+    "brains. Journal of Theoretical Biology 259: 503–516."
+)
+
+CAPTIONS = {
+    "figure-2": (
+        "Figure 2. Females cycle between refusing and accepting",
+        "A female's attractiveness jumps to a low value, rises slowly while she refuses males, and "
+        "rises fast while she accepts them; then she starts again. A and B show how much it rises "
+        "in each stage. The paper's simulations use the limit on the right.\n\n"
+        "C and D follow one simulated female, with the accepting stage stretched to "
+        f"{VISIBLE_PREVALENCE:.0%} of the time so that it shows. In some cycles she skips it. "
+        "E and F show a simulated pool after five cycles at the paper's 1% (points, with 95% "
+        "intervals) over the paper's densities (lines). The two kinds of female overlap widely, "
+        "so attractiveness is a weak cue.",
+    ),
+    "figure-5": (
+        "Figure 5. Mating success of the five strategies",
+        "Matings in a life, averaged over the five initial thresholds, with 95% intervals. A "
+        "learner above the grey line does better than a male who keeps his initial threshold. The "
+        "dashed line is a male born with the best threshold. The paper's surfaces are shown here "
+        "as one slice for each level of memory.",
+    ),
+    "figure-6": (
+        "Figure 6. Sampling error",
+        "The standard error of the mean matings of 10,000 males. Counting matings, as the paper "
+        "does, gives an error as large as many of the differences between strategies. Summing each "
+        "male's chance of mating over his encounters has the same mean and far less error, so the "
+        "other figures use that. Boxes show quartiles and range.",
+    ),
+    "figure-7": (
+        "Figure 7. Thresholds and their flexibility",
+        "A: a male's threshold averaged over his encounters, against the best fixed one (dashed). "
+        "B: the paper's flexibility, that average less his last threshold. The fixed strategy is "
+        "left out, since it keeps its initial threshold and has a flexibility of 0.",
+    ),
+    "figure-8": (
+        "Figure 8. The linear strategy with other slopes",
+        "Both slopes of the linear approximation are scaled together. Lines show the change from "
+        "the slopes as derived, in percentage points of gain, with 95% intervals.",
+    ),
+    "readings": (
+        "Four readings of the learning equations",
+        "Gain over the fixed strategy, in per cent; blue is a profit and red a loss. The printed "
+        "equations contradict each other, so any simulation must repair them. The default is in the "
+        "corrections below. Under half_knowledge, full knowledge enforces the innate ratio of the "
+        "two means exactly. Under ignore_uncourted, a male learns only from females that he "
+        "courts. Under step_memory, the weight of a new female is m/n and each correction is added "
+        "to his last threshold. The alternatives have a fifth of the males.",
+    ),
+    "populations": (
+        "The same males among other females",
+        "Gain over the fixed strategy, in per cent, when females follow the full model of Figure 2 "
+        "and males still assume its limit. Compare the top row of the figure above. These runs "
+        "have a tenth of the males.",
+    ),
+    "sex-ratio": (
+        "Beyond the paper: when males compete",
+        "The paper's females are endless. Here they are a finite pool, and a mating sends a female "
+        "back to the start of her cycle. Lines are a mean-field theory; points are simulated "
+        "pools, with 95% intervals from ten replicates.\n\n"
+        "As males grow common they use up the accepting females (A), the attractive ones first. "
+        "The best reply, the threshold that no single male can improve on when all keep it, falls "
+        "towards courting everyone (B). Learners assume the paper's population, in which "
+        "accepting females are never used up, and stay too choosy.",
+    ),
+}
+
+
+def panel(name: str, figure: Figure, table: pd.DataFrame) -> Panel:
+    """A figure and its table, under the title and caption of this name."""
+    return Panel(name, *CAPTIONS[name], figure, table)
+
+
+def summary(males: int) -> str:
+    """The model and the experiment, for a reader without the paper."""
+    return (
+        "A male fruit fly has ten hours to mate as often as he can. Finding a female takes a "
+        "minute, courting her another, and mating twenty. Only one female in a hundred will accept "
+        "him, and those tend to be more attractive, so he courts only females above a threshold. "
+        "He does not know the best threshold, but can learn it from the mean attractiveness of the "
+        "females who refuse and of those who accept.\n\n"
+        "The Bayes strategy computes the best threshold for his two estimates. The linear, "
+        "quadratic and cubic strategies approximate that calculation, and the fixed strategy never "
+        "learns. Memory runs from 0, where he recalls only the last female, to 1, where he "
+        "averages them all. Innate knowledge, from 0 to 1, is his trust that accepting females are "
+        "1.5 times as attractive as refusing ones. The paper argues that the linear rule does as "
+        "well as Bayes, or better.\n\n"
+        f"A cell is one of 25 pairs of memory and knowledge. Each was run with {males:,} males at "
+        f"each of the initial thresholds {', '.join(map(str, STARTS))}. Gain is the per cent by "
+        "which a strategy's matings exceed the fixed strategy's, and differences in gain are given "
+        "in points. The paper gives neither its initial thresholds nor a consistent learning rule, "
+        "so a claim that fails here may have held in the authors' own program; the tables below "
+        "give the verdicts under three other readings."
+    )

@@ -1,0 +1,85 @@
+"""The grid of the paper's simulations: its cells, how they are run, and how they are averaged."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from matechoice import Courtship, simulate, theory
+
+LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)  # of memory and of knowledge
+STARTS = (0.02, 0.10, 0.18, 0.26, 0.34)  # the paper does not give its initial thresholds
+WIDE_STARTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # another set that fits its description as well
+LEARNERS = ("bayes", "linear", "quadratic", "cubic")
+PAPER_MALES = 10_000
+
+CELL = ["strategy", "memory", "knowledge"]
+OUTCOMES = ["matings", "expected_matings", "gain", "mean_threshold", "flexibility"]
+
+
+def run_each(settings: Iterable[Mapping[str, Any]], rng: np.random.Generator) -> pd.DataFrame:
+    """Simulate these settings side by side, each at a seed of its own: one row a run."""
+
+    def run(setting: Mapping[str, Any]) -> dict[str, Any]:
+        row = dict(setting)
+        for name, outcome in simulate(Courtship, threads=1, progress=False, **row).outcomes.items():
+            row |= {name: outcome.value, f"{name}_se": outcome.se}
+        return row
+
+    seeded = [{**setting, "rng": int(rng.integers(10**9))} for setting in settings]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return pd.DataFrame(pool.map(run, seeded))
+
+
+def run_grid(rng: np.random.Generator, males: int, **levels: Sequence[Any]) -> pd.DataFrame:
+    """Run every combination of these `levels`, and of the paper's where none are given.
+
+    Gain is per cent above the exact matings of the fixed strategy, at the same initial thresholds.
+    """
+    paper = {"strategy": LEARNERS, "memory": LEVELS, "knowledge": LEVELS}
+    axes = {**paper, "initial_threshold": STARTS, **levels, "males": [males]}
+    settings = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
+    # The fixed strategy has neither memory nor knowledge, so its cells are all one.
+    distinct = {tuple(Courtship.applicable(setting).items()): None for setting in settings}
+    runs = run_each(map(dict, distinct), rng)
+    population = {name: axes[name][0] for name in ("beta", "gamma") if name in axes}
+    fixed = np.mean([
+        theory(Courtship, strategy="fixed", initial_threshold=start, **population).values["matings"]
+        for start in axes["initial_threshold"]
+    ])  # fmt: skip
+    return runs.assign(
+        gain=100 * (runs["expected_matings"] / fixed - 1),
+        gain_se=100 * runs["expected_matings_se"] / fixed,
+    )
+
+
+def over_starts(runs: pd.DataFrame) -> pd.DataFrame:
+    """Average independent runs over their initial thresholds, with standard errors."""
+    settings = [name for name in ("reading", "slope_scale", "beta", "gamma") if name in runs]
+    keys = [runs[name] for name in settings + CELL]
+    means = runs[OUTCOMES].groupby(keys, sort=False, dropna=False).mean()
+    variances = runs[[f"{name}_se" for name in OUTCOMES]] ** 2
+    cells = variances.groupby(keys, sort=False, dropna=False)
+    return pd.concat([means, cells.sum() ** 0.5 / cells.count()], axis=1).reset_index()
+
+
+def sampling_errors(runs: pd.DataFrame) -> pd.DataFrame:
+    """The standard error of each run's matings, in per cent, at the paper's number of males."""
+    scale = 100 * np.sqrt(runs["males"] / PAPER_MALES) / runs["expected_matings"]
+    return runs[[*CELL, "initial_threshold"]].assign(
+        counted_error=scale * runs["matings_se"], expected_error=scale * runs["expected_matings_se"]
+    )
+
+
+def slope_changes(scaled: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
+    """The linear strategy's gain with scaled slopes, less its gain in the unscaled `runs`."""
+    usual = over_starts(runs)[[*CELL, "gain", "gain_se"]]
+    both = over_starts(scaled).merge(usual, on=CELL, suffixes=("", "_unscaled"))
+    return both[["slope_scale", *CELL, "expected_matings", "expected_matings_se"]].assign(
+        change=both["gain"] - both["gain_unscaled"],
+        change_se=np.hypot(both["gain_se"], both["gain_se_unscaled"]),
+    )

@@ -1,0 +1,103 @@
+"""Every claim of Lange & Dukas (2009) with its verdict, and the verdicts under each reading."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from experiments.courtship.claims import PAPER_ERROR, TESTS, Grid, by_parts, by_share, count
+from experiments.courtship.design import CELL, over_starts
+from experiments.courtship.theory_figures import ridge_slope
+from matechoice import Claim, courtship, optimize
+
+
+def judge_theory(errors: pd.DataFrame) -> Iterator[Claim]:
+    """The claims that need no comparison of strategies."""
+    worlds = (courtship.CourtshipWorld(prevalence=share) for share in (0.001, 0.01, 0.1))
+    best = [courtship.optimal_threshold(world) for world in worlds]
+    yield Claim(
+        "The best threshold is near 0.18, however rare accepting females are.",
+        "0.1%, 1% and 10% of females accept",
+        ", ".join(f"{threshold:.4f}" for threshold in best),
+        by_parts(*(abs(threshold - 0.18) < 0.01 for threshold in best)),
+    )
+    yield Claim(
+        "Beliefs that give the best threshold lie on a ridge of slope 0.73.",
+        "At the true means",
+        f"{ridge_slope():.3f}",
+        by_parts(round(ridge_slope(), 2) == 0.73),
+    )
+    error = errors["counted_error"]
+    yield Claim(
+        "Sampling error is below 1%.",
+        "Matings counted in 10,000 males",
+        f"The standard error is {error.median():.2f}% of the mean, and at most {error.max():.2f}%.",
+        by_parts(error.max() < PAPER_ERROR),
+    )
+
+
+def judge_strategies(grids: dict[str, Grid]) -> Iterator[Claim]:
+    """The claims about strategies, under the default reading, with a note where others differ."""
+    for claim, setting, test in TESTS:
+        findings = {reading: test(grid) for reading, grid in grids.items()}
+        measured, verdict = findings["default"]
+        holding = [name for name, (_, other) in findings.items() if other == "holds"]
+        note = f"Holds under the reading {' and '.join(holding)}." if holding else ""
+        yield Claim(claim, setting, measured, verdict, "" if verdict == "holds" else note)
+
+
+def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
+    """The size of the gain, which rests on initial thresholds that the paper does not give."""
+    gain, other = grid.gain.max().max(), over_starts(wide)["gain"].max()
+    fixed = grid.cells["expected_matings"].mean().mean() / (1 + grid.gain.mean().mean() / 100)
+    ceiling = 100 * (optimize("courtship").outcomes["matings"] / fixed - 1)
+    within_reach = min(gain, other) <= 4 and max(gain, other) >= 3
+    return Claim(
+        "Learning gains at most 3% to 4% over a fixed threshold.",
+        "The best learner and cell",
+        f"{gain:.2f}% from initial thresholds of 0.02 to 0.34, where perfect knowledge would gain "
+        f"{ceiling:.2f}%. From 0.1 to 0.9 it is {other:.0f}%.",
+        "holds" if 3 <= min(gain, other) <= max(gain, other) <= 4
+        else "untestable" if within_reach else "fails",
+        "The gain is recovery from a poor start, and the paper does not give its starts.",
+    )  # fmt: skip
+
+
+def judge_slopes(changes: pd.DataFrame) -> Iterator[Claim]:
+    """Figure 8's two claims."""
+    cells = changes.set_index(["slope_scale", "memory", "knowledge"])
+    for scale, level, words in ((0.9, 0.0, "shallower"), (1.1, 1.0, "steeper")):
+        change, se = cells.loc[(scale, level, level), ["change", "change_se"]]
+        yield Claim(
+            f"Slopes 10% {words} do better when memory and knowledge are "
+            f"{'high' if level else 'low'}.",
+            f"Linear, memory {level:g}, knowledge {level:g}",
+            f"The gain changes by {change:+.2f} ± {se:.2f} points.",
+            by_parts(change > 2 * se),
+        )
+
+
+def judge_populations(grid: Grid, others: pd.DataFrame) -> Claim:
+    """Whether the gains carry over to females who follow the full model."""
+    both = over_starts(others).merge(over_starts(grid.runs), on=CELL, suffixes=("", "_limit"))
+    close = (both["gain"] - both["gain_limit"]).abs() < PAPER_ERROR
+    populations = both.groupby(["beta", "gamma"])
+    patterns = [cells["gain"].corr(cells["gain_limit"]) for _, cells in populations]
+    return Claim(
+        "Other distributions of attractiveness give very similar results.",
+        "Full model at (β, γ) = " + " and ".join(f"({b:g}, {g:g})" for b, g in populations.groups),
+        f"Gains are within {PAPER_ERROR:g} point of the limit population's in {count(close)} "
+        f"cases, and correlate with them at {' and '.join(f'{r:.2f}' for r in patterns)}. The best "
+        f"gains are {' and '.join(f'{gain:.1f}%' for gain in populations['gain'].max())}.",
+        by_share(close),
+        "Males keep the threshold surface of the limit population.",
+    )
+
+
+def by_reading(grids: dict[str, Grid]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The verdict on each claim about strategies under each reading, and what each rests on."""
+    rows = [
+        (claim, reading, *test(grid)) for claim, _, test in TESTS for reading, grid in grids.items()
+    ]
+    evidence = pd.DataFrame(rows, columns=["claim", "reading", "measured", "verdict"])
+    verdicts = evidence.pivot_table("verdict", "claim", "reading", aggfunc="first", sort=False)
+    return verdicts.reset_index().rename_axis(columns=None), evidence
