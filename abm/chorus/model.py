@@ -1,0 +1,97 @@
+"""The chorus model: choice trials, or a night at a pond."""
+
+import math
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+from mesa.experimental.continuous_space import ContinuousSpace
+
+import abm.chorus.rules  # noqa: F401  (registers the built-in rule)
+from abm.chorus.agents import (
+    Caller,
+    Frog,
+    arrive,
+    call_as_drawn,
+    call_as_listed,
+    choice_rule,
+    take_trial,
+    visit_pond,
+)
+from abm.chorus.parameters import ChorusWorld
+from abm.engine.animal import Rows
+from abm.engine.design import Design, Partners
+from abm.engine.model import Model
+from abm.engine.outcomes import SHARE, Mean, Outcome, Shares, Statistic
+
+STEPS_A_NIGHT = 300
+
+LATENCY = Mean("latency", "looks until she chooses or leaves", "looks", field="looks")
+CHOICE_LATENCY = Mean("choice_latency", "looks of those who choose", "looks", "looks", "responded")
+TRADITIONAL = Mean(
+    "traditional_1", "chose caller 1, of those who responded", SHARE, "chose_first", "responded"
+)
+
+
+def matings(index: int, frogs: Rows, callers: Rows, world: Any) -> float:
+    return float(callers["matings"][index])
+
+
+def opportunity(frogs: Rows, callers: Rows, world: Any) -> float:
+    """The variance of callers' matings over their squared mean. It divides by n: all are known."""
+    counts = callers["matings"]
+    return float(counts.var() / counts.mean() ** 2) if counts.any() else math.nan
+
+
+def differential(frogs: Rows, callers: Rows, world: Any) -> float:
+    """The mean preference of mates, less that of callers."""
+    counts, preferences = callers["matings"], callers["preference"]
+    gains = counts * (preferences - preferences.mean())
+    return float(gains.sum() / counts.sum()) if counts.any() else math.nan
+
+
+SELECTION = (
+    Statistic("opportunity_for_selection", "variance over squared mean of matings", opportunity),
+    Statistic("selection_differential", "preference of mates less callers", differential, "response"),
+)  # fmt: skip
+
+
+class Chorus(Model[ChorusWorld]):
+    """Female frogs who take the strongest caller above a threshold (Phelps, Rand & Ryan 2006)."""
+
+    name = "chorus"
+    world_class = ChorusWorld
+    rulebook = choice_rule
+
+    @staticmethod
+    def design(world: ChorusWorld) -> Design:
+        numbers = range(1, world.chorus_size + 1)
+        options = [(f"chose_{n}", f"chose caller {n}", n) for n in numbers]
+        outcomes: list[Outcome] = [Shares("choice", [*options, ("no_response", "chose nobody", 0)])]
+        if world.chorus_size == 2:
+            outcomes.append(TRADITIONAL)
+        outcomes += [LATENCY, CHOICE_LATENCY] if world.looks > 1 else [LATENCY]
+        born = call_as_drawn if world.preferences is None else call_as_listed
+        callers = Partners(Caller, world.chorus_size, born, the_same_in_replicates=True)
+        trial = Design(Frog, world.females, take_trial, outcomes, born=arrive, partners=callers)
+        if not world.pond_size:
+            idle = "distance_cost and mate_time do nothing without a pond; set pond_size"
+            return replace(trial, note=idle if world.distance_cost or world.mate_time else "")
+        each = [
+            Statistic(f"matings_{n}", f"matings of caller {n}", partial(matings, n - 1), "a night")
+            for n in numbers
+        ]
+        return replace(
+            trial,
+            act=visit_pond,
+            outcomes=(*outcomes, *each, *SELECTION),
+            coupled=True,
+            replicates=world.replicates,
+            tick=world.night_length / STEPS_A_NIGHT,
+        )
+
+    @cached_property
+    def space(self) -> ContinuousSpace:
+        """The pond, on which the callers sit. In a trial it is a single point."""
+        size, count = self.parameters["pond_size"], self.setup.design.partners.count
+        return ContinuousSpace([[0, size], [0, size]], random=self.random, n_agents=count)

@@ -1,0 +1,141 @@
+"""The callers that a female frog hears, the pond that they sit on, and how she chooses."""
+
+import math
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, model_validator
+
+from abm.engine.errors import InputError
+from abm.engine.parameters import Count, Parameters, derived, parameter
+
+MAX_CALLERS = 10_000
+HUGE = 1e6  # with noise_sd at least 1/HUGE, the noise in a response survives rounding
+
+
+def numbers(name: str, given: Any, largest: float = HUGE) -> tuple[float, ...]:
+    """A list of numbers from text such as "1,0.5", from a sequence or from one number."""
+    if isinstance(given, str):
+        listed = given.strip(" []()").removesuffix(",")
+        items: list[Any] = listed.split(",") if listed else []
+    else:
+        items = list(given) if isinstance(given, Iterable) else [given]
+    wanted = f"{name} must be numbers separated by commas, such as 1,0.5"
+    if not items:
+        raise InputError(f"{wanted}; got an empty list")
+    if len(items) > MAX_CALLERS:
+        raise InputError(f"{name} can list at most {MAX_CALLERS:,} callers, got {len(items):,}")
+    values = []
+    for item in items:
+        try:
+            values.append(float(item))
+        except (TypeError, ValueError):
+            raise InputError(f"{wanted}; got {item!r}") from None
+        if not math.isfinite(values[-1]):
+            raise InputError(f"{name} must be finite numbers, got {item}")
+        if abs(values[-1]) > largest:
+            raise InputError(f"{name} must lie within ±{largest:,.0f}, got {item}")
+    return tuple(values)
+
+
+Preferences = Annotated[
+    tuple[float, ...] | None,
+    BeforeValidator(lambda given: None if given is None else numbers("preferences", given)),
+]
+
+
+class ChorusWorld(Parameters):
+    """The parameters of a choice trial, or of a night at a pond."""
+
+    females: Count = parameter(20, "number of females", ge=1, le=10**10, usual=(10, 2000))
+    callers: Count = parameter(
+        0, "number of callers whose preferences are drawn; 0 takes the list", ge=0, le=MAX_CALLERS,
+        usual=(0, 50),
+    )  # fmt: skip
+    preferences: Preferences = parameter(
+        lambda given: None if given.get("callers") else (1.0, 0.5),
+        "mean response that each caller evokes", default_text="1,0.5", unit="response", symbol="ψ",
+    )  # fmt: skip
+    mean_preference: float = parameter(
+        1.0, "mean of drawn preferences", unit="response", ge=-HUGE, le=HUGE, usual=(-2, 4)
+    )
+    preference_sd: float = parameter(
+        1.0, "SD of drawn preferences", unit="response", ge=0, le=HUGE, usual=(0, 3)
+    )
+    noise_sd: float = parameter(
+        1.0, "SD of the noise in a response", unit="response", symbol="σ", ge=1 / HUGE, le=HUGE,
+        usual=(0.1, 3),
+    )  # fmt: skip
+    shared_noise: float = parameter(
+        0.0, "share of the noise's variance that is common to all callers", symbol="ρ", ge=0, lt=1,
+        usual=(0, 0.95),
+    )  # fmt: skip
+    rule: str = parameter("strongest", "how a female chooses")
+    threshold: float = parameter(
+        0.0, "response that a caller must exceed", unit="response", symbol="λ", strategy=True,
+        ge=-HUGE, le=HUGE, usual=(-3, 3),
+    )  # fmt: skip
+    forced: bool = parameter(False, "she must choose, however weak the callers", strategy=True)
+    looks: Count = parameter(
+        1, "most times that she listens", unit="looks", symbol="L", strategy=True, ge=1, le=10_000,
+        usual=(1, 12),
+    )  # fmt: skip
+    margin: float = parameter(
+        2.0, "lead over the runner-up at which she chooses", unit="response", symbol="m",
+        strategy=True, ge=0, le=HUGE, usual=(0, 5),
+    )  # fmt: skip
+    deadline: Literal["settle", "abstain"] = parameter(
+        "settle", "after her last look, she takes the leader or nobody", strategy=True
+    )
+    pond_size: float = parameter(
+        0.0, "side of the square pond; 0 is a trial with no pond", unit="m", ge=0, le=HUGE,
+        usual=(0, 50),
+    )  # fmt: skip
+    night_length: float = parameter(
+        300.0, "time over which females arrive at the pond", unit="minutes", gt=0, le=HUGE,
+        usual=(30, 600),
+    )  # fmt: skip
+    distance_cost: float = parameter(
+        0.0, "response lost with each doubling of distance beyond 1 m, on a pond", unit="response",
+        ge=0, le=HUGE, usual=(0, 2),
+    )  # fmt: skip
+    mate_time: float = parameter(
+        0.0, "time for which a chosen caller is silent, on a pond", unit="minutes", ge=0, le=HUGE,
+        usual=(0, 300),
+    )  # fmt: skip
+    replicates: Count = parameter(
+        10, "nights at the same pond, for standard errors", ge=1, le=100_000, usual=(1, 50)
+    )
+
+    @derived
+    def chorus_size(self) -> int:
+        """The number of callers, listed or drawn."""
+        return self.callers if self.preferences is None else len(self.preferences)
+
+    @derived
+    def shared_sd(self) -> float:
+        """SD of the noise that all callers share in one look."""
+        return self.noise_sd * math.sqrt(self.shared_noise)
+
+    @derived
+    def own_sd(self) -> float:
+        """SD of each caller's own noise."""
+        return self.noise_sd * math.sqrt(1 - self.shared_noise)
+
+    @derived
+    def settles(self) -> bool:
+        """Whether she takes the leader at the deadline."""
+        return self.deadline == "settle"
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.preferences is None and not self.callers:
+            raise ValueError("give preferences, such as 1,0.5, or a number of callers to draw")
+        if self.callers not in (0, self.chorus_size):
+            raise ValueError(
+                f"callers is {self.callers} but preferences lists {self.chorus_size}; give callers "
+                "to draw their preferences, or preferences to list them"
+            )
+        if self.forced and self.deadline == "abstain":
+            raise ValueError("a forced female cannot abstain; use deadline=settle or forced=false")
+        return self

@@ -1,0 +1,61 @@
+"""What users see as `matechoice.chorus`: theory, estimation, planning and plots."""
+
+from analysis.chorus.choice import choice_probabilities, log_choice_probabilities
+from analysis.chorus.experiment import simulate_experiment
+from analysis.chorus.plots import plot_choices, plot_latency, plot_matings, plot_pond, plot_power
+from analysis.chorus.power import SampleSize, compare_designs, power, power_curves, sample_size
+from analysis.chorus.tables import caller_table, latency_table
+from analysis.chorus.tasks import compare_tasks, task_differences, task_statistics
+from analysis.estimation.comparison import bootstrap, compare_models, likelihood_ratio
+from analysis.estimation.design import UnidentifiableError
+from analysis.estimation.joint import JointFit, check_identifiable, joint_fit
+from analysis.estimation.probability import (
+    log_forced,
+    log_one_caller,
+    log_traditional,
+    log_two_callers,
+)
+from analysis.estimation.single import (
+    one_choice,
+    one_choice_interval,
+    single_tests,
+    two_choice,
+    two_choice_interval,
+)
+
+__all__ = [
+    "JointFit",
+    "SampleSize",
+    "UnidentifiableError",
+    "bootstrap",
+    "caller_table",
+    "check_identifiable",
+    "choice_probabilities",
+    "compare_designs",
+    "compare_models",
+    "compare_tasks",
+    "joint_fit",
+    "latency_table",
+    "likelihood_ratio",
+    "log_choice_probabilities",
+    "log_forced",
+    "log_one_caller",
+    "log_traditional",
+    "log_two_callers",
+    "one_choice",
+    "one_choice_interval",
+    "plot_choices",
+    "plot_latency",
+    "plot_matings",
+    "plot_pond",
+    "plot_power",
+    "power",
+    "power_curves",
+    "sample_size",
+    "simulate_experiment",
+    "single_tests",
+    "task_differences",
+    "task_statistics",
+    "two_choice",
+    "two_choice_interval",
+]
