@@ -10,8 +10,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from abm.chorus.agents import Caller as Caller
+    from abm.chorus.agents import Frog as Frog
+    from abm.chorus.agents import choice_rule as choice_rule
+    from abm.chorus.agents import choose as choose
+    from abm.chorus.agents import distance as distance
+    from abm.chorus.agents import is_calling as is_calling
+    from abm.chorus.agents import listen as listen
     from abm.chorus.model import Chorus as Chorus
+    from abm.chorus.parameters import ChorusWorld as ChorusWorld
+    from abm.courtship.agents import MaleFly as MaleFly
+    from abm.courtship.agents import learning_rule as learning_rule
+    from abm.courtship.cycle import FemaleFly as FemaleFly
     from abm.courtship.model import Courtship as Courtship
+    from abm.courtship.parameters import CourtshipWorld as CourtshipWorld
+    from abm.courtship.rules import Learner as Learner
+    from abm.courtship.rules import LearnerWorld as LearnerWorld
+    from abm.courtship.rules import update_beliefs as update_beliefs
     from abm.engine.animal import Animal as Animal
     from abm.engine.design import Design as Design
     from abm.engine.design import Partners as Partners
@@ -42,6 +57,7 @@ if TYPE_CHECKING:
     from analysis.chorus.power import sample_size as sample_size
     from analysis.courtship import api as courtship  # noqa: F401
     from analysis.description import describe as describe
+    from analysis.evolution.run import evolve as evolve
     from analysis.fitting.fit import fit as fit
     from analysis.prediction import optimize as optimize
     from analysis.prediction import theory as theory
@@ -53,10 +69,13 @@ if TYPE_CHECKING:
     from analysis.theory import NoTheoryError as NoTheoryError
     from analysis.theory import Optimum as Optimum
     from analysis.theory import Theory as Theory
+    from analysis.tournament.run import tournament as tournament
     from experiments.report.study import Claim as Claim
     from experiments.report.study import Panel as Panel
     from experiments.report.study import Study as Study
     from experiments.reproduce import reproduce as reproduce
+    from experiments.server import api as server  # noqa: F401
+    from experiments.server.serve import serve as serve
     from experiments.sweep.estimate import estimate_sweep as estimate_sweep
     from experiments.sweep.run import sweep as sweep
 
@@ -81,7 +100,7 @@ def __dir__() -> list[str]:
     return sorted(_PUBLIC)
 
 
-globals()["__all__"] = [name for name in _PUBLIC if not name.startswith("_")]
+globals()["__all__"] = sorted(_PUBLIC.keys() - {"__version__", "server"})  # it needs an extra
 
 for _package in ("abm", "analysis", "experiments"):
     _found = importlib.util.find_spec(_package)

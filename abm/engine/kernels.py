@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.engine.animal import MOST_ACTIONS, Rows
-from abm.engine.registers import borrowed, working_copy
+from abm.engine.registers import borrowed, overwrite, working_copy
 from abm.engine.stream import start_stream
 
 BURST = 2**18  # actions in one call, so that Ctrl-C never waits long
@@ -38,7 +38,7 @@ def give_birth(rows: Rows, newborn: Rows, key: NDArray[Any], first: int, worlds:
         me.index = first + row
         start_stream(me.stream, key, me.index)
         born(me, world_of(worlds, row))
-        rows[row] = me
+        overwrite(rows[row], me)
 
 
 def bring_up_to_date(partners: Rows, worlds: Rows, time: float) -> None:
@@ -61,7 +61,7 @@ def advance(
         while not me.done and me.clock < until and me.actions < last:
             act(me, world, others)
             me.actions += 1
-        animals[row] = me
+        overwrite(animals[row], me)
         allowance -= me.actions - before
         if allowance == 0:
             return row + 1 if me.actions - before == each else row
@@ -118,9 +118,9 @@ def next_turn(animals: Rows, queue: Rows, lots: Rows, until: float) -> int:
         child += child + 1 < len(queue) and _sooner(queue[child + 1], queue[child])
         if _sooner(turn, queue[child]):
             break
-        queue[place] = queue[child]
+        overwrite(queue[place], queue[child])
         place, child = child, 2 * child + 1
-    queue[place] = turn
+    overwrite(queue[place], turn)
     return int(queue[0].row) if queue[0].time < until else -1
 
 

@@ -52,9 +52,10 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         return model
 
     def __init__(
-        self, rng: Any = None, record_every: int | None = None, debug: bool = False, **values: Any
+        self, rng: Any = None, record_every: int | None = None, debug: bool = False, **kwargs: Any
     ) -> None:
-        self.setup = Setup(type(self), values)
+        kwargs.pop("scenario", None)  # SolaraViz sends an empty one at each reset
+        self.setup = Setup(type(self), kwargs)
         self.seed, replicate = self._replicate_of or (choose_seed(rng), 0)
         super().__init__(rng=[self.seed, replicate] if replicate else self.seed)
         design = self.setup.design

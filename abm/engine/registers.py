@@ -1,9 +1,9 @@
-"""Three hints that let the compiler keep an animal in processor registers while she acts."""
+"""Hints that let the compiler keep an animal in processor registers while she acts."""
 
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 
@@ -20,6 +20,16 @@ def _working_copy(_: Any, record: Any) -> Any:
         return copy
 
     return record(record), generate
+
+
+def _overwrite(_: Any, target: Any, source: Any) -> Any:
+    """Copy one row over another. Plain assignment would move it a byte at a time."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        cgutils.raw_memcpy(builder, *arguments, cgutils.intp_t(target.size), 1)
+        return context.get_dummy_value()
+
+    return types.none(target, source), generate
 
 
 def _borrowed(_: Any, array: Any) -> Any:
@@ -46,5 +56,6 @@ def _usually(_: Any, condition: Any) -> Any:
 
 
 working_copy = intrinsic(_working_copy)
+overwrite = intrinsic(_overwrite)
 borrowed = intrinsic(_borrowed)
 usually = intrinsic(_usually)

@@ -72,7 +72,8 @@ class Setup:
     @property
     def parameters(self) -> dict[str, Any]:
         """Every parameter in force, defaults included. Given again, they repeat the run."""
-        return {name: value for name, value in self.world if name not in self._unused}
+        names = type(self.world).model_fields
+        return {name: getattr(self.world, name) for name in names if name not in self._unused}
 
     @property
     def rule_digest(self) -> str:

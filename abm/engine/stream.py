@@ -16,7 +16,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from abm.engine.compiler import INLINE, compiled
-from abm.engine.registers import usually
+from abm.engine.registers import overwrite, usually, working_copy
 
 STREAM = np.dtype([(word, uint64) for word in ("a", "b", "c", "counter")], align=True)
 TAIL = 3.6541528853610088  # where the tail of a ziggurat of 256 layers begins
@@ -80,21 +80,38 @@ def integer(stream: Any, stop: int) -> Any:
 
 
 def normal(stream: Any) -> Any:
+    word = bits(stream)
+    draw, in_core = _candidate(word)
+    if usually(in_core):
+        return draw
+    spare = working_copy(stream)  # a call on the stream itself would push it out of registers
+    draw = _beyond_the_core(spare, word, draw)
+    overwrite(stream, spare)
+    return draw
+
+
+def _candidate(word: Any) -> tuple[Any, Any]:
+    signed_layer, size = word & uint64(511), (word >> uint64(9)) & uint64(2**52 - 1)
+    return np.int64(size) * WIDTH[signed_layer], size < CORE[signed_layer]
+
+
+def _beyond_the_core(stream: Any, word: Any, draw: float) -> Any:
+    """The one draw in seventy that falls in a wedge of the ziggurat, or in its tail."""
     while True:
-        word = bits(stream)
-        signed_layer, size = word & uint64(511), (word >> uint64(9)) & uint64(2**52 - 1)
-        draw = np.int64(size) * WIDTH[signed_layer]
-        if usually(size < CORE[signed_layer]):
-            return draw
         layer = word & uint64(255)
         if layer == 0:
-            beyond = exponential(stream) / TAIL
-            while 2 * exponential(stream) <= beyond * beyond:
-                beyond = exponential(stream) / TAIL
-            return -(TAIL + beyond) if size & uint64(256) else TAIL + beyond
+            break
         low = HEIGHT[layer]
         if low + (HEIGHT[layer - uint64(1)] - low) * uniform(stream) < math.exp(-0.5 * draw * draw):
             return draw
+        word = bits(stream)
+        draw, in_core = _candidate(word)
+        if in_core:
+            return draw
+    while True:
+        beyond = exponential(stream) / TAIL
+        if 2 * exponential(stream) > beyond * beyond:
+            return -(TAIL + beyond) if word & uint64(2**17) else TAIL + beyond
 
 
 def _give_streams(draw: Callable[..., Any]) -> None:
@@ -108,6 +125,8 @@ def _give_streams(draw: Callable[..., Any]) -> None:
     overload_method(types.Record, draw.__name__, jit_options=INLINE)(offer)
 
 
+register_jitable(**INLINE)(_candidate)
+register_jitable(**INLINE | {"forceinline": False})(_beyond_the_core)
 for _draw in (bits, uniform, exponential, integer, normal):
     _give_streams(_draw)
 

@@ -85,7 +85,7 @@ def plot_thresholds(
     figure, ax = style.axes(ax)
     colour = style.colour(strategy)
     paths = [life[["age", "threshold"]].to_numpy() for _, life in lives.groupby("male")]
-    ax.add_collection(LineCollection(paths, color=colour, lw=0.6, alpha=0.45, label="one male"))
+    ax.add_collection(LineCollection(paths, color=colour, lw=0.7, alpha=0.65, label="one male"))
     ax.axhline(optimum, color=style.INK, ls="--", lw=1.2, label=f"best fixed ({optimum:.3g})")
     ax.autoscale_view()
     top = max(optimum, lives["threshold"].max() if len(lives) else 0, 0.01)

@@ -17,10 +17,15 @@ def theory(world: CourtshipWorld) -> Theory:
     best = optimal_threshold(world)
     yardstick, _ = fixed_outcomes(world, best)
     name = "equilibrium fixed threshold" if competing(world) else "best fixed threshold"
-    if world.strategy == "fixed":
-        values, note = fixed_outcomes(world, world.initial_threshold)
+    values: dict[str, float] = {}
+    if world.strategy != "fixed":
+        note = "A learner's outcomes have no formula."
+    elif competing(world) and world.burn_in < (
+        settling := min(world.accepting_pace, world.cycle_time)
+    ):
+        note = f"Theory is for a settled pool, which needs a burn_in of at least {settling:.4g}."
     else:
-        values, note = {}, "A learner's outcomes have no formula."
+        values, note = fixed_outcomes(world, world.initial_threshold)
     return Theory(
         values,
         basis="mean-field" if world.females else "exact",
@@ -78,7 +83,7 @@ def fixed_outcomes(world: CourtshipWorld, threshold: float) -> tuple[dict[str, f
         # Males are in full stride when the count begins, so the long-run rate holds throughout.
         met = world.lifetime / encounters.mean_duration
         if world.burn_in < world.cycle_time:
-            note += " Theory is for a settled pool, which needs a burn_in of a cycle or more."
+            note += " With a burn_in of less than a cycle the pool may not have quite settled."
     else:
         uncounted = world.last_start - world.lifetime
         try:

@@ -13,7 +13,7 @@ from abm.engine.errors import unknown
 from analysis.estimation.counts import Counts
 from analysis.estimation.design import Design, lay_out
 from analysis.estimation.graph import one_sided_stimuli
-from analysis.estimation.likelihood import Point
+from analysis.estimation.likelihood import Contrasted, Point
 from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import Z_95, maximise, profile_interval
 
@@ -108,12 +108,11 @@ class JointFit:
             return one_sided_stimuli(design.counts, design.reference)
         # With more than stimuli in play the wins no longer tell. A climb towards infinity ends
         # where the information has all but gone, compared with what the same tests hold at 0.
-        free = design.likelihood.free
         fresh = design.likelihood.at(np.zeros(len(design.names))).information
-        left = self.maximum.information + 1e-9 * fresh + 1e-12 * np.eye(len(fresh))
-        flat = np.zeros(len(fresh), bool)
-        flat[free] = design.likelihood.inverse(left).diagonal()[free] > 1e4
-        return flat
+        fresh += 1e-12 * np.diag(1 + fresh.diagonal())
+        left = self.maximum.information + 1e-9 * np.diag(fresh.diagonal())
+        ends, starts = (design.likelihood.inverse(matrix).diagonal() for matrix in (left, fresh))
+        return np.asarray(ends > 1e5 * starts)
 
     @property
     def log_likelihood(self) -> float:
@@ -175,6 +174,19 @@ class JointFit:
             "one_sided": self.one_sided,
         }
         return pd.DataFrame(columns, index=pd.Index(design.names, name="parameter"))
+
+    def difference(self, a: int, b: int, critical: float = Z_95) -> tuple[float, float, float]:
+        """For parameter `a` less `b`: the profile interval, and the profile's normal deviate at 0."""
+        if a not in self.design.likelihood.free:
+            low, high, deviate = self.difference(b, a, critical)
+            return -high, -low, deviate
+        likelihood, penalised = Contrasted.of(self.design.likelihood, a, b), self.method != "ml"
+        theta, level = self.best.theta.copy(), self.best.theta.copy()
+        theta[a], level[a] = theta[a] - theta[b], 0.0
+        best = likelihood.at(theta, penalised)
+        equal = maximise(likelihood, level, penalised, moving=likelihood.free[likelihood.free != a])
+        low, high = profile_interval(likelihood, best, a, penalised, critical)
+        return low, high, float(np.sqrt(2 * max(best.value - equal.value, 0.0)))
 
     @cached_property
     def chances(self) -> Floats:

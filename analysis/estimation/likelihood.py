@@ -157,3 +157,21 @@ class Likelihood:
     def cells(self) -> int:
         """How many counts are free to vary."""
         return sum(block.counts.size - len(block.counts) for block in self.blocks)
+
+
+@dataclass(frozen=True)
+class Contrasted(Likelihood):
+    """The same likelihood with parameter `first` standing for itself less parameter `second`."""
+
+    first: int
+    second: int
+
+    @classmethod
+    def of(cls, whole: Likelihood, first: int, second: int) -> "Contrasted":
+        return cls(whole.blocks, whole.free, whole.lower, whole.upper, first, second)
+
+    def at(self, theta: Floats, penalised: bool = False) -> Point:
+        basis = np.eye(len(theta))
+        basis[self.first, self.second] = 1
+        _, value, gradient, information = super().at(basis @ theta, penalised)
+        return Point(theta, value, gradient @ basis, basis.T @ information @ basis)

@@ -1,6 +1,5 @@
 """Preferences from one test alone. Results are cached by counts, for simulated studies."""
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from scipy.special import ndtri
 from abm.engine.errors import InputError
 from analysis.estimation.counts import Counts
 from analysis.estimation.joint import check_method
-from analysis.estimation.likelihood import Block, Likelihood
+from analysis.estimation.likelihood import Block, Contrasted, Likelihood
 from analysis.estimation.scoring import maximise, profile_interval
 
 _remembered = lru_cache(maxsize=2**16)
@@ -68,12 +67,7 @@ def one_choice_interval(responded: int, no_response: int) -> tuple[float, float]
 @_remembered
 def two_choice_interval(chose_a: int, chose_b: int, no_response: int) -> tuple[float, float]:
     """The 95% penalised profile interval of the difference, a less b."""
-    likelihood = _likelihood((chose_a, chose_b, no_response))
-    # Both stimuli start from the preference for b, and a slope on a alone is the difference.
-    block = replace(
-        likelihood.blocks[0], columns=np.array([[0, 0]]), covariates=np.array([[[1.0], [0.0]]])
-    )
-    return _interval(replace(likelihood, blocks=(block,)))
+    return _interval(Contrasted.of(_likelihood((chose_a, chose_b, no_response)), 0, 1))
 
 
 def single_tests(counts: pd.DataFrame) -> pd.DataFrame:
@@ -122,10 +116,9 @@ def _likelihood(cells: tuple[int, ...], limit: float | None = None) -> Likelihoo
 
 
 def _interval(likelihood: Likelihood) -> tuple[float, float]:
-    """The penalised profile interval of the last parameter."""
-    count = len(likelihood.free)
-    best = maximise(likelihood, np.zeros(count), penalised=True)
-    return profile_interval(likelihood, best, count - 1, penalised=True)
+    """The penalised profile interval of the first parameter."""
+    best = maximise(likelihood, np.zeros(len(likelihood.free)), penalised=True)
+    return profile_interval(likelihood, best, 0, penalised=True)
 
 
 def _unbounded(chose_a: int, chose_b: int, no_response: int) -> Pair:

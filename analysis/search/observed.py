@@ -39,7 +39,7 @@ def encounters(result: Result, actions: int = 500_000) -> pd.DataFrame:
 
 def response_table(world: SearchWorld, met: pd.DataFrame, classes: int = 30) -> pd.DataFrame:
     """`acceptance` and `inspection` against male `quality`, from a table of encounters."""
-    classes = int(np.clip(len(met) // (5 * _FEWEST), 4, classes))
+    classes = int(np.clip(len(met) // (5 * _FEWEST), min(12, classes), classes))
     edges = _quality_classes(world, classes)
     groups = met.groupby(pd.cut(met["quality"], edges), observed=False)
     males = groups.size().to_numpy()

@@ -3,6 +3,8 @@
 Each takes one of the tables of `analysis.search.observed`; `rule` picks the colour.
 """
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -35,7 +37,7 @@ def plot_inspection(table: pd.DataFrame, ax: Axes | None = None, rule: str = "ab
 def plot_decision_times(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
     """The distribution of the time spent on one male, from `decision_time_table`."""
     figure, ax = style.axes(ax)
-    _draw(ax, table, "time", "rejected", style.GREY, "rejected", marker="s", markerfacecolor="none")
+    _draw(ax, table, "time", "rejected", style.GREY, "rejected", marker="s", ms=6.5, mfc="none")
     _draw(ax, table, "time", "accepted", style.colour(rule), "accepted")
     ax.set(xlabel="Time to decide on a male (looks)", ylabel="Share of males per look")
     _from_zero(ax)
@@ -88,7 +90,7 @@ def plot_result(result: Result) -> Figure:
         figure, (left, right) = style.panels(1, 2)
         plot_mating_order(observed.mating_order_table(world, pools), left, rule)
         plot_unmated(observed.unmated_table(world, pools), right, rule)
-        shown = f"{world.females:,} females and {world.males:,} males, {len(pools)} × over"
+        shown = f"females {world.females:,}, males {world.males:,}, replicates {len(pools)}"
     else:
         quality = result.agents(first=_MOST_FEMALES)["mate_quality"]
         mates = observed.mate_quality_table(world, quality)
@@ -100,15 +102,15 @@ def plot_result(result: Result) -> Figure:
             plot_inspection(responses, grid[0, 1], rule)
             plot_decision_times(observed.decision_time_table(world, met), grid[1, 0], rule)
             plot_mate_quality(mates, grid[1, 1], rule)
-            shown = f"{len(met):,} encounters and {quality.count():,} matings"
+            shown = f"encounters {len(met):,}, matings {quality.count():,}"
         else:
-            figure, shown = plot_mate_quality(mates, rule=rule), f"{quality.count():,} matings"
+            figure, shown = plot_mate_quality(mates, rule=rule), f"matings {quality.count():,}"
     figure.suptitle(f"{style.text(rule)} ({world.process}): {shown}", fontsize=10.5)
     return figure
 
 
 def _draw(
-    ax: Axes, table: pd.DataFrame, x: str, y: str, colour: str, label: str = "", **look: str
+    ax: Axes, table: pd.DataFrame, x: str, y: str, colour: str, label: str = "", **look: Any
 ) -> None:
     """One series. With a `label` its points and its line share one entry of the legend."""
     if f"{y}_theory" in table and table[f"{y}_theory"].notna().any():

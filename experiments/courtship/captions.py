@@ -16,10 +16,11 @@ CAPTIONS = {
     "figure-2": (
         "Figure 2. Females cycle between refusing and accepting",
         "A female's attractiveness jumps to a low value, rises slowly while she refuses males, and "
-        "rises fast while she accepts them; then she starts again. A and B show how much it rises "
-        "in each stage. The paper's simulations use the limit on the right.\n\n"
+        "rises fast while she accepts them; then she starts again. A and B show the three distances "
+        "that set these stages: she starts to accept at the sum of the first two, and stops at a "
+        "fresh sum of all three. The paper's simulations use the limit on the right.\n\n"
         "C and D follow one simulated female, with the accepting stage stretched to "
-        f"{VISIBLE_PREVALENCE:.0%} of the time so that it shows. In some cycles she skips it. "
+        f"{VISIBLE_PREVALENCE:.0%} of the time so that it shows. She skips it if she is past its end. "
         "E and F show a simulated pool after five cycles at the paper's 1% (points, with 95% "
         "intervals) over the paper's densities (lines). The two kinds of female overlap widely, "
         "so attractiveness is a weak cue.",
@@ -68,8 +69,10 @@ CAPTIONS = {
         "Beyond the paper: when males compete",
         "The paper's females are endless. Here they are a finite pool, and a mating sends a female "
         "back to the start of her cycle. Lines are a mean-field theory; points are simulated "
-        "pools, with 95% intervals from ten replicates.\n\n"
-        "As males grow common they use up the accepting females (A), the attractive ones first. "
+        "pools, with 95% intervals from ten replicates, set slightly apart.\n\n"
+        "As males grow common they use up the accepting females (A), the attractive ones first. Since "
+        "females are then what limits matings, it hardly matters which threshold all males share. "
+        "It matters to each male, though. "
         "The best reply, the threshold that no single male can improve on when all keep it, falls "
         "towards courting everyone (B). Learners assume the paper's population, in which "
         "accepting females are never used up, and stay too choosy.",

@@ -47,14 +47,17 @@ def run_grid(rng: np.random.Generator, males: int, **levels: Sequence[Any]) -> p
     distinct = {tuple(Courtship.applicable(setting).items()): None for setting in settings}
     runs = run_each(map(dict, distinct), rng)
     population = {name: axes[name][0] for name in ("beta", "gamma") if name in axes}
-    fixed = np.mean([
-        theory(Courtship, strategy="fixed", initial_threshold=start, **population).values["matings"]
-        for start in axes["initial_threshold"]
-    ])  # fmt: skip
+    fixed = fixed_matings(axes["initial_threshold"], **population)
     return runs.assign(
         gain=100 * (runs["expected_matings"] / fixed - 1),
         gain_se=100 * runs["expected_matings_se"] / fixed,
     )
+
+
+def fixed_matings(starts: Sequence[float], **world: Any) -> float:
+    """The exact matings of the fixed strategy, averaged over these initial thresholds."""
+    expected = (theory(Courtship, strategy="fixed", initial_threshold=z, **world) for z in starts)
+    return float(np.mean([each.values["matings"] for each in expected]))
 
 
 def over_starts(runs: pd.DataFrame) -> pd.DataFrame:

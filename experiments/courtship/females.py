@@ -26,10 +26,10 @@ def stage_lengths(beta: float, gamma: float) -> pd.DataFrame:
 
 
 def one_female(beta: float, gamma: float, rng: np.random.Generator) -> pd.DataFrame:
-    """A Mesa agent followed for four days, at each step of her model."""
+    """A Mesa agent followed for a week, at each step of her model."""
     model = Courtship(
         males=1, females=1, beta=beta, gamma=gamma, prevalence=VISIBLE_PREVALENCE,
-        lifetime=4 * 1440, mating_resets=False, rng=rng, record_every=1,
+        lifetime=7 * 1440, mating_resets=False, rng=rng, record_every=1,
     )  # fmt: skip
     model.run_model()
     her = model.datacollector.get_agent_vars_dataframe().query("kind == 'FemaleFly'")
@@ -53,12 +53,20 @@ def population_figure(females: int, rng: np.random.Generator) -> tuple[Figure, p
         stages, her = stage_lengths(beta, gamma), one_female(beta, gamma, rng)
         for stage, colour in colours.items():
             if stages[stage].notna().any():
-                lengths.plot(stages["distance"], stages[stage], color=colour, label=stage)
-        lengths.set(xlabel="Attractiveness gained in the stage", xlim=(0, 1), ylim=(0, 10.5))
+                lengths.fill_between(
+                    "distance", stage, data=stages, color=colour, alpha=0.5, lw=0, label=stage
+                )
+            else:
+                lengths.axvline(
+                    0.004 if stage == "jump" else 0.009, color=colour, label=f"{stage}: always 0"
+                )
+        lengths.set(
+            xlabel="Distance along the scale of attractiveness", xlim=(0, 1), ylim=(0, 10.5)
+        )
         lengths.legend()
         for stage, days in her.groupby(np.where(her["accepting"], "accepting", "refusing")):
             path.plot(days["day"], days["attractiveness"], ".", color=colours[stage])
-        path.set(xlabel="Day", xlim=(0, 4), ylim=(0, 1))
+        path.set(xlabel="Day", xlim=(0, 7), ylim=(0, 1))
         densities = courtship.densities(courtship.CourtshipWorld(beta=beta, gamma=gamma))
         courtship.plot_attractiveness(densities, cycled_pool(beta, gamma, females, rng), section)
         section.set(ylim=(0, 3.3), ylabel="")

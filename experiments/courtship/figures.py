@@ -37,11 +37,14 @@ def plot_errors(errors: pd.DataFrame) -> Figure:
     figure, (surface, boxes) = style.panels(1, 2, figsize=(9.5, 3.8))
     linear = errors[errors["strategy"] == "linear"]
     mean = linear.pivot_table("counted_error", "memory", "knowledge")
-    _tiles(surface, mean, "{:.2f}", cmap="Blues", vmin=0.4, vmax=0.8)
+    _tiles(surface, mean, "{:.2f}", cmap="Blues", vmin=0.48, vmax=0.62)
     surface.set(xlabel=KNOWLEDGE, ylabel=MEMORY)
     surface.set_title("A  Error of the linear strategy (%)", loc="left")
     names = list(errors["strategy"].unique())
-    for column, label in (("counted_error", "matings counted"), ("expected_error", "expected")):
+    for column, label in (
+        ("counted_error", "matings counted"),
+        ("expected_error", "chances summed"),
+    ):
         values = [errors.loc[errors["strategy"] == name, column] for name in names]
         drawn = boxes.boxplot(values, tick_labels=names, whis=(0, 100), patch_artist=True,
                               medianprops={"color": style.INK},
@@ -93,7 +96,7 @@ def plot_gains(cells: pd.DataFrame, by: list[str]) -> Figure:
         for ax, name in zip(row, LEARNERS, strict=True):
             own = variant[variant["strategy"] == name]
             gains = own.pivot(index="memory", columns="knowledge", values="gain")
-            _tiles(ax, gains, "{:.1f}", cmap="RdBu", norm=scale)
+            _tiles(ax, gains, "{:z.1f}", cmap="RdBu", norm=scale)
         label = values[0] if by == ["reading"] else "β = {:g}, γ = {:g}".format(*values)
         row[0].set_ylabel(f"{label}\n{MEMORY}")
     for ax, name in zip(grid[0], LEARNERS, strict=True):
@@ -110,12 +113,12 @@ def plot_competition(table: pd.DataFrame) -> Figure:
         "best reply": style.PALETTE[1],
         "linear learners": style.colour("linear"),
     }
-    for (name, colour), marker in zip(looks.items(), "os^", strict=True):
+    for (name, colour), marker, nudge in zip(looks.items(), "os^", (0.9, 1, 1.11), strict=True):
         own = table[table["threshold_kept"] == name]
         run = own.dropna(subset="matings")
         matings.loglog(own["sex_ratio"], own["matings_theory"], color=colour)
-        style.points(matings, run["sex_ratio"], run["matings"], run["matings_se"], color=colour,
-                     marker=marker, label=name)  # fmt: skip
+        style.points(matings, nudge * run["sex_ratio"], run["matings"], run["matings_se"],
+                     color=colour, marker=marker, label=name)  # fmt: skip
         if own["threshold"].notna().any():
             thresholds.plot(own["sex_ratio"], own["threshold"], color=colour, label=name)
         else:
@@ -129,7 +132,7 @@ def plot_competition(table: pd.DataFrame) -> Figure:
     thresholds.set(xlabel="Males for each female", ylabel="Threshold", ylim=(0, None))
     matings.set_title("A  Rivals use up the accepting females", loc="left")
     thresholds.set_title("B  Competition favours courting everyone", loc="left")
-    matings.legend(title="All males keep the threshold", alignment="left")
+    matings.legend(title="Threshold of all males", alignment="left")
     thresholds.legend(loc="lower left")
     return figure
 

@@ -8,6 +8,7 @@ from matplotlib.lines import Line2D
 from matechoice import Panel, courtship, style
 
 ORDERS = ("fixed", "linear", "quadratic", "cubic")
+SHADES = ("#5B9BD0", "#7FB4DC", "#A0C8E6", "#BCD9EE", "#D5E7F5", "#EAF3FA", "#FFFFFF")
 TRUE_MEANS = (1 / 3, 1 / 2)
 U_LABEL, V_LABEL = "Believed mean of refusing females, u", "Believed mean of accepting females, v"
 
@@ -64,8 +65,9 @@ def plot_surfaces(table: pd.DataFrame) -> Figure:
         error = (wide[name] - wide["bayes"]).abs()
         ax.contourf(u, v, error, [0, 0.01], colors=[colour], alpha=0.18)
         exact = ax.contour(u, v, wide["bayes"], levels, colors=style.INK, linewidths=0.7)
-        ax.clabel(exact, fontsize=7.5)
-        if name != "fixed":
+        if name == "fixed":
+            ax.clabel(exact, fontsize=8)
+        else:
             ax.contour(u, v, wide[name], levels, colors=colour, linewidths=1.3, linestyles="--")
         ax.plot(*TRUE_MEANS, "o", color=style.INK, markersize=4)
         ax.set_title("Constant" if name == "fixed" else name.capitalize())
@@ -96,7 +98,7 @@ def plot_costs(table: pd.DataFrame, beliefs: pd.DataFrame) -> Figure:
     wide = beliefs.pivot(index="v", columns="u", values="relative_cost")
     extra = 100 * (wide / wide.min().min() - 1)
     shades = ridge.contourf(wide.columns, wide.index, extra, [0, 0.1, 0.5, 1, 2, 4, 8],
-                            cmap="Blues_r", extend="max", alpha=0.75)  # fmt: skip
+                            colors=SHADES, extend="max")  # fmt: skip
     figure.colorbar(shades, ax=ridge, label="Extra cost of a mating (%)", format="%g")
     arrows = {ridge_slope(): style.INK, 1.5: style.PALETTE[1]}
     for slope, colour in arrows.items():

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from experiments.courtship.claims import PAPER_ERROR, TESTS, Grid, by_parts, by_share, count
-from experiments.courtship.design import CELL, over_starts
+from experiments.courtship.design import CELL, STARTS, WIDE_STARTS, fixed_matings, over_starts
 from experiments.courtship.theory_figures import ridge_slope
 from matechoice import Claim, courtship, optimize
 
@@ -41,21 +41,21 @@ def judge_strategies(grids: dict[str, Grid]) -> Iterator[Claim]:
         findings = {reading: test(grid) for reading, grid in grids.items()}
         measured, verdict = findings["default"]
         holding = [name for name, (_, other) in findings.items() if other == "holds"]
-        note = f"Holds under the reading {' and '.join(holding)}." if holding else ""
+        note = f"Other readings under which it holds: {', '.join(holding)}." if holding else ""
         yield Claim(claim, setting, measured, verdict, "" if verdict == "holds" else note)
 
 
 def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
     """The size of the gain, which rests on initial thresholds that the paper does not give."""
     gain, other = grid.gain.max().max(), over_starts(wide)["gain"].max()
-    fixed = grid.cells["expected_matings"].mean().mean() / (1 + grid.gain.mean().mean() / 100)
-    ceiling = 100 * (optimize("courtship").outcomes["matings"] / fixed - 1)
+    ceiling = 100 * (optimize("courtship").outcomes["matings"] / fixed_matings(STARTS) - 1)
     within_reach = min(gain, other) <= 4 and max(gain, other) >= 3
     return Claim(
         "Learning gains at most 3% to 4% over a fixed threshold.",
         "The best learner and cell",
-        f"{gain:.2f}% from initial thresholds of 0.02 to 0.34, where perfect knowledge would gain "
-        f"{ceiling:.2f}%. From 0.1 to 0.9 it is {other:.0f}%.",
+        f"{gain:.2f}% from initial thresholds of {STARTS[0]} to {STARTS[-1]}, where "
+        f"the best threshold from birth would gain {ceiling:.2f}%. "
+        f"From {WIDE_STARTS[0]} to {WIDE_STARTS[-1]} it is {other:.0f}%.",
         "holds" if 3 <= min(gain, other) <= max(gain, other) <= 4
         else "untestable" if within_reach else "fails",
         "The gain is recovery from a poor start, and the paper does not give its starts.",

@@ -1,0 +1,118 @@
+"""Differences between groups, which are taken to be different animals."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from analysis.estimation.design import UnidentifiableError, lay_out
+from analysis.estimation.joint import JointFit
+from analysis.estimation.probability import Floats
+from analysis.estimation.scoring import Z_95
+from analysis.fitting.group import Group
+from analysis.fitting.individuals import two_sided
+from analysis.fitting.pooling import pool, row_counts
+
+ALL_PAIRS = 12  # with more groups than this, each is compared with the first alone
+OWN_LEVELS = 50  # the most groups that get a responsiveness each in one fit
+LISTED_PAIRS = 50  # with more pairs of stimuli than this, stimuli are compared only singly
+
+
+def group_tests(groups: Sequence[Group], trials: pd.DataFrame) -> pd.DataFrame:
+    """Tests of whether the groups differ at all, and beyond how readily they respond."""
+    rows = [*_scale_tests(groups, trials), *_slope_tests(groups)] if len(groups) > 1 else []
+    table = pd.DataFrame(
+        [row for row in rows if row[2] > 0], columns=["differ_in", "statistic", "df"]
+    )
+    return table.assign(
+        p_value=chdtrc(table["df"].to_numpy(float), table["statistic"].to_numpy(float))
+    )
+
+
+def _scale_tests(groups: Sequence[Group], trials: pd.DataFrame) -> Iterator[tuple[str, float, int]]:
+    """Likelihood ratios of the groups' own fits against one fit to them all."""
+    scales = [group.scale for group in groups if group.scale]
+    anchored = {scale.reference is None for scale in scales}
+    if len(scales) < len(groups) or len(anchored) > 1:
+        return
+    membership = trials["group"].cat.codes.to_numpy(int)
+    pooled = pool(row_counts(trials), membership)
+    nulls: dict[str, dict[str, Floats]] = {"preferences": {}}
+    if (
+        anchored == {True}
+        and len(groups) <= OWN_LEVELS
+        and all(len(s.tests.stimuli) > 1 for s in scales)
+    ):
+        member = np.broadcast_to(membership[pooled.first, None], pooled.tests.offered.shape)
+        nulls["relative preferences"] = {str(g): 1.0 * (member == g) for g in range(1, len(groups))}
+    apart = sum(scale.fit.log_likelihood for scale in scales)
+    parameters = sum(scale.fit.parameters for scale in scales)
+    dispersion = sum(s.uncertainty.dispersion * s.fit.parameters for s in scales) / parameters
+    for name, levels in nulls.items():
+        with suppress(UnidentifiableError):
+            common = JointFit(
+                lay_out(pooled.tests, scales[0].fit.design.model, covariates=levels), "ml"
+            )
+            statistic = max(2 * (apart - common.log_likelihood), 0.0) / dispersion
+            yield name, statistic, parameters - common.parameters
+
+
+def _slope_tests(groups: Sequence[Group]) -> Iterator[tuple[str, float, int]]:
+    """Wald tests that a trait has one slope in all groups."""
+    tables = [group.function.slopes for group in groups if group.function]
+    if tables:
+        for trait, slopes in pd.concat(tables).groupby("trait", sort=False):
+            weights = slopes["se"] ** -2
+            spread = slopes["slope"] - np.average(slopes["slope"], weights=weights)
+            yield f"slope of {trait}", float(weights @ spread**2), len(slopes) - 1
+
+
+def group_differences(groups: Sequence[Group]) -> pd.DataFrame:
+    """Each quantity in one group less the same in another, with Wald intervals and Holm's P."""
+    known = [(group.name, _quantities(group)) for group in groups] if len(groups) > 1 else []
+    pairs = (
+        combinations(known, 2) if len(known) <= ALL_PAIRS else ((known[0], k) for k in known[1:])
+    )
+    rows = [
+        (first, second, key, estimate - theirs[key][0], np.hypot(error, theirs[key][1]))
+        for (first, ours), (second, theirs) in pairs
+        for key, (estimate, error) in ours.items()
+        if key in theirs
+    ]
+    table = pd.DataFrame(rows, columns=["group_a", "group_b", "quantity", "difference", "se"])
+    difference, error = table["difference"].to_numpy(float), table.pop("se").to_numpy(float)
+    p_value = two_sided(difference / error)
+    low, high = difference - Z_95 * error, difference + Z_95 * error
+    return table.assign(low=low, high=high, p_value=p_value, p_holm=holm(p_value))
+
+
+def holm(p_values: Floats) -> Floats:
+    """P values adjusted for their number by Holm's step-down rule."""
+    order = np.argsort(p_values)
+    adjusted = np.empty_like(p_values)
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1.0)
+
+
+def _quantities(group: Group) -> dict[str, tuple[float, float]]:
+    """Estimates and standard errors, under names that say what they are measured from."""
+    found: dict[str, tuple[float, float]] = {}
+    if scale := group.scale:
+        names, estimates = scale.tests.stimuli, scale.fit.estimates
+        errors = np.sqrt(scale.fit.covariance.diagonal()) * scale.uncertainty.widening
+        for name, estimate, error in zip(names, estimates, errors, strict=False):
+            if name != scale.reference:
+                label = name if scale.reference is None else f"{name} less {scale.reference}"
+                found[label] = estimate, error
+        if len(scale.pairs) <= LISTED_PAIRS:
+            a, b = np.sort(scale.pairs).T  # the same way round in every group
+            for i, j, error in zip(a, b, scale.uncertainty.difference_errors(a, b)[0], strict=True):
+                if scale.reference not in (names[i], names[j]):
+                    found[f"{names[i]} less {names[j]}"] = estimates[i] - estimates[j], error
+    if group.function:
+        for row in group.function.slopes.itertuples():
+            found[f"slope of {row.trait}"] = row.slope, row.se
+    return found

@@ -1,0 +1,226 @@
+"""What `fit` returns: tables, words, figures and JSON, all from the same fitted groups."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from abm.engine.errors import InputError, unknown
+from analysis.fitting.contrasts import group_differences, group_tests
+from analysis.fitting.group import Group, Settings
+from analysis.fitting.latency import latency_bands
+from analysis.fitting.methods import methods_paragraph
+from analysis.fitting.sections import Section, between_groups, group_sections, plain_text
+from analysis.trials.options import ReadOptions
+from analysis.trials.trials import Account, Trials
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+FORMAT = 1
+TABLES = (
+    *("preferences", "extras", "choices", "differences", "goodness", "models"),
+    *("slopes", "peaks", "curves", "latency", "group_tests", "group_differences"),
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """Preferences from choice trials. Print it, plot it, or take its tables.
+
+    Preferences are in units of the chooser's noise SD, above her threshold for responding or, if
+    non-responses were not recorded, above a reference stimulus. Intervals are 95%. A table that
+    does not apply to these trials is empty.
+    """
+
+    trials: Trials
+    options: ReadOptions
+    settings: Settings
+    groups: tuple[Group, ...]
+
+    @property
+    def account(self) -> Account:
+        """What was understood of the file: tallies, and the fate of every row."""
+        return self.trials.account
+
+    @property
+    def preferences(self) -> pd.DataFrame:
+        """group, stimulus, estimate, low, high, one_sided."""
+        return self._stack(lambda g: g.scale and g.scale.preferences)
+
+    @property
+    def extras(self) -> pd.DataFrame:
+        """The shift, gain or shared noise of a model other than the plain one."""
+        return self._stack(lambda g: g.scale and g.scale.extras)
+
+    @property
+    def choices(self) -> pd.DataFrame:
+        """Each outcome of each test: count, trials, observed share and fitted chance."""
+        return self._stack(lambda g: g.scale and g.scale.choices)
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """The difference in preference within each pair that met, with its interval and P."""
+        return self._stack(lambda g: g.scale and g.scale.differences)
+
+    @property
+    def goodness(self) -> pd.DataFrame:
+        """Whether one scale fits: deviance, df, P values and a verdict."""
+        return self._stack(lambda g: g.scale and pd.DataFrame([g.scale.goodness]))
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """The plain model beside each variant that the tests can identify."""
+        return self._stack(lambda g: g.scale and g.scale.models)
+
+    @property
+    def slopes(self) -> pd.DataFrame:
+        """The preference function's coefficients, in the traits' own units."""
+        return self._stack(lambda g: g.function and g.function.slopes)
+
+    @property
+    def peaks(self) -> pd.DataFrame:
+        """The most preferred value of each trait of a peaked function."""
+        return self._stack(lambda g: g.function and g.function.peaks)
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """The preference function as it is drawn."""
+        return self._stack(lambda g: g.function and g.function.curves)
+
+    @property
+    def latency(self) -> pd.DataFrame:
+        """Spearman's correlation of latency with the ease of the choice."""
+        return self._stack(lambda g: g.latency)
+
+    @cached_property
+    def latency_by_ease(self) -> pd.DataFrame:
+        """Quartiles of latency in up to eight bands of ease."""
+        return self._stack(lambda g: None if g.latency is None else latency_bands(g.timed))
+
+    @cached_property
+    def group_tests(self) -> pd.DataFrame:
+        """Whether the groups differ at all."""
+        return group_tests(self.groups, self.trials.table)
+
+    @cached_property
+    def group_differences(self) -> pd.DataFrame:
+        """Where, and by how much, two groups differ."""
+        return group_differences(self.groups)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table that has rows, by name."""
+        return {name: table for name in TABLES if len(table := getattr(self, name))}
+
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper's methods, describing this fit."""
+        return methods_paragraph(self.groups, self.settings)
+
+    @cached_property
+    def sections(self) -> list[Section]:
+        """The results in words and small tables."""
+        several = len(self.groups) > 1
+        each = [s for group in self.groups for s in group_sections(group, self.settings, several)]
+        return each + between_groups(self.group_tests, self.group_differences)
+
+    def __repr__(self) -> str:
+        return f"{self.account.text()}\n\n{plain_text(self.sections)}"
+
+    def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Figure":
+        """Draw "preferences", "choices", "traits" or "latency".
+
+        The default is the preference function if there are traits, and otherwise the preferences.
+        """
+        from analysis.fitting import plots
+
+        kind = kind or ("traits" if self.trials.traits else "preferences")
+        if kind not in plots.KINDS:
+            raise unknown("plot", kind, plots.KINDS)
+        name, draw = plots.KINDS[kind]
+        if not len(table := getattr(self, name)):
+            raise InputError(f"this fit has no {kind} to plot")
+        if kind in ("preferences", "traits"):
+            zeros = {
+                g.scale.zero if g.scale and kind != "traits" else g.fullest.zero
+                for g in self.groups
+            }
+            return draw(table, ax, zeros.pop() if len(zeros) == 1 else "each group's own zero")
+        return draw(table, ax)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `matechoice fit --json` prints, with None for what is not finite."""
+        read = self.account.to_dict()
+        tallies: dict[str, list[Any]] = {group.name: [] for group in self.groups}
+        for tally in read.pop("tallies"):
+            tally = dict(tally)
+            tallies[tally.pop("group")].append(tally)
+        groups = [
+            {"group": group.name, "tallies": tallies[group.name], **_plain(_results(group))}
+            for group in self.groups
+        ]
+        between = {"group_tests": self.group_tests, "group_differences": self.group_differences}
+        warnings = [warning for section in self.sections for warning in section.titled_warnings]
+        head = {"format": FORMAT, "read": read, **asdict(self.settings)}
+        return {**head, "groups": groups, **_plain(between), "warnings": warnings}
+
+    def _stack(self, table_of: Callable[[Group], pd.DataFrame | None]) -> pd.DataFrame:
+        tables = {g.name: t for g in self.groups if (t := table_of(g)) is not None and len(t)}
+        if not tables:
+            return pd.DataFrame()
+        return pd.concat(tables, names=["group"]).reset_index(level=0).reset_index(drop=True)
+
+
+def _results(group: Group) -> dict[str, Any]:
+    fit = (group.scale or group.fullest).fit
+    results: dict[str, Any] = {
+        "anchored": fit.design.reference is None,
+        "reference": group.scale and group.scale.reference,
+        "method": fit.method,
+        "individuals": group.fullest.uncertainty.individuals,
+        "preferences": {},
+        **dict.fromkeys(("deviance", "df", "p_value")),
+    }
+    if scale := group.scale:
+        results |= {
+            "preferences": _keyed(scale.preferences),
+            **scale.goodness._asdict(),
+            "log_likelihood": fit.log_likelihood,
+            "intervals": "profile" if fit.profiled else "wald",
+            "extras": _keyed(scale.extras),
+            "choices": scale.choices,
+            "differences": scale.differences,
+            "models": scale.models,
+        }
+    if function := group.function:
+        results["traits"] = {
+            "shape": function.shape,
+            "method": function.fit.method,
+            "log_likelihood": function.fit.log_likelihood,
+            "slopes": _keyed(function.slopes),
+            "peaks": _keyed(function.peaks),
+            "curvature": function.curvature and function.curvature._asdict(),
+        }
+    if group.latency is not None:
+        results["latency"] = group.latency
+    return results
+
+
+def _keyed(table: pd.DataFrame) -> dict[str, Any]:
+    """Rows by their first column."""
+    return {row.pop(table.columns[0]): row for row in table.to_dict("records")}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, pd.DataFrame):
+        return [_plain(row) for row in value.to_dict("records")]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, float):
+        return float(value) if np.isfinite(value) else None
+    return value

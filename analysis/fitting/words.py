@@ -1,0 +1,195 @@
+"""Results as sentences."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from analysis.estimation.design import listed
+from analysis.fitting.individuals import Uncertainty
+from analysis.fitting.scale import LEVEL, Scale
+from analysis.fitting.traits import PreferenceFunction
+
+FEW_INDIVIDUALS = 10
+_MEANING = {
+    "shift": "the threshold for responding moves when there is a choice",
+    "gain": "stimuli are told apart more, or less, sharply when there is a choice",
+    "shift+gain": "both the threshold and the sharpness change when there is a choice",
+    "shared": "part of the noise, such as the chooser's own readiness, is common to both stimuli",
+}
+
+
+def p_number(p: float) -> str:
+    if np.isnan(p):
+        return ""
+    return "<0.0001" if p < 1e-4 else f"{p:.{4 if p < 1e-3 else 3 if p < 0.1 else 2}f}"
+
+
+def p_text(p: float) -> str:
+    return "P < 0.0001" if p < 1e-4 else f"P = {p_number(p)}"
+
+
+def percent(chance: float) -> str:
+    return "under 1%" if chance < 0.005 else "over 99%" if chance > 0.995 else f"{chance:.0%}"
+
+
+def scale_meaning(scale: Scale) -> str:
+    if scale.reference is None:
+        return (
+            "In units of the chooser's noise (SD), with 95% intervals. A stimulus at 0 gets a "
+            "response in half of the trials when offered alone, and one at 1 in 84%."
+        )
+    return (
+        f"Differences only, from {scale.reference}, since non-responses were not recorded. In units "
+        "of the chooser's noise (SD), with 95% intervals: a lead of 1 wins 76% of choices."
+    )
+
+
+def one_sided(scale: Scale, method: str) -> Iterator[str]:
+    flagged = scale.estimates.index[scale.estimates["one_sided"]].tolist()
+    if flagged:
+        used = "" if method != "ml" else ", used here as maximum likelihood has no finite answer"
+        yield (
+            f"One-sided result for {listed(flagged)}: some outcome never happened, so the trials "
+            f"set a bound on one side only. The estimate is kept finite by the Jeffreys penalty{used}"
+            "; quote the near end of its interval."
+        )
+
+
+def repeats(uncertainty: Uncertainty) -> Iterator[str]:
+    if uncertainty.individuals:
+        yield (
+            f"Intervals and tests allow for repeated trials of {uncertainty.individuals:,} "
+            f"individuals (design effect {uncertainty.dispersion:.2f})."
+        )
+
+
+def few_individuals(uncertainty: Uncertainty) -> Iterator[str]:
+    if uncertainty.individuals and uncertainty.individuals < FEW_INDIVIDUALS:
+        yield (
+            f"Too few individuals ({uncertainty.individuals}) to measure how much they differ: "
+            "the intervals may be too narrow for the population."
+        )
+
+
+def chance(scale: Scale, test: int) -> str:
+    """The fitted outcome of one test."""
+    names, chances = scale.tests.names(test), scale.fit.chances[test]
+    if len(names) == 1:
+        return f"Offered {names[0]} alone, {percent(chances[0])} respond."
+    parts = [f"{percent(p)} choose {name}" for name, p in zip(names, chances, strict=False)]
+    who = ""
+    if scale.tests.recorded[test]:
+        parts.append(f"{percent(chances[-1])} do not respond")
+    else:
+        who = " of those that respond"
+    return f"Offered {_joined(names)},{who} {_joined(parts)}."
+
+
+def goodness(scale: Scale) -> str:
+    result, model = scale.goodness, scale.fit.design.model
+    subject = "One scale" if model == "plain" else f"The {model} model"
+    figures = f"deviance {result.deviance:.2f} on {result.df:,} df"
+    if not np.isnan(result.p_value):
+        figures += f", {p_text(result.p_value)}"
+    if scale.draws and result.df > 0:
+        figures += f"; bootstrap {p_text(result.bootstrap_p)}, seed {scale.seed}"
+    settle = "--bootstrap 1000 tests it by simulation"
+    match result.verdict:
+        case "saturated":
+            return "The fit cannot be tested: there are as many estimates as free counts."
+        case "sparse":
+            return f"The tests have too few trials each to judge the fit ({figures}); {settle}."
+        case "fits":
+            return f"{subject} fits: the counts depart from it no more than by chance ({figures})."
+        case "doubtful":
+            return (
+                f"{subject} may not fit ({figures}). Small counts inflate the deviance, and "
+                f"Pearson's test gives {p_text(result.pearson_p)}; {settle}."
+            )
+    return (
+        f"{subject} does not fit these trials ({figures}), so the preferences are a rough summary "
+        f"and their intervals may be too narrow. {_worst(scale)}"
+    )
+
+
+def _worst(scale: Scale) -> str:
+    choices = scale.choices
+    variance = (choices["fitted"] * (1 - choices["fitted"])).clip(lower=1e-12) / choices["trials"]
+    row = choices.loc[((choices["observed"] - choices["fitted"]) ** 2 / variance).round(6).idxmax()]
+    return (
+        f"Furthest off is {row['test']}, with {row['outcome']} in {row['count']:,} of "
+        f"{row['trials']:,} trials where {row['fitted'] * row['trials']:,.1f} were expected."
+    )
+
+
+def best_model(scale: Scale) -> str:
+    models = scale.models
+    p_value = models.get("ratio_bootstrap_p", models["ratio_p"])
+    better = models[p_value < LEVEL]
+    if better.empty:
+        return "No variant fits clearly better than the plain model."
+    best = better["aic"].idxmin()
+    name = models["model"][best]
+    advice = "" if name == scale.fit.design.model else f" --model {name} gives its preferences."
+    return (
+        f"The {name} model fits best, and better than the plain one ({p_text(p_value[best])}): "
+        f"in it {_MEANING[name]}.{advice}"
+    )
+
+
+def shape(function: PreferenceFunction) -> Iterator[str]:
+    if test := function.curvature:
+        figures = f"likelihood ratio {test.statistic:.2f} on {test.df} df, {p_text(test.p_value)}"
+        if test.p_value >= LEVEL:
+            yield f"A curve fits no better than a straight line ({figures})."
+        else:
+            advice = "; --shape peaked fits one" if function.shape == "linear" else ""
+            yield f"A curve fits better than a straight line ({figures}){advice}."
+    for row in function.peaks.itertuples():
+        if np.isnan(row.peak):
+            yield f"{row.trait} has no peak: its curve bends upwards."
+        elif not row.within_range:
+            yield f"{row.trait} has no peak within the range that was tested."
+        elif np.isinf(row.low):
+            yield f"Preference is highest at {row.trait} = {row.peak:.4g}, but the peak is not certain."
+        else:
+            yield (
+                f"Preference peaks at {row.trait} = {row.peak:.4g} "
+                f"(95% interval {row.low:.4g} to {row.high:.4g})."
+            )
+
+
+def latency(row: Any) -> str:
+    """One row of the latency tests."""
+    paired = row.tests == "choice"
+    timed = f"{row.trials:,} timed {'choices' if paired else 'responses to a lone stimulus'}"
+    if np.isnan(row.spearman):
+        return (
+            f"The {timed} have a median latency of {row.median_latency:.4g}. A test needs latencies "
+            "that vary and tests that differ in difficulty: more stimuli, or --traits."
+        )
+    subject = "Harder choices" if paired else "Responses to less preferred stimuli"
+    finding = (
+        "not clearly slower" if row.p_value >= LEVEL else "slower" if row.spearman < 0 else "faster"
+    )
+    return (
+        f"{subject} are {finding}: in {timed}, Spearman's correlation of latency with "
+        f"{'the difference in preference' if paired else 'preference'} is {row.spearman:.3f} "
+        f"({p_text(row.p_value)})."
+    )
+
+
+def group_test(row: Any) -> str:
+    """One row of the tests between groups."""
+    what = {
+        "preferences": "their preferences",
+        "relative preferences": "which stimuli they favour, apart from how readily they respond",
+    }.get(row.differ_in, f"the {row.differ_in}")
+    finding = "differ" if row.p_value < LEVEL else "do not clearly differ"
+    figures = f"chi-square {row.statistic:.2f} on {row.df:,} df, {p_text(row.p_value)}"
+    return f"The groups {finding} in {what} ({figures})."
+
+
+def _joined(parts: list[str]) -> str:
+    return f"{', '.join(parts[:-1])} and {parts[-1]}"

@@ -1,0 +1,75 @@
+"""`matechoice fit`: preferences from a file of choice trials."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from experiments.cli.common import AsJson, Out, Overwrite, Seed, print_json, say
+
+One = str | None
+Many = list[str] | None
+
+
+def _flag(metavar: str, meaning: str) -> Any:
+    return typer.Option(metavar=metavar, help=meaning)
+
+
+def fit(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, text, Excel or R file.")],
+    choice: Annotated[One, _flag("COL", "The column that says what was chosen.")] = None,
+    offered: Annotated[One, _flag("A,B", "The stimuli offered in every trial.")] = None,
+    stimuli: Annotated[One, _flag("COL,COL", "The columns that name each trial's stimuli.")] = None,
+    no_response: Annotated[Many, _flag("VALUE", "A value that means no choice was made.")] = None,
+    missing: Annotated[Many, _flag("VALUE", "A value whose rows are left out.")] = None,
+    yes: Annotated[Many, _flag("VALUE", "A value that means a response to the first.")] = None,
+    recode: Annotated[Many, _flag("OLD=NEW", "Read one value as another.")] = None,
+    count: Annotated[One, _flag("COL", "How many trials each row stands for.")] = None,
+    counts: Annotated[One, _flag("COL,COL", "How often each stimulus was chosen.")] = None,
+    total: Annotated[One, _flag("COL", "With --counts, the number tested.")] = None,
+    trial: Annotated[One, _flag("COL", "Names the trial, if each stimulus has its row.")] = None,
+    matrix: Annotated[One, _flag("rows-win|columns-win", "The table is a matrix of wins.")] = None,
+    table: Annotated[One, _flag("NAME", "The Excel sheet or R object to read.")] = None,
+    where: Annotated[Many, _flag("COL=VALUE", "Rows to keep; also !=, <, <=, > and >=.")] = None,
+    skip_rows: Annotated[Many, _flag("26,30-32", "Rows to leave out.")] = None,
+    header_row: Annotated[int | None, _flag("N", "The row with the column names.")] = None,
+    decimal: Annotated[One, _flag("point|comma", "The decimal mark, if it is in doubt.")] = None,
+    by: Annotated[Many, _flag("COL", "Fit each group apart, and compare them.")] = None,
+    id: Annotated[One, _flag("COL", "Who chose; allows for repeated trials.")] = None,
+    traits: Annotated[Many, _flag("COL,A:B", "Traits of the first stimulus, or of both.")] = None,
+    shape: Annotated[str, _flag("linear|peaked", "The preference function's shape.")] = "linear",
+    latency: Annotated[One, _flag("COL", "Test whether harder choices are slower.")] = None,
+    never: Annotated[Many, _flag("VALUE", "A latency that stands for never.")] = None,
+    method: Annotated[One, _flag("jeffreys|ml", "Jeffreys by default in the plain model.")] = None,
+    model: Annotated[str, _flag("NAME", "plain, shift, gain, shift+gain or shared.")] = "plain",
+    reference: Annotated[One, _flag("STIMULUS", "The zero, if only differences are known.")] = None,
+    bootstrap: Annotated[int, _flag("N", "Check the tests of fit by N simulations.")] = 0,
+    seed: Seed = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Preferences on one scale from your own choice trials.
+
+    Run it with no flags to see the file's columns and a likely command. Flags that take a VALUE,
+    and --recode, --where, --by and --traits, may be repeated.
+    """
+    options = dict(locals())
+    for name in ("file", "out", "overwrite", "as_json"):
+        del options[name]
+
+    output = None
+    if out is not None:
+        from experiments.fit_report import fit_output, write_fit
+
+        output = fit_output(out, overwrite)
+
+    from analysis.fitting.fit import fit as fit_trials
+
+    result = fit_trials(file, **options)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    if output is not None:
+        say(f"Wrote {write_fit(result, output)}")

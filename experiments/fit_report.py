@@ -1,0 +1,118 @@
+"""A fit, saved: its tables, its figures, a report to read and `fit.json` to plan from."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from analysis.fitting.result import TABLES, Fit
+from analysis.fitting.sections import Section, heading
+from experiments.output import Output
+from experiments.report.page import Block, Heading, Notice, Panel, Table, page
+
+_FIGURES = {
+    "traits": (
+        "curves",
+        "The preference function",
+        "Lines are fitted, with 95% bands, the other traits being at their means. Points show what "
+        "the trials in each range of the trait say (partial residuals, with 95% intervals).",
+    ),
+    "preferences": ("preferences", "Preferences", "Estimates with 95% intervals."),
+    "choices": (
+        "choices",
+        "Observed and fitted choices",
+        "The share of trials with each outcome, beside the chance that the fit gives it.",
+    ),
+    "latency": (
+        "latency_by_ease",
+        "Latency against the ease of the choice",
+        "Responders only. If harder choices are slower, the points fall to the right.",
+    ),
+}
+
+
+def save_fit(result: Fit, out: str | Path, overwrite: bool = False) -> Path:
+    """Write a fit's tables, figures, `fit.json` and report, and return the report's path."""
+    return write_fit(result, fit_output(out, overwrite))
+
+
+def fit_output(out: str | Path, overwrite: bool) -> Output:
+    """The folder for a fit, checked before any work."""
+    files = ["fit.json", "report.html", "methods.txt", "tallies.csv"]
+    files += [f"{name}.csv" for name in TABLES]
+    files += [f"{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf")]
+    return Output(out, overwrite=overwrite, files=files)
+
+
+def write_fit(result: Fit, output: Output) -> Path:
+    panels = [
+        Panel(kind, title, caption, result.plot(kind), table)
+        for kind, (name, title, caption) in _FIGURES.items()
+        if len(table := getattr(result, name))
+    ]
+    given = asdict(result.options) | asdict(result.settings)
+    parameters = {"source": result.account.source}
+    parameters |= {name: value for name, value in given.items() if value is not None}
+    tallies, seed = _tallies(result), result.settings.seed
+    blocks = list(_blocks(result, tallies, panels))
+    html = page("Preferences from choice trials", blocks, seed=seed, parameters=parameters)
+
+    output.write("fit.json", json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    for name, table in {"tallies": tallies, **result.tables}.items():
+        output.table(name, table)
+    for panel in panels:
+        output.figure(panel.name, panel.figure)
+    output.write("methods.txt", result.methods + "\n")
+    path = output.write("report.html", html)
+    output.finish("fit", seed=seed, parameters=parameters)
+    return path
+
+
+def _tallies(result: Fit) -> pd.DataFrame:
+    """The tallies in the layout that `fit` reads without flags."""
+    rows = [
+        {"group": tally.group}
+        | {
+            f"stimulus_{place}": name
+            for place, name in zip("abcdefghij", tally.stimuli, strict=False)
+        }
+        | {
+            f"chose_{place}": count
+            for place, count in zip("abcdefghij", tally.chosen, strict=False)
+        }
+        | {"no_response": tally.no_response}
+        for tally in result.account.tallies
+    ]
+    table = pd.DataFrame(rows)
+    stimuli, chosen = (list(table.filter(like=word)) for word in ("stimulus_", "chose_"))
+    counts = [*chosen, "no_response"]
+    table = table[["group", *stimuli, *counts]].astype(dict.fromkeys(counts, "Int64"))
+    return table if len(result.groups) > 1 else table.drop(columns="group")
+
+
+def _blocks(result: Fit, tallies: pd.DataFrame, panels: list[Panel]) -> Iterator[Block]:
+    yield from (Notice(text) for section in result.sections for text in section.titled_warnings)
+    yield Heading("What was read")
+    yield from result.account.text().partition("\n\n")[0].splitlines()
+    yield Table("Tallies", tallies)
+    yield Heading("Figures")
+    yield from panels
+    group: str | None = ""
+    for section in result.sections:
+        if section.group != group:
+            group = section.group
+            yield Heading(group or ("Results" if len(result.groups) == 1 else "All groups"))
+        yield from _section(section)
+    yield Heading("Methods, ready to adapt")
+    yield result.methods
+
+
+def _section(section: Section) -> Iterator[Block]:
+    sentences = [*section.findings, *section.warnings]
+    if section.table is None:
+        yield Table(section.title, pd.DataFrame(), "\n\n".join(sentences))
+    else:
+        yield Table(section.title, section.table.rename(columns=heading), section.lead)
+        yield from sentences

@@ -1,0 +1,272 @@
+"""Castellano's claims, each measured from theory and given a verdict by that measurement."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import minimize
+
+from experiments.search.figures import (
+    ABC,
+    ABC_WALK,
+    BEST,
+    MIXED,
+    NAMES,
+    NO_CHOICE,
+    OBC,
+    OBC_WALK,
+    PLUGIN,
+    Model,
+    difference,
+    rows_of,
+)
+from experiments.search.landmarks import ENDS, TURNS
+from matechoice import Claim, MateSearch, optimize, search, theory
+
+if TYPE_CHECKING:
+    from experiments.report.study import Verdict
+
+World = Mapping[str, float]
+
+READINGS = {OBC: "diffusion", PLUGIN: "plug-in", MIXED: "mixed", OBC_WALK: "walk"}
+EXACT = 1e-7  # the accuracy of a best payoff
+TUNED = "Each rule at its best strategy"
+
+
+def judge(world: World, best: pd.DataFrame, marks: pd.DataFrame) -> list[Claim]:
+    return [
+        *_speed_and_accuracy(world),
+        *_payoffs(best),
+        *_landmarks(marks.set_index("rule")),
+        *_strategies(best),
+        _bias_pays(world, best),
+        _gain_is_neutral(world),
+        _line_understates(world),
+        _obc_is_optimal(best),
+        _wald_bounds_errors(world),
+    ]
+
+
+def _speed_and_accuracy(world: World) -> Iterable[Claim]:
+    for claim, noise_sd, bound, wins in [
+        ("With accurate looks, ABC misjudges fewer males than OBC but is slower", 1, 4, (1, -1)),
+        ("With noisy looks, OBC misjudges fewer males than ABC and is faster", 3, 8, (-1, -1)),
+    ]:
+        scores = {}
+        for model in ABC, ABC_WALK, *READINGS:
+            setting = {"rule": model[0], "process": model[1], "noise_sd": noise_sd, "bound": bound}
+            one = search.world(**{**world, **setting})
+            time = search.mean_response(one)["inspection"][0]
+            scores[model] = np.array([search.error_rate(one), time])
+        true = {m: all(np.sign(scores[m] - scores["abc", m[1]]) == wins) for m in READINGS}
+        shown = {m: f"{error:.2%} in {time:.2f} looks" for m, (error, time) in scores.items()}
+        yield _by_reading(
+            claim,
+            f"Figure 4: noise SD {noise_sd}, bound {bound}",
+            f"Diffusions: ABC misjudges {shown[ABC]}, OBC {shown[OBC]} (plug-in {shown[PLUGIN]}, "
+            f"mixed {shown[MIXED]}). Walks: ABC {shown[ABC_WALK]}, OBC {shown[OBC_WALK]}.",
+            true,
+        )
+
+
+def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
+    models = [ABC, ABC_WALK, *READINGS]
+    yield Claim(
+        "Payoff falls as time becomes dearer",
+        f"Figure 5. {TUNED}",
+        f"ABC's goes {_course(best, ABC, 'payoff_theory')}.",
+        _verdict(_steady(best, model, "payoff_theory", -1) for model in models),
+    )
+    leads = {}
+    for model in READINGS:
+        lead = difference(best, model, ("abc", model[1])).set_index("cost")["payoff_theory"]
+        leads[model] = lead[_choosing(best, model).index]
+    ranges = (f"{READINGS[m]} {x.min():+.3f} to {x.max():+.3f}" for m, x in leads.items())
+    yield _by_reading(
+        "OBC pays more than ABC at every cost",
+        f"Figure 5. {TUNED}",
+        f"OBC's lead in quality over the costs with choice: {'; '.join(ranges)}.",
+        {model: lead.min() > EXACT for model, lead in leads.items()},
+    )
+    ends = (f"{READINGS[m]} {x.iloc[0]:+.3f} and {x.iloc[-1]:+.3f}" for m, x in leads.items())
+    yield _by_reading(
+        "OBC keeps a lead that shrinks as time becomes dearer",
+        f"Figure 5. {TUNED}",
+        f"Its lead at the lowest and highest cost with choice: {'; '.join(ends)}.",
+        {m: x.min() > EXACT and np.polyfit(x.index, x, 1)[0] < 0 for m, x in leads.items()},
+    )
+
+
+def _landmarks(marks: pd.DataFrame) -> Iterable[Claim]:
+    note = "Holds within 0.005 of the paper's cost, partly within 0.02. It depends on search time."
+    ends = {model: marks[ENDS][NAMES[model]] for model in (ABC, OBC, ABC_WALK, OBC_WALK)}
+    yield Claim(
+        "Choice stops paying at a cost of 0.18 for ABC and 0.20 for OBC",
+        "Figure 5",
+        f"It stops at {ends[ABC]:.3f} for ABC and {ends[OBC]:.3f} for OBC; for walks, at "
+        f"{ends[ABC_WALK]:.3f} and {ends[OBC_WALK]:.3f}.",
+        _nearness(max(abs(ends[ABC] - 0.18), abs(ends[OBC] - 0.2))),
+        note,
+    )
+    yield Claim(
+        "The best biases change sign near a cost of 0.06",
+        "Figure 6, whose 0.6 is taken as a misprint",
+        f"The threshold passes the mean at {marks[TURNS].min():.3f} to {marks[TURNS].max():.3f}, "
+        "over all rules and readings.",
+        _nearness((marks[TURNS] - 0.06).abs().max()),
+        note,
+    )
+
+
+def _strategies(best: pd.DataFrame) -> Iterable[Claim]:
+    setting = f"Figure 6. {TUNED}, diffusion"
+    trends = [("threshold", -1), ("start", 1)]
+    yield Claim(
+        "As time becomes dearer, the best threshold falls and the best start rises",
+        setting,
+        f"ABC's threshold goes {_course(best, ABC, 'threshold')}, and its start "
+        f"{_course(best, ABC, 'start', costs=False)}. OBC's go "
+        f"{_course(best, OBC, 'threshold', False)} and {_course(best, OBC, 'start', False)}.",
+        _verdict(_steady(best, model, *trend) for model in (ABC, OBC) for trend in trends),
+    )
+    bounds = _choosing(best, OBC)["bound"]
+    yield Claim(
+        "As time becomes dearer, the best bound falls",
+        setting,
+        f"ABC's goes {_course(best, ABC, 'bound')}. OBC's goes {_course(best, OBC, 'bound', False)}"
+        f", and is least, {bounds.min():.2f}, at cost {bounds.idxmin():g}.",
+        _verdict(_steady(best, model, "bound", -1) for model in (ABC, OBC)),
+        "OBC's threshold fixes its start, and its bound must stay above that.",
+    )
+    best = best.assign(gap=best["bound"] - best["start"])
+    gaps = [_choosing(best, model)["gap"] for model in (ABC, OBC)]
+    yield Claim(
+        "At high costs the start meets the upper bound, which is no choice",
+        setting,
+        f"The distance between them goes {_course(best, ABC, 'gap')} for ABC, and "
+        f"{_course(best, OBC, 'gap', False)} for OBC.",
+        _verdict(gap.iloc[-1] < gap.iloc[0] / 20 for gap in gaps),
+        "Holds if it closes by 95%. A walk cannot take part of a look, so it jumps to no choice.",
+    )
+
+
+def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
+    def payoff(cost: float, log_bound: float, threshold: float = world["mean_quality"]) -> float:
+        strategy = {"bound": np.exp(log_bound), "threshold": threshold}
+        return theory(MateSearch, **world, **strategy, process="diffusion", cost=cost).values[
+            "payoff"
+        ]
+
+    def most(cost: float, *start: float) -> float:
+        return -float(minimize(lambda x: -payoff(cost, *x), start, method="Nelder-Mead").fun)
+
+    rows = _choosing(best, ABC)
+    rows = rows.iloc[np.unique(rows.index.get_indexer([0.01, 0.04, 0.1], method="nearest"))]
+    unbiased = np.array([most(cost, 1) for cost in rows.index])
+    gains = rows["payoff_theory"] - unbiased
+    alone = np.array([most(cost, 1, row["threshold"]) for cost, row in rows.iterrows()]) - unbiased
+    return Claim(
+        "A biased threshold and start pay more than unbiased ones",
+        "ABC diffusion, against the unbiased rule with its best bound",
+        "Bias adds "
+        + ", ".join(f"{gain:.2f} at cost {cost:g}" for cost, gain in gains.items())
+        + ".",
+        _verdict(gains > EXACT),
+        f"Biasing the threshold alone gives at least {np.floor(100 * (alone / gains).min()):.0f}% "
+        "of that.",
+    )
+
+
+def _gain_is_neutral(world: World) -> Claim:
+    gains = search.world(**world).gain * np.array([0.25, 1, 4])
+    tuned = [optimize(MateSearch, **world, process="diffusion", gain=gain) for gain in gains]
+    spread = np.ptp([best.outcomes["payoff"] for best in tuned])
+    return Claim(
+        "Misjudging her own accuracy does not change the best payoff",
+        "Appendix 2: ABC's gain at a quarter of, at, and at four times its unbiased value",
+        f"The best payoffs differ by {spread:.7f}.",
+        _verdict([spread < EXACT]),
+        "Scaling the gain, the start and the bound together changes no decision.",
+    )
+
+
+def _line_understates(world: World) -> Claim:
+    distances = world["quality_sd"] * np.linspace(0.001, 4, 4000)
+    line, truth = (
+        search.evidence_curve(search.world(**world, rule=rule), world["mean_quality"] + distances)
+        for rule in ("abc", "obc")
+    )
+    ratio = (line["evidence"] / truth["evidence"]).to_numpy()
+    over = distances[ratio > 1]
+    measured = "It understates it at every distance from the mean."
+    if len(over):
+        measured = (
+            f"It overstates it, by up to {ratio.max() - 1:.0%}, for impressions within "
+            f"{over.max():.2f} of the mean."
+        )
+    claim = "ABC's straight line understates the strength of the evidence"
+    return Claim(claim, "Figure 2b", measured, _verdict(ratio < 1))
+
+
+def _obc_is_optimal(best: pd.DataFrame) -> Claim:
+    costs = _choosing(best, BEST).index
+    abc, obc, worth = (
+        difference(best, BEST, model).set_index("cost")["payoff_theory"][costs]
+        for model in (ABC_WALK, OBC_WALK, NO_CHOICE)
+    )
+    return Claim(
+        "OBC is optimal, and so sets the upper limit of performance",
+        f"Discussion; Figure 7. {TUNED}, walk",
+        f"OBC falls short of the best policy by {obc.min():.4f} to {obc.max():.4f} in quality, "
+        f"and ABC by {abc.min():.4f} to {abc.max():.4f}.",
+        _verdict(obc < EXACT),
+        f"Choosing at all is worth up to {worth.max():.1f}.",
+    )
+
+
+def _wald_bounds_errors(world: World) -> Claim:
+    bound, wrong = 8, {}
+    for threshold in world["mean_quality"] + world["quality_sd"] * np.arange(2):
+        one = search.world(**world, rule="obc", threshold=threshold, bound=bound)
+        wrong[threshold] = search.mate_quality_distribution(one, threshold)["cumulative"][0]
+    promised = 1 / (1 + np.exp(bound))
+    shares = " and ".join(f"{share:.1%} at threshold {t:g}" for t, share in wrong.items())
+    return Claim(
+        "OBC's bounds fix its error rates, as in Wald's sequential test",
+        f"Eq. 6: OBC walk, bound {bound}",
+        f"Wald's test allows {promised:.2%} of mates below the threshold. OBC gives {shares}.",
+        _verdict(share <= promised for share in wrong.values()),
+        "Looks at one male share his quality, so their summed evidence is not a posterior.",
+    )
+
+
+def _verdict(tests: Iterable[bool]) -> "Verdict":
+    passed = list(tests)
+    return "holds" if all(passed) else "partly" if any(passed) else "fails"
+
+
+def _nearness(miss: float) -> "Verdict":
+    return _verdict([miss <= 0.005, miss <= 0.02])
+
+
+def _by_reading(claim: str, setting: str, measured: str, true: Mapping[Model, bool]) -> Claim:
+    """A comparison of OBC with ABC. The inconsistent reading cannot save it on its own."""
+    where = [READINGS[model] for model in true if true[model]]
+    verdict = "fails" if where == [READINGS[MIXED]] else _verdict(true.values())
+    note = f"True for {len(where)} of the {len(true)} readings of OBC"
+    return Claim(claim, setting, measured, verdict, f"{note}: {', '.join(where) or 'none'}.")
+
+
+def _choosing(best: pd.DataFrame, model: Model) -> pd.DataFrame:
+    return rows_of(best, model).query("chooses").set_index("cost")
+
+
+def _steady(best: pd.DataFrame, model: Model, column: str, way: int) -> bool:
+    return bool((way * np.diff(_choosing(best, model)[column]) > 0).all())
+
+
+def _course(best: pd.DataFrame, model: Model, column: str, costs: bool = True) -> str:
+    ends = _choosing(best, model)[column].iloc[[0, -1]]
+    first, last = (f"{v:.2f} at cost {k:g}" if costs else f"{v:.2f}" for k, v in ends.items())
+    return f"from {first} to {last}"

@@ -1,0 +1,1 @@
+"""Parameter sweeps that can be killed and resumed, on one machine or a cluster."""

@@ -1,0 +1,117 @@
+"""The runs on disk, as Parquet files that are whole at every instant.
+
+New rows are saved by writing the last file again, longer, and renaming it into place. No file is
+ever merged or deleted, so neither a reader nor a crash can meet a row twice or miss one, and a
+finished folder holds few files.
+"""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from abm.engine.errors import InputError
+
+CELLS_A_FILE = 1_000_000  # few enough to write again in a tenth of a second
+
+
+def replace(path: Path, content: bytes | memoryview) -> None:
+    """Put `content` at `path`, all of it or none."""
+    draft = path.with_name(f".{path.name}.draft")  # Parquet readers skip hidden files
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        for patience in reversed(range(100)):
+            try:
+                draft.replace(path)
+                return
+            except PermissionError:  # Windows will not replace a file while someone reads it
+                if not patience:
+                    raise
+                time.sleep(0.05)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from None
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+class _Last(NamedTuple):
+    """The file that is being filled: its number, its saved rows and those still to save."""
+
+    number: int
+    saved: pa.Table
+    waiting: list[dict[str, Any]]
+
+
+class Store:
+    """The folder of Parquet files, with the columns of `schema`. Rows are sorted by `order`."""
+
+    def __init__(self, folder: Path, schema: pa.Schema, order: Sequence[str]) -> None:
+        self.folder, self.schema = folder, schema
+        self._order = [(name, "ascending") for name in order]
+        self._full = max(CELLS_A_FILE // len(schema), 1)
+        self._last = _Last(0, schema.empty_table(), [])
+
+    def files(self) -> list[Path]:
+        """The files, oldest first."""
+        return sorted(self.folder.glob("part-*.parquet"))
+
+    def scan(self, columns: Sequence[str]) -> Iterator[pa.Table]:
+        """Some columns of the saved rows, a file at a time."""
+        return (_read(path, columns) for path in self.files())
+
+    def reopen(self) -> None:
+        """Make ready to add rows: forget failed runs, and give old files any new columns."""
+        for path in self.files():
+            found = _read(path)
+            kept = found.filter(pc.is_null(found["error"]))
+            table = pa.table(
+                [
+                    kept[field.name] if field.name in kept.column_names
+                    else pa.nulls(len(kept), field.type)
+                    for field in self.schema
+                ],
+                schema=self.schema,
+            )  # fmt: skip
+            number = int(path.stem.removeprefix("part-"))
+            if len(kept) < len(found) or found.schema != self.schema:
+                self._write(number, table)
+            self._last = _Last(number, table, [])
+
+    def add(self, row: dict[str, Any]) -> None:
+        """Keep a row for the next `save`."""
+        self._last.waiting.append(row)
+
+    def save(self) -> None:
+        """Write the waiting rows. If it is interrupted, calling it again doubles nothing."""
+        while self._last.waiting:
+            number, saved, waiting = self._last
+            if len(saved) >= self._full:
+                number, saved = number + 1, self.schema.empty_table()
+            room = self._full - len(saved)
+            fresh = pa.Table.from_pylist(waiting[:room], self.schema)
+            table = pa.concat_tables([saved, fresh]).sort_by(self._order)
+            self._write(number, table)
+            self._last = _Last(number, table, waiting[room:])
+
+    def _write(self, number: int, table: pa.Table) -> None:
+        content = pa.BufferOutputStream()
+        pq.write_table(table, content, use_dictionary=False)
+        replace(self.folder / f"part-{number:05}.parquet", memoryview(content.getvalue()))
+
+
+def _read(path: Path, columns: Sequence[str] | None = None) -> pa.Table:
+    try:
+        with pq.ParquetFile(path) as file:
+            return file.read(columns, use_threads=False)
+    except (OSError, pa.ArrowException):
+        raise InputError(f"{path} is damaged; delete it, and its runs will be repeated") from None

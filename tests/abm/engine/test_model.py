@@ -1,0 +1,134 @@
+"""The models are ordinary Mesa models."""
+
+import math
+
+import mesa
+import pytest
+
+from matechoice import (
+    Female,
+    InputError,
+    MateSearch,
+    accept,
+    compare,
+    look,
+    result_of,
+    simulate,
+)
+
+
+def finished(kind=MateSearch, **parameters):
+    model = kind(rng=1, **parameters)
+    model.run_model()
+    return model
+
+
+def test_agents_are_mesa_agents_with_python_values():
+    model = finished(females=20, males=50)
+    assert isinstance(model, mesa.Model)
+    assert len(model.agents) == 70
+    mated = model.agents_by_type[Female].select(lambda female: female.mated)
+    assert len(mated) == 20
+    female = model.animals[0]
+    assert (type(female.payoff), type(female.males_met), type(female.mated)) == (float, int, bool)
+
+
+def test_the_collector_has_outcomes_at_every_step_and_agents_at_the_end():
+    model = finished(females=50)
+    outcomes = model.datacollector.get_model_vars_dataframe()
+    agents = model.datacollector.get_agent_vars_dataframe()
+    assert len(outcomes) == model.ticks
+    assert len(agents) == 50
+    assert outcomes["payoff"].iloc[-1] == pytest.approx(agents["payoff"].mean())
+    assert outcomes["unfinished"].is_monotonic_decreasing
+
+
+def test_agents_can_be_recorded_at_every_step():
+    model = finished(females=5, record_every=1)
+    looks = model.datacollector.get_agent_vars_dataframe()["looks"].unstack()
+    assert looks.shape == (model.ticks, 5)
+    assert set(looks.diff().dropna().to_numpy().ravel()) == {0, 1}  # a step is one look
+
+
+def test_a_running_model_shows_its_agents_but_no_theory():
+    model = MateSearch(females=50, rng=1)
+    for _ in range(25):
+        model.step()
+    assert model.datacollector.get_agent_vars_dataframe()["looks"].max() == 5
+    table = compare(model)
+    assert table["theory"].isna().all()
+    assert "still running" in table.attrs["notes"][0]
+
+
+def test_batch_run_gives_what_simulate_gives():
+    class Seeded(MateSearch):  # each version of batch_run passes seeds in its own way
+        def __init__(self, rng=None, seed=None, **parameters):
+            super().__init__(rng=4, **parameters)
+
+    rows = mesa.batch_run(Seeded, {"females": 20, "bound": [2, 4]}, display_progress=False)
+    for bound in (2, 4):
+        last = [row for row in rows if row["bound"] == bound][-1]
+        expected = simulate(MateSearch, females=20, bound=bound, rng=4).outcomes["payoff"].value
+        assert last["payoff"] == expected
+
+
+class Impatient(Female):
+    patience: float = 30.0
+
+    def step(self):
+        if self.assessing and self.clock > self.patience:
+            look(self, self.model.world)
+            accept(self)
+        super().step()
+
+
+class ImpatientSearch(MateSearch):
+    agent_class = Impatient
+
+
+@pytest.mark.parametrize("males", [0, 200])
+def test_a_step_in_plain_python_runs_as_mesa_and_simulate_refuses_it(males):
+    parameters = {"females": 50, "males": males, "bound": 20}
+    model = finished(ImpatientSearch, **parameters)
+    assert max(female.clock for female in model.animals) < 100
+    assert max(female.clock for female in finished(**parameters).animals) > 200
+    assert any("Impatient.step()" in note for note in result_of(model).notes)
+    with pytest.raises(InputError, match=r"Impatient\.step\(\).*run_model"):
+        simulate(ImpatientSearch, **parameters)
+
+
+@pytest.mark.parametrize("males", [0, 10])
+def test_a_step_that_does_nothing_is_called_once_a_step_until_max_time(males):
+    class Idle(Female):
+        calls: int
+
+        def step(self):
+            self.calls += 1
+
+    class IdleSearch(MateSearch):
+        agent_class = Idle
+
+    model = finished(IdleSearch, females=3, males=males, search_time=0, max_time=12)
+    assert [female.calls for female in model.animals] == [12] * 3
+    assert model.outcomes["unfinished"].value == 1
+    assert math.isnan(model.outcomes["payoff"].value)
+
+
+@pytest.mark.parametrize("males", [0, 100])
+def test_a_removed_agent_stops_and_counts_as_unfinished(males):
+    model = MateSearch(females=10, males=males, rng=1)
+    model.animals[3].remove()
+    model.run_model()
+    assert model.animals[3].males_met == 0
+    assert model.outcomes["unfinished"].value == pytest.approx(0.1)
+
+
+def test_a_fresh_seed_is_kept_and_repeats_the_run():
+    model = MateSearch(females=20)
+    model.run_model()
+    assert simulate(MateSearch, rng=model.seed, **model.parameters).outcomes == model.outcomes
+
+
+def test_too_many_mesa_agents_are_refused_at_once():
+    with pytest.raises(InputError, match="at most 2,000,000 agents"):
+        MateSearch(females=10**8)

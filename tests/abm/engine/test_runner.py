@@ -1,0 +1,79 @@
+import threading
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from abm.engine import runner
+from abm.engine.kernels import BURST
+from abm.engine.outcomes import Mean, estimate, merge
+from abm.engine.setup import Setup
+from matechoice import InputError, MateSearch, compare, simulate
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("parameters", [{"females": 10**10}, {"females": 10**5, "males": 10**5}])
+def test_an_interrupt_stops_a_long_run_and_its_threads(threads, parameters):
+    def interrupt(share):
+        assert 0 <= share < 1
+        raise KeyboardInterrupt
+
+    before = threading.active_count()
+    with pytest.raises(KeyboardInterrupt):
+        runner.run(Setup(MateSearch, parameters), 1, threads, interrupt)
+    assert threading.active_count() == before
+
+
+def test_memory_does_not_grow_with_the_population():
+    simulate(MateSearch, females=10, rng=1)
+    tracemalloc.start()
+    simulate(MateSearch, females=2_000_000, rng=1, threads=2)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5e6  # the rows alone would take 256 MB
+
+
+@pytest.mark.parametrize("males", [0, 100])
+@pytest.mark.parametrize("build", [MateSearch, lambda **given: simulate(MateSearch, **given)])
+def test_a_search_that_cannot_end_is_refused(build, males):
+    with pytest.raises(InputError, match="would not end.*max_time"):
+        build(females=10**6, males=males, threshold=70)
+
+
+def test_females_who_are_cut_off_are_counted_and_theory_is_withheld():
+    result = simulate(MateSearch, females=2000, max_time=50, rng=1)
+    females = result.agents()
+    assert result.outcomes["unfinished"].value == pytest.approx(1 - females["mated"].mean())
+    assert 0.2 < result.outcomes["unfinished"].value < 0.5
+    assert result.outcomes["time"].value == pytest.approx(females.query("mated")["clock"].mean())
+    assert compare(result)["theory"].isna().all()
+    assert "cut off" in result.notes[0]
+
+
+def test_a_life_longer_than_one_burst_goes_on_where_it_stopped():
+    slow = {"noise_sd": 3000, "gain": 1e-3, "bound": 3000, "quality_sd": 1e-3, "max_time": 1e9}
+    result = simulate(MateSearch, females=3, rng=1, **slow)
+    females = result.agents()
+    assert females["looks"].max() > BURST
+    assert females["mated"].all()
+    assert (females["actions"] == females["looks"]).all()
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(
+    st.lists(st.lists(st.floats(-1, 1), max_size=20), min_size=1, max_size=5),
+    st.sampled_from([0, 1e6]),
+)
+def test_merged_tallies_give_the_mean_and_standard_error_of_the_whole(blocks, centre):
+    blocks = [[0.0, 1.0], *blocks]
+    total = np.zeros((1, 3))
+    for block in blocks:
+        rows, part = np.ones(len(block), [("x", float), ("done", bool)]), np.zeros((1, 3))
+        rows["x"] = np.add(block, centre)
+        Mean("x", "").measure(rows, rows, None, part)
+        merge(total, part)
+    values = np.concatenate(blocks) + centre
+    expected = values.mean(), values.std(ddof=1) / len(values) ** 0.5, len(values)
+    assert estimate(*total[0]) == pytest.approx(expected, rel=1e-7, abs=1e-12)

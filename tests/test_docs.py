@@ -1,0 +1,61 @@
+"""The manual's examples run, its links lead somewhere, and its parameter tables are current."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\s*)?^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+COMMAND = """
+import shlex as _shlex, experiments.cli.app as _app
+assert _app.main(_shlex.split({0!r}, comments=True)[2:]) == 0, {0!r}
+"""
+
+
+def as_script(page):
+    """A page's Python blocks, its `$ matechoice` lines and the files that it shows, in order."""
+    for name, language, code in BLOCK.findall(page.read_text(encoding="utf-8")):
+        if name:
+            yield f"__import__('pathlib').Path({name!r}).write_text({code!r}, encoding='utf-8')"
+        elif language == "python":
+            yield code
+        elif language == "console":
+            lines = code.replace("\\\n", " ").splitlines()
+            yield from (COMMAND.format(line) for line in lines if line.startswith("$ matechoice"))
+
+
+def run_outside_the_checkout(parts, folder):
+    (folder / "page.py").write_text("\n".join(parts), encoding="utf-8")
+    command = [sys.executable, "page.py"]
+    finished = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+    assert finished.returncode == 0, finished.stderr[-3000:]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(as_script(p))], ids=lambda p: p.name)
+def test_the_examples_run(page, tmp_path):
+    run_outside_the_checkout(as_script(page), tmp_path)
+
+
+def test_the_notebook_runs(tmp_path):
+    (notebook,) = (ROOT / "examples").glob("*.ipynb")
+    cells = json.loads(notebook.read_text(encoding="utf-8"))["cells"]
+    code = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    run_outside_the_checkout(code, tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = BLOCK.sub("", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_generated_tables_are_current():
+    check = subprocess.run([sys.executable, ROOT / "docs/generate.py", "--check"], check=False)
+    assert check.returncode == 0, "run python docs/generate.py"

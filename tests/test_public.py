@@ -1,0 +1,31 @@
+"""What `import matechoice` gives."""
+
+import subprocess
+import sys
+
+import pytest
+
+import matechoice
+
+
+@pytest.mark.parametrize("name", matechoice.__all__)
+def test_every_public_name_is_there_and_documented(name):
+    assert getattr(matechoice, name).__doc__
+
+
+def python(folder, code):
+    (folder / "script.py").write_text(code)
+    return subprocess.run([sys.executable, "script.py"], cwd=folder, capture_output=True, text=True)
+
+
+def test_a_users_own_analysis_file_is_named(tmp_path):
+    (tmp_path / "analysis.py").write_text("print('my analysis')")
+    finished = python(tmp_path, "import matechoice")
+    assert "analysis.py hides" in finished.stderr
+    assert finished.stdout == ""
+
+
+def test_a_users_own_experiments_folder_does_no_harm(tmp_path):
+    (tmp_path / "experiments").mkdir()
+    (tmp_path / "experiments/report.py").write_text("")
+    assert python(tmp_path, "from matechoice import Claim").returncode == 0
