@@ -49,6 +49,23 @@ def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     return str(safe.rename(columns=_inert).to_csv(index=False, header=header))
 
 
+def table_file(name: str, table: "pd.DataFrame") -> dict[str, bytes]:
+    """NAME.csv and its content."""
+    text = csv_text(table)
+    # Without the byte order mark, Excel garbles Greek letters and accents.
+    return {f"{name}.csv": text.encode("ascii" if text.isascii() else "utf-8-sig")}
+
+
+def figure_files(name: str, figure: "Figure") -> dict[str, bytes]:
+    """NAME.png, NAME.pdf and their contents."""
+    png, layout = image(figure), figure.get_layout_engine()
+    figure.set_layout_engine("none")
+    try:  # laying out takes longer than drawing, and has just been done
+        return {f"{name}.png": png, f"{name}.pdf": image(figure, "pdf")}
+    finally:
+        figure.set_layout_engine(layout)
+
+
 def image(figure: "Figure", kind: str = "png") -> bytes:
     """A figure as the bytes of a PNG or PDF file."""
     import matplotlib as mpl
@@ -84,6 +101,12 @@ class Output:
                 if (self.folder / name).exists():
                     raise self._taken(name)
 
+    @classmethod
+    def for_report(cls, out: str | Path | None, papers: Iterable[str], overwrite: bool) -> "Output":
+        """The folder for a report on these papers."""
+        files = ["report.html", "claims.csv", "corrections.csv", *papers]
+        return cls(out, overwrite=overwrite, files=files, default="matechoice-report")
+
     def write(self, name: str, content: str | bytes) -> Path:
         """Write one file. `name` may start with a subfolder."""
         try:
@@ -100,16 +123,18 @@ class Output:
         self.written.append(name)
         return path
 
+    def write_all(self, files: Mapping[str, bytes]) -> Path:
+        """Write these contents under their names, and return the path of the first."""
+        paths = [self.write(name, content) for name, content in files.items()]
+        return paths[0]
+
     def table(self, name: str, table: "pd.DataFrame") -> Path:
         """Write NAME.csv."""
-        text = csv_text(table)
-        # Without the mark, Excel garbles Greek letters and accents.
-        return self.write(f"{name}.csv", text if text.isascii() else f"\ufeff{text}")
+        return self.write_all(table_file(name, table))
 
     def figure(self, name: str, figure: "Figure") -> Path:
-        """Write NAME.pdf and NAME.png, and return the path of the second."""
-        self.write(f"{name}.pdf", image(figure, "pdf"))
-        return self.write(f"{name}.png", image(figure))
+        """Write NAME.png and NAME.pdf, and return the path of the first."""
+        return self.write_all(figure_files(name, figure))
 
     def finish(
         self, command: str, *, seed: int | None, parameters: Mapping[str, Any], **more: Any

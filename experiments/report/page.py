@@ -12,7 +12,7 @@ import jinja2
 import pandas as pd
 
 from abm.version import __version__
-from experiments.output import Output, image
+from experiments.output import figure_files, image, table_file
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -30,10 +30,10 @@ class Panel:
     figure: "Figure"
     table: pd.DataFrame
 
-    def write(self, output: Output, folder: str = "") -> bytes:
-        """Write the figure and its table, and return the PNG so that it is drawn only once."""
-        output.table(folder + self.name, self.table)
-        return output.figure(folder + self.name, self.figure).read_bytes()
+    def files(self, folder: str = "") -> dict[str, bytes]:
+        """The figure and its table as the contents of files, by name."""
+        name = folder + self.name
+        return figure_files(name, self.figure) | table_file(name, self.table)
 
 
 @dataclass(frozen=True)
@@ -69,18 +69,21 @@ def page(
     subtitle: str = "",
     seed: int | None = None,
     parameters: Mapping[str, Any] | None = None,
+    files: Mapping[str, bytes] = {},
 ) -> str:
-    """A report as HTML. A string is a paragraph, and all text stays text."""
-    return render(
-        "page.html", title=title, blocks=blocks, subtitle=subtitle, seed=seed, parameters=parameters
-    )
+    """A report as HTML. A string is a paragraph, and all text stays text.
+
+    Figures that are among `files`, as given by `Panel.files`, are not drawn again.
+    """
+    heading = {"title": title, "subtitle": subtitle}
+    return render("page.html", files, **heading, blocks=blocks, seed=seed, parameters=parameters)
 
 
-def render(template: str, images: Mapping[int, bytes] | None = None, **values: Any) -> str:
-    """Fill a template. `images` holds the PNGs already drawn, by the `id` of their panel."""
+def render(template: str, files: Mapping[str, bytes], **values: Any) -> str:
+    """Fill a template. `files` holds the figures already drawn."""
 
-    def source(panel: Panel) -> str:
-        png = (images or {}).get(id(panel)) or image(panel.figure)
+    def source(panel: Panel, folder: str) -> str:
+        png = files.get(f"{folder}{panel.name}.png") or image(panel.figure)
         return f"data:image/png;base64,{base64.b64encode(png).decode()}"
 
     environment = jinja2.Environment(

@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 import pandas as pd
 
 from abm.engine.errors import unknown
-from experiments.output import Output
+from experiments.output import Output, table_file
 from experiments.report.page import Panel, render
 
 __all__ = ["Claim", "Panel", "Report", "Study", "Verdict"]
@@ -65,10 +65,20 @@ class Study:
         counts = Counter(claim.verdict for claim in self.claims)
         return {verdict: counts[verdict] for verdict in VERDICTS}
 
+    def files(self) -> dict[str, bytes]:
+        """The contents of this study's folder by name: its figures, drawn, and its tables."""
+        files: dict[str, bytes] = {}
+        for panel in self.panels:
+            files |= panel.files(f"{self.name}/")
+        for title, table in self.tables.items():
+            words = re.findall(r"\w+", title.lower())
+            files |= table_file(f"{self.name}/table-{'-'.join(words)[:100]}", table)
+        return files
+
     def save(self, out: str | Path | None = None, overwrite: bool = False) -> Path:
         """Write the report, the figures and their tables, and return the path of the report."""
-        output = Report.output(out, [self.name], overwrite)
-        return Report.write([self], output, self.seed).path
+        output = Output.for_report(out, [self.name], overwrite)
+        return Report.write([(self, self.files())], output, self.seed).path
 
 
 @dataclass(frozen=True)
@@ -84,30 +94,23 @@ class Report:
         """Every claim with its verdict, one a row."""
         return _claims(self.studies)
 
-    @staticmethod
-    def output(out: str | Path | None, names: Sequence[str], overwrite: bool) -> Output:
-        """The folder for a report on the studies of these names, checked."""
-        files = ["report.html", "claims.csv", "corrections.csv", *names]
-        return Output(out, overwrite=overwrite, files=files, default="matechoice-report")
-
     @classmethod
     def write(
-        cls, studies: Sequence[Study], output: Output, seed: int | None, quick: bool = False
+        cls,
+        drawn: Sequence[tuple[Study, Mapping[str, bytes]]],
+        output: Output,
+        seed: int | None,
+        quick: bool = False,
     ) -> "Report":
-        """Write the page, the claims and the corrections, and a folder for each study's figures."""
-        images = {}
-        for study in studies:
-            for panel in study.panels:
-                images[id(panel)] = panel.write(output, f"{study.name}/")
-            for title, table in study.tables.items():
-                words = re.findall(r"\w+", title.lower())[:8]
-                output.table(f"{study.name}/table-{'-'.join(words)}", table)
+        """Write the page, the claims and the corrections of these studies, and their `files`."""
+        studies = [study for study, _ in drawn]
+        files = {name: content for _, own in drawn for name, content in own.items()}
+        html = render("studies.html", files, studies=studies, seed=seed, quick=quick)
+        path = output.write_all({"report.html": html.encode(), **files})
         corrections = [(study.name, *row) for study in studies for row in study.corrections]
         columns = ["paper", "place", "problem", "correct_form"]
         output.table("corrections", pd.DataFrame(corrections, columns=columns))
         output.table("claims", _claims(studies))
-        html = render("studies.html", images, studies=studies, seed=seed, quick=quick)
-        path = output.write("report.html", html)
         parameters = {study.name: dict(study.parameters) for study in studies}
         output.finish("reproduce", seed=seed, parameters=parameters, quick=quick)
         return cls(studies, seed, path)

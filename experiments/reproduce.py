@@ -1,0 +1,89 @@
+"""The main job: run the papers' studies, side by side, and write one report."""
+
+import importlib
+import signal
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import as_completed
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from abm.engine.errors import unknown
+from experiments.output import Output
+
+if TYPE_CHECKING:
+    from experiments.report.study import Report, Study
+
+# Each script has a `study(seed, quick)` that returns a `Study` of this name.
+SCRIPTS = {
+    "castellano": "experiments.search.castellano",
+    "lange-dukas": "experiments.courtship.lange_dukas",
+    "phelps": "experiments.chorus.phelps",
+}
+
+Drawn = tuple["Study", dict[str, bytes]]
+
+
+def reproduce(
+    *papers: str,
+    out: str | Path | None = None,
+    quick: bool = False,
+    rng: Any = None,
+    overwrite: bool = False,
+    progress: bool = True,
+) -> "Report":
+    """Redraw the figures of these papers, or of all three, and put their claims to the test.
+
+    The folder `out` gets report.html, claims.csv, corrections.csv, and for each paper a folder of
+    figures with their tables. Without `out` it is the first free one of matechoice-report,
+    matechoice-report-2, ... With `quick` there are fewer animals and coarser figures. The seed
+    `rng` gives a paper the same results alone as with the others.
+    """
+    for paper in papers:
+        if paper not in SCRIPTS:
+            raise unknown("paper", paper, SCRIPTS)
+    names = [name for name in SCRIPTS if name in papers or not papers]
+    output = Output.for_report(out, names, overwrite)
+
+    from abm.engine.setup import choose_seed
+    from experiments.report.study import Report
+
+    def say(message: str) -> None:
+        if progress:
+            print(message, file=sys.stderr)
+
+    seed, began = choose_seed(rng), time.monotonic()
+    say(f"Reproducing {', '.join(names)} with seed {seed}")
+    drawn = {}
+    for name, result in _run(names, seed, quick):
+        drawn[name] = result
+        say(f"{name}: done after {time.monotonic() - began:.0f} s")
+    return Report.write([drawn[name] for name in names], output, seed, quick)
+
+
+def _run(names: Sequence[str], seed: int, quick: bool) -> Iterator[tuple[str, Drawn]]:
+    """The studies as they finish. Compiling and drawing hold the GIL, so each gets a process."""
+    if len(names) == 1:
+        yield names[0], _draw(SCRIPTS[names[0]], seed, quick)
+        return
+    # Unlike multiprocessing, loky neither forks nor runs the user's script again.
+    from loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(
+        len(names),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),  # Ctrl-C is this process's to handle
+        env={"OPENBLAS_NUM_THREADS": "1"},
+    )
+    try:
+        jobs = {pool.submit(_draw, SCRIPTS[name], seed, quick): name for name in names}
+        for job in as_completed(jobs):
+            yield jobs[job], job.result()
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _draw(script: str, seed: int, quick: bool) -> Drawn:
+    study: Study = importlib.import_module(script).study(seed, quick)
+    return study, study.files()
