@@ -2,8 +2,10 @@
 
 from analysis.chorus.choice import choice_probabilities, log_choice_probabilities
 from analysis.chorus.experiment import simulate_experiment
+from analysis.chorus.plan import Plan
 from analysis.chorus.plots import plot_choices, plot_latency, plot_matings, plot_pond, plot_power
 from analysis.chorus.power import SampleSize, compare_designs, power, power_curves, sample_size
+from analysis.chorus.rehearsal import simulate_power
 from analysis.chorus.tables import caller_table, latency_table
 from analysis.chorus.tasks import compare_tasks, task_differences, task_statistics
 from analysis.estimation.comparison import bootstrap, compare_models, likelihood_ratio
@@ -25,6 +27,7 @@ from analysis.estimation.single import (
 
 __all__ = [
     "JointFit",
+    "Plan",
     "SampleSize",
     "UnidentifiableError",
     "bootstrap",
@@ -53,6 +56,7 @@ __all__ = [
     "power_curves",
     "sample_size",
     "simulate_experiment",
+    "simulate_power",
     "single_tests",
     "task_differences",
     "task_statistics",

@@ -1,5 +1,6 @@
 """Whole playback experiments, run on the chorus's agents."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from abm.chorus.model import Chorus
+from abm.engine.animal import Rows
 from abm.engine.errors import InputError, unknown
 from abm.engine.setup import Setup, choose_seed
 from abm.engine.tables import final_state
@@ -33,17 +35,13 @@ def simulate_experiment(
         raise InputError("give at least one test, each naming one stimulus or two")
     for name in {name for names in offers for name in names} - set(preferences):
         raise unknown("stimulus", name, preferences)
-    whole = all(isinstance(n, int | np.integer) and n >= 1 for n in (females, studies))
-    if not whole or females * studies > MOST_TRIALS:
-        raise InputError(
-            f"females and studies must be whole numbers from 1, with a product of at most "
-            f"{MOST_TRIALS:,}; got {females} and {studies}"
-        )
+    if parameters.get("pond_size"):
+        raise InputError("a playback experiment has no pond; leave out pond_size")
+    check_trials(females=females, studies=studies)
     seeds, tables = np.random.default_rng(choose_seed(rng)), []
     for names in offers:
-        offered = {"females": females * studies, "preferences": [preferences[n] for n in names]}
-        setup = Setup(Chorus, parameters | offered)
-        frogs = final_state(setup, choose_seed(seeds), 0, range(females * studies)).animals
+        offered = {"preferences": [preferences[name] for name in names]}
+        frogs = tested(females * studies, seeds, parameters | offered)
         choice, looks = (frogs[field].reshape(studies, females) for field in ("choice", "looks"))
         responders = (choice > 0).sum(axis=1)
         columns = {
@@ -58,3 +56,19 @@ def simulate_experiment(
         }
         tables.append(pd.DataFrame(columns))
     return pd.concat(tables).sort_values("study", kind="stable", ignore_index=True)
+
+
+def tested(females: int, seeds: np.random.Generator, parameters: Mapping[str, Any]) -> Rows:
+    """Fresh females, each after her one trial."""
+    setup = Setup(Chorus, {**parameters, "females": females})
+    return final_state(setup, choose_seed(seeds), 0, range(females)).animals
+
+
+def check_trials(**counts: Any) -> None:
+    """Refuse counts that are not whole, or that multiply to too many trials."""
+    whole = all(isinstance(n, int | np.integer) and n >= 1 for n in counts.values())
+    if not whole or math.prod(map(int, counts.values())) > MOST_TRIALS:
+        raise InputError(
+            f"{' and '.join(counts)} must be whole numbers from 1, with a product of at most "
+            f"{MOST_TRIALS:,}; got {' and '.join(map(str, counts.values()))}"
+        )

@@ -58,10 +58,14 @@ class Plan(Parameters):
         return self
 
     @property
+    def is_anchored(self) -> bool:
+        """Whether the preferences are known: a share alone tells a difference but no level."""
+        return self.preferences is not None or (self.response_rate or 1) < 1
+
+    @property
     def designs(self) -> tuple[Design, ...]:
-        """The designs that can be planned: a share alone tells a difference but no level."""
-        anchored = self.preferences is not None or (self.response_rate or 1) < 1
-        return DESIGNS if anchored else ("two-choice",)
+        """The designs that can be planned."""
+        return DESIGNS if self.is_anchored else ("two-choice",)
 
     def head_to_head(self) -> tuple[float, float]:
         """The first stimulus's share and the response rate, when the two are played together."""

@@ -19,13 +19,18 @@ Sizes = NDArray[np.int64]
 _STRICTLY = 1 - 1e-9
 
 
+def tail_level(alpha: float, one_sided: bool) -> float:
+    """What the P value of one tail must be below."""
+    return alpha * _STRICTLY / (1 if one_sided else 2)
+
+
 def sign_test_power(
     females: Sizes, share: float, response_rate: float, alpha: float, one_sided: bool
 ) -> Floats:
     """Power of the sign test on those who respond, of whom `share` choose the first stimulus."""
     spans = [_binomial(size, response_rate) for size in females]
     n = np.unique(np.concatenate([counts for counts, _ in spans]))
-    level = alpha * _STRICTLY / (1 if one_sided else 2)
+    level = tail_level(alpha, one_sided)
     # The fewest wins that are significant; the normal approximation is never two too high.
     needed = np.floor((n - ndtri(level) * np.sqrt(n)) / 2 - 2 + ndtri(level)).clip(1, n + 1)
     while (short := _at_least(needed, n, 0.5) >= level).any():
@@ -45,7 +50,7 @@ def fisher_power(
 
     In each group a female counts with its response rate, and then succeeds with its share.
     """
-    level = alpha * _STRICTLY / (1 if one_sided else 2)
+    level = tail_level(alpha, one_sided)
     log_factorial = gammaln(np.arange(2 * females.max() + 2) + 1.0)
     p_a, p_b = np.clip(shares, 1e-300, 1 - 1e-16)
 

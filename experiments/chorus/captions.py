@@ -1,0 +1,140 @@
+"""The words round the study's figures and tables."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from experiments.chorus.claims import p_value
+from experiments.chorus.evidence import Fits
+from matechoice import Panel
+
+CITATION = (
+    "Phelps, Rand & Ryan (2006). A cognitive framework for mate choice and species recognition. "
+    "American Naturalist 167: 28–42."
+)
+
+CAPTIONS = {
+    "figure-1": (
+        "Figure 1. A noisy response, a threshold and a choice",
+        "Two calls have preferences of 1 and 0.5. A shows the responses that each evokes in "
+        "simulated females (steps) over the exact densities (lines). Heard alone, a call is "
+        "approached when its response is above the threshold. In B each point is a simulated female "
+        "who hears both: she takes the stronger, unless both are below the threshold.",
+    ),
+    "figure-2": (
+        "Figure 2. One scale, four ways to score it",
+        "The top row gives the exact chance of each outcome, for any preferences for calls a and b. "
+        "The bottom row follows the two dashed lines, with simulated females as points and 95% "
+        "intervals. A forced choice would depend only on the difference between the calls, and "
+        "give straight contours. Those in B bend below the threshold, where few females respond.",
+    ),
+    "figure-3": (
+        "Figure 3. Which design can tell two calls apart?",
+        "The exact power of a one-tailed test at the 5% level, with 20 females for each call. In A "
+        "each call is played alone. In B each is played against a referent that 90% of females "
+        "recognise. C is their difference, with the paper's two zones boxed.\n\n"
+        "D adds a design that the paper does not consider: the same 40 females choose directly "
+        "between the two calls. Lines are exact, and points are experiments on simulated females, "
+        "with 95% intervals.",
+    ),
+    "figure-5": (
+        "Figure 5. The printed counts, and what one scale expects",
+        "Bars are the paper's real females. Marks are the counts expected when one preference for "
+        "each call is fitted to all twelve tests. The paper's model expects too few females to "
+        "refuse both of two calls. A raised threshold helps, and so does noise that is shared "
+        "between the calls, as it would be if females differ in readiness. In the last two tests "
+        "the non-responses are unknown, and only the split is fitted. (The paper's Figure 4 shows "
+        "sonograms, and is not redrawn.)",
+    ),
+    "figure-6": (
+        "Figure 6. The same difference, measured in two tasks",
+        "If one scale serves both tasks, the difference between two calls is the same whether they "
+        "are played apart or together. A shows the four real pairs that can be recomputed, with "
+        "95% intervals of the two-choice estimate. Open points assume that 20 females were tested."
+        "\n\nB and C are simulated, from assumed preferences, and are not the paper's data. B is "
+        "one study of the paper's model. C gives the median slope and its 95% range over many. A "
+        "result such as 14:0 has no finite estimate, and the paper does not say what it did with "
+        "these. The Jeffreys penalty shrinks them; the other estimators stop at a limit, and the "
+        "wider the limit the steeper the slope.",
+    ),
+    "figure-7": (
+        "Figure 7. What could make females sharper, and slower to respond?",
+        "All of this is simulated, from assumed preferences. A female who waits listens up to five "
+        "times, until one call leads by 2 SD (or by 3, if she waits for more). If none does, she "
+        "settles for the leader or leaves. A and B give medians and 95% ranges over simulated "
+        "studies. Waiting and shared noise both move the results towards the paper's, but only "
+        "waiting makes hard choices slow: C is one study of females who wait and then leave. The "
+        "settings are illustrations, and were not fitted to the paper's summaries.",
+    ),
+}
+
+
+def panel(name: str, figure: Figure, *tables: pd.DataFrame) -> Panel:
+    """A figure under its title, with all that it draws in one table."""
+    return Panel(name, *CAPTIONS[name], figure, pd.concat(tables, ignore_index=True))
+
+
+def summary(models: pd.DataFrame, studies: int) -> str:
+    plain, shared = models.loc["plain"], models.loc["shared"]
+    return (
+        "A female túngara frog approaches the call of a male. Playing her one call tests whether "
+        "she recognises it, and playing two tests which she prefers. The two tests often seem to "
+        "disagree, as though she had one faculty for species and another for mates. The paper "
+        "argues that a single rule explains both: each call evokes a noisy response, and she takes "
+        "the strongest if it passes a threshold. A call's mean response is its preference, measured "
+        "here in standard deviations (SD) of the noise above the threshold.\n\n"
+        "The male's call is a whine, to which he may add a chuck. 20nsf and 40nsf are whines "
+        "changed 20% and 40% of the way towards another species', and 20+ch and 40+ch are the same "
+        "with a chuck.\n\n"
+        "The paper prints the counts of twelve tests of these calls, which are fitted here. Its "
+        f"model has a goodness of fit of P = {plain['bootstrap_p']:.3f}, and one scale with noise "
+        f"shared between the calls has P = {shared['p_value']:.2f}. It prints only summaries of its "
+        "third study, which compares 29 pairs of calls, so those cannot be recomputed. In their "
+        f"place stand {studies:,} simulated studies of the same design for each kind of female. "
+        "They rest on assumed preferences, and are labelled as simulated wherever they appear."
+    )
+
+
+def tables(
+    tests: pd.DataFrame, models: pd.DataFrame, fits: Fits, simulated: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """The study's further tables, by title, with headings in words."""
+    compared = {
+        "shift": "rise in threshold",
+        "gain": "gain",
+        "shared_noise": "shared noise",
+        "deviance": "deviance",
+        "df": "df",
+        "p_value": "P of fit",
+        "aic": "AIC",
+        "ratio_p": "P against plain",
+        "ratio_bootstrap_p": "the same, by bootstrap",
+    }
+    medians = {
+        "slope": "slope",
+        "r_squared": "R²",
+        "excess_no_response": "tests with excess non-response",
+        "latency_r_squared": "latency R²",
+        "as_steep": "share as steep as the paper",
+    }
+    errors = {
+        "slope_rejects": "slope above 1",
+        "excess_rejects": "excess non-response",
+        "feature_rejects": "bonus for the chuck",
+    }
+    repeats = simulated.set_index(["female", "estimator"])
+    preferences = pd.DataFrame({name: fit.preferences for name, fit in fits.items()}).T
+    recomputed = tests.assign(**{"one-tailed P": tests["log10_p"].map(p_value)})
+    return {
+        "The printed tests, done again": recomputed.drop(columns="log10_p"),
+        "Models fitted to the printed counts (plain is the paper's)": _headed(models, compared),
+        "Preferences under each model": preferences.round(2).rename_axis("model").reset_index(),
+        "Simulated studies: medians": _headed(repeats, medians),
+        "Simulated studies of the paper's model: false alarms of tests at the 5% level": _headed(
+            repeats.loc[simulated["female"].iloc[0]], errors
+        ),
+    }
+
+
+def _headed(table: pd.DataFrame, headings: dict[str, str]) -> pd.DataFrame:
+    short = table[list(headings)].map(lambda value: float(f"{value:.{4 if value > 9 else 3}g}"))
+    return short.rename(columns=headings).reset_index()

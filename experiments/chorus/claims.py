@@ -1,0 +1,228 @@
+"""Every claim of Phelps, Rand & Ryan (2006), with a verdict computed from the study's tables."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from experiments.chorus import printed
+from experiments.courtship.claims import by_parts, by_share, count
+from matechoice import Claim
+
+ALPHA = 0.05
+SAME = 0.01  # a difference in probability that no experiment of this size could see
+
+
+def judge_model(exact: pd.DataFrame) -> Iterator[Claim]:
+    """Study 1: how the tasks relate, from the surfaces of Figure 2."""
+    gaps = (exact["unforced"] - exact["recognition"]).abs().groupby(exact["b"]).max()
+    yield Claim(
+        "Against a very weak rival, a two-choice test becomes a one-choice test.",
+        "Exact probabilities, preferences from −3 to 3",
+        f"The two differ by at most {gaps[0]:.2f} with a rival at the threshold, and by "
+        f"{gaps.iloc[0]:.4f} with one 3 SD below it.",
+        by_parts(gaps.iloc[0] < SAME),
+    )
+    gap = (exact["traditional"] - exact["forced"]).abs()
+    yield Claim(
+        "Leaving out females who do not respond is not the same as forcing a choice.",
+        "Exact probabilities, preferences from −3 to 3",
+        f"The chance of choosing a stimulus differs by up to {gap.max():.2f}.",
+        by_parts(gap.max() > SAME),
+    )
+
+
+def judge_power(powers: pd.DataFrame) -> Iterator[Claim]:
+    """Study 1: the two zones of Figure 3. Every row has a above b."""
+    edge = powers["one-choice"] - powers["referent"]
+    strong, marginal = powers["b"] >= 1, (powers["a"] <= 1) & (powers["b"] >= -1)
+    yield Claim(
+        "Between two attractive calls, tests against a referent have more power than one-choice "
+        "tests.",
+        "Both preferences 1 to 3 SD above the threshold",
+        f"They do at {count(edge[strong] < 0)} pairs of preferences, by up to "
+        f"{-edge[strong].min():.2f}.",
+        by_share(edge[strong] < 0),
+    )
+    a, b = powers.loc[edge.idxmax(), ["a", "b"]]
+    yield Claim(
+        "Near the threshold, one-choice tests have more power.",
+        "Both preferences within 1 SD of the threshold",
+        f"They do at {count(edge[marginal] > 0)} pairs, by up to {edge[marginal].max():.2f}.",
+        by_share(edge[marginal] > 0),
+        f"Their largest advantage anywhere, {edge.max():.2f}, is at preferences ({a:g}, {b:g}).",
+    )
+    ahead = powers["one-choice"] > powers["two-choice"]
+    example = powers.set_index(["a", "b"]).loc[(0, -1)]
+    yield Claim(
+        "That advantage comes from hearing one call rather than two.",
+        "The same zone, with the same 40 females offered the two calls directly",
+        f"One-choice tests keep it at {count(ahead[marginal])} pairs. At preferences (0, −1) their "
+        f"power is {example['one-choice']:.2f}, the referent design's {example['referent']:.2f} "
+        f"and the direct test's {example['two-choice']:.2f}.",
+        by_share(ahead[marginal]),
+        "A strong referent draws nearly every female from two weak calls, and hides their "
+        "difference.",
+    )
+
+
+def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
+    """Study 2: the printed P values, and what they are taken to show."""
+    tests = tests.set_index("comparison")
+    log_p = tests["log10_p"]
+    stated = tests[tests["printed"] != ""]
+    agrees = stated["printed"].combine(stated["log10_p"], _matches).astype(bool)
+    fisher = (stated["test"] == "Fisher") & ~stated["printed"].str.startswith("<")
+    lost = (stated["log10_p"][fisher].between(math.log10(ALPHA / 2), math.log10(ALPHA))).sum()
+    yield Claim(
+        "A chuck makes a doubtful whine more attractive, alone and against the species' own "
+        f"(Fisher's P = {', '.join(stated['printed'][fisher])}).",
+        "The printed counts",
+        f"One-tailed P = {', '.join(map(p_value, stated['log10_p'][fisher]))}.",
+        by_parts(*agrees[fisher]),
+        f"Two-tailed, {lost} of them would no longer be below {ALPHA}.",
+    )
+    yield Claim(
+        "A whine too foreign to be recognised is recognised once it has a chuck (P < 0.001).",
+        "13 of 20 females approach 40+ch, 3 approach 40nsf, and 2 a silent speaker",
+        f"One-tailed P = {p_value(log_p['40+ch against silence'])} against silence, and "
+        f"{p_value(log_p['40+ch against 40nsf, each alone'])} against the same whine with no chuck.",
+        by_parts(agrees["40+ch against silence"], not _found(log_p["40nsf against silence"])),
+    )
+    sign = stated[stated["test"] == "sign"]
+    yield Claim(
+        "Females prefer calls with a chuck, and often refuse both of two calls (P < 0.001).",
+        f"Sign tests on {', '.join(sign['counts'])}",
+        f"One-tailed P = {', '.join(map(p_value, sign['log10_p']))}.",
+        by_parts(*agrees[sign.index]),
+    )
+    names = (
+        "20+ch against 20nsf, each with the whine",
+        "the whine over 20nsf",
+        "20+ch over the whine",
+    )
+    contrast, before, after = log_p[list(names)]
+    yield Claim(
+        "A chuck reverses the preference for the species' own whine.",
+        "The whine beats 20nsf 9:3, and loses to 20+ch 4:10",
+        f"The change is significant (P = {p_value(contrast)}). The preferences on their own have "
+        f"P = {p_value(before)} and {p_value(after)}, one-tailed.",
+        by_parts(*map(_found, (contrast, before, after))),
+    )
+
+
+def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
+    """Study 3's conclusions, put to the twelve tests whose counts are printed."""
+    plain, shift, shared = (models.loc[name] for name in ("plain", "shift", "shared"))
+    setting = "One scale fitted to the 12 printed tests"
+    yield Claim(
+        "One scale of preference explains both one-choice and two-choice tests.",
+        setting,
+        f"The paper's model leaves a deviance of {plain['deviance']:.1f} on {plain['df']:.0f} df "
+        f"(bootstrap P = {plain['bootstrap_p']:.3f}). If a share {shared['shared_noise']:.2f} "
+        f"({shared['low']:.2f} to {shared['high']:.2f}) of the noise is common to both calls, it is "
+        f"{shared['deviance']:.1f} on {shared['df']:.0f} (P = {shared['p_value']:.2f}).",
+        by_parts(
+            min(plain["bootstrap_p"], shared["ratio_bootstrap_p"]) >= ALPHA,
+            models["p_value"].max() >= ALPHA,
+        ),
+        "Shared noise is not in the paper, and is exploratory: the tests are few, and females may "
+        "have served in several.",
+    )
+    estimate, low, high = bonus.loc["shared", ["estimate", "low", "high"]]
+    yield Claim(
+        "The chuck counts for no more in two-choice tests than in one-choice tests.",
+        setting,
+        "A bonus for the chuck has P = "
+        + ", ".join(f"{p:.2f} ({name})" for name, p in bonus["p_value"].items())
+        + f". With shared noise it is {estimate:.2f} SD ({low:.2f} to {high:.2f}).",
+        by_parts(*(bonus["p_value"] >= ALPHA)),
+        "These counts could not detect a small bonus.",
+    )
+    yield Claim(
+        "Females raise their threshold when they hear two calls.",
+        setting,
+        f"The fitted rise is {shift['shift']:.2f} SD ({shift['low']:.2f} to {shift['high']:.2f}; "
+        f"bootstrap P = {shift['ratio_bootstrap_p']:.3f}). Its AIC is {shift['aic']:.1f}, against "
+        f"{shared['aic']:.1f} for shared noise with no rise.",
+        by_parts(shift["low"] > 0, shift["low"] > 0 and shift["aic"] < models["aic"].min() + 2),
+        "The claim holds in full only if no other account fits clearly better.",
+    )
+
+
+def judge_study_3(pairs: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]:
+    """Study 3's summaries. Their counts are not printed, so only their arithmetic can be checked."""
+    df, half_digit = printed.PAIRS - 2, (-0.005, 0.005)
+    ends = [
+        _slope_interval(printed.SLOPE + i, printed.R_SQUARED + j, df)
+        for i, j in product(half_digit, half_digit)
+    ]
+    fits = [
+        min(limits) - 0.005 <= stated <= max(limits) + 0.005
+        for stated, limits in zip(printed.SLOPE_INTERVAL, zip(*ends, strict=True), strict=True)
+    ]
+    low, high = _slope_interval(printed.SLOPE, printed.R_SQUARED, df)
+    r2 = printed.LATENCY_R_SQUARED
+    latency_p = 2 * stdtr(df, -math.sqrt(df * r2 / (1 - r2)))
+    plain = summary[summary["female"] == summary["female"].iloc[0]].set_index("estimator")
+    yield Claim(
+        "The slope between the tasks has the interval 1.35 to 1.80, and latency has P < 0.001.",
+        "Arithmetic on the printed slope and R², with 29 pairs",
+        f"{low:.2f} to {high:.2f}, and P = {latency_p:.5f}.",
+        by_parts(*fits, latency_p < 0.001),
+        "The pairs share their one-choice tests, so such intervals are too narrow.",
+    )
+    x, y = pairs["one_choice"], pairs["two_choice"]
+    yield Claim(
+        "Differences in two-choice tests are 1.58 times those in one-choice tests (R² = 0.88), "
+        "with or without a chuck (permutation P = 0.249).",
+        f"Only {len(pairs)} of the {printed.PAIRS} pairs are printed",
+        f"Cannot be recomputed. The printed pairs give a slope of {x @ y / (x @ x):.2f} through "
+        "the origin.",
+        "untestable",
+        f"In simulated studies of the paper's model, {plain['as_steep'].min():.1%} to "
+        f"{plain['as_steep'].max():.1%} are as steep, depending on how empty cells are estimated, "
+        f"and at most {plain['as_steep_and_tight'].max():.2%} also have so high an R².",
+    )
+    yield Claim(
+        "In 24 of 29 two-choice tests, more females fail to respond than one-choice tests predict.",
+        "The non-responses of most tests are not printed",
+        "Cannot be recomputed.",
+        "untestable",
+        f"In simulated studies of the paper's model the median is "
+        f"{plain['excess_no_response'].iloc[0]:.0f}, and {plain['as_many_excess'].iloc[0]:.1%} "
+        f"reach {printed.EXCESS}.",
+    )
+    waiting = summary.loc[summary["estimator"] == "Jeffreys", "latency_r_squared"].dropna()
+    yield Claim(
+        "Females listen for longer when the choice is harder (R² = 0.34).",
+        "No latency is printed, and the paper's model predicts none",
+        "Cannot be recomputed.",
+        "untestable",
+        f"Simulated females who wait for a clear lead give a median R² of {waiting.min():.2f} to "
+        f"{waiting.max():.2f}.",
+    )
+
+
+def p_value(log10_p: float) -> str:
+    """A P value to two figures, however small."""
+    if log10_p > -5:
+        return f"{10**log10_p:.{1 - math.floor(log10_p)}f}"
+    return f"{10 ** (log10_p % 1):.1f}e{math.floor(log10_p)}"
+
+
+def _found(log10_p: float) -> bool:
+    return log10_p < math.log10(ALPHA)
+
+
+def _matches(as_printed: str, log10_p: float) -> bool:
+    if as_printed.startswith("<"):
+        return log10_p < math.log10(float(as_printed[1:]))
+    return f"{10**log10_p:.{len(as_printed) - 2}f}" == as_printed
+
+
+def _slope_interval(slope: float, r_squared: float, df: int) -> tuple[float, float]:
+    reach = stdtrit(df, 0.975) * slope * math.sqrt((1 - r_squared) / r_squared / df)
+    return slope - reach, slope + reach

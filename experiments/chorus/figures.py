@@ -1,0 +1,208 @@
+"""Figures 1 to 3 and 5 to 7 of Phelps, Rand & Ryan (2006). Each draws the tables it is given."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from scipy.stats import norm
+
+from analysis.chorus.plots import DESIGN_COLOURS
+from experiments.chorus import printed
+from matechoice import chorus, style
+
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, _ = style.PALETTE
+OUTCOMES = {
+    "recognition": "A  Approaches a, heard alone",
+    "traditional": "B  Chooses a, if she responds",
+    "unforced": "C  Chooses a",
+    "no_response": "D  Chooses neither",
+}
+FITTED = {
+    "plain": ("the paper's model", "o", style.INK),
+    "shift": ("raised threshold", "^", ORANGE),
+    "shared": ("shared noise", "s", VERMILION),
+}
+DESIGNS = {"one-choice": "each alone", "referent": "against a referent", "two-choice": "directly"}
+PREFERENCE_A, PREFERENCE_B = "Preference for a (SD)", "Preference for b (SD)"
+APART, TOGETHER = "Difference in one-choice tests (SD)", "Difference in two-choice test (SD)"
+
+
+def plot_responses(heard: pd.DataFrame, preferences: tuple[float, float]) -> Figure:
+    """Figure 1: the densities of two responses, and the three regions of choice."""
+    figure, (alone, both) = style.panels(1, 2, figsize=(9.6, 4.1), width_ratios=(1.3, 1))
+    x = np.linspace(-3, 4.5, 301)
+    for name, mean, colour in zip("ab", preferences, (BLUE, ORANGE), strict=True):
+        responses = heard[f"response_{name}"]
+        label = f"call {name}: {(responses > 0).mean():.1%} respond\n(exactly {norm.cdf(mean):.1%})"
+        alone.plot(x, norm.pdf(x, mean), color=colour, label=label)
+        alone.fill_between(x, norm.pdf(x, mean), where=x >= 0, color=colour, alpha=0.15, lw=0)
+        alone.hist(responses, x[::20], density=True, histtype="step", color=colour, lw=0.7)
+    alone.axvline(0, color=style.INK, lw=1)
+    alone.text(-0.08, 0.47, "threshold", ha="right", fontsize=9)
+    alone.set(xlabel="Response (SD)", ylabel="Density", ylim=(0, 0.5))
+    alone.legend(loc="upper right", handlelength=1)
+    _title(alone, "A  Each call alone")
+
+    regions = (1, "chooses a", BLUE, 4.4, -2.9), (2, "chooses b", ORANGE, -2.9, 3.8)
+    regions_and_rest = (*regions, (0, "neither", style.GREY, -2.9, -2.9))
+    chances = chorus.choice_probabilities(preferences)
+    for (choice, words, colour, *place), exact in zip(regions_and_rest, chances, strict=True):
+        hers = heard.head(1500).query(f"choice == {choice}")
+        both.plot(hers["response_a"], hers["response_b"], ".", ms=2.5, color=colour)
+        label = f"{words}: {(heard['choice'] == choice).mean():.1%}\n(exactly {exact:.1%})"
+        both.text(*place, label, fontsize=9, ha="right" if choice == 1 else "left", va="bottom")
+    both.plot([-3, 0, 0, 0, 4.5], [0, 0, -3, 0, 4.5], color=style.INK, lw=1)
+    both.set(xlabel="Response to a (SD)", ylabel="Response to b (SD)", aspect="equal")
+    both.set(xlim=(-3, 4.5), ylim=(-3, 4.5))
+    _title(both, "B  Both together")
+    return figure
+
+
+def plot_surfaces(exact: pd.DataFrame, agents: pd.DataFrame) -> Figure:
+    """Figure 2: the chance of each outcome, and agents along two slices."""
+    figure, (maps, slices) = style.panels(2, 4, sharex=True, sharey="row", figsize=(10.8, 5.6))
+    rivals = dict(zip(agents["b"].dropna().unique(), (BLUE, VERMILION), strict=True))
+    for (outcome, title), above, below in zip(OUTCOMES.items(), maps, slices, strict=True):
+        shown = _surface(above, exact.pivot_table(outcome, "b", "a"), np.linspace(0, 1, 11))
+        _title(above, title)
+        for b, colour in rivals.items():
+            above.axhline(b, color=colour, ls="--", lw=1.3)
+            line = exact[exact["b"] == b]
+            dots = agents[(agents["outcome"] == outcome) & (agents["b"].fillna(b) == b)]
+            ink = style.INK if outcome == "recognition" else colour  # b plays no part there
+            below.plot(line["a"], line[outcome], color=ink, lw=1.2, label=f"{b:g}")
+            style.points(below, dots["a"], dots["simulated"], dots["se"], color=ink, ms=3.5)
+        below.set_xlabel(PREFERENCE_A)
+    maps[0].set_ylabel(PREFERENCE_B)
+    slices[0].set_ylabel("Share of females")
+    slices[-1].legend(title=PREFERENCE_B, loc="upper right")
+    figure.colorbar(shown, ax=maps, label="Exact probability", pad=0.01)
+    return figure
+
+
+def plot_powers(powers: pd.DataFrame, found: pd.DataFrame) -> Figure:
+    """Figure 3: two designs' power, their difference, and all three at a difference of one SD."""
+    figure, ((alone, referent), (gap, line)) = style.panels(2, 2, figsize=(9.4, 7.6))
+    # The test is of whichever call is stronger, so each surface is symmetric.
+    both = pd.concat([powers, powers.rename(columns={"a": "b", "b": "a"})])
+    first, second = (
+        both.pivot_table(d, "b", "a").interpolate() for d in ("one-choice", "referent")
+    )
+    levels = np.linspace(0, 1, 11)
+    for ax, table, title, steps, colours, label in (
+        (alone, first, "A  Each call alone", levels, "Greys", "Power"),
+        (referent, second, "B  Each against a referent", levels, "Greys", "Power"),
+        (gap, first - second, "C  A less B", np.linspace(-0.9, 0.9, 10), "RdBu_r", "Power gained"),
+    ):
+        figure.colorbar(_surface(ax, table, steps, colours), ax=ax, label=label)
+        ax.set(xlabel=PREFERENCE_A, ylabel=PREFERENCE_B)
+        _title(ax, title)
+    for corner, words in (-1, "marginal"), (1, "effective"):
+        gap.add_patch(Rectangle((corner, corner), 2, 2, fill=False, lw=1, clip_on=False))
+        gap.text(corner + 1, corner + 1, words, ha="center", va="center", rotation=45, fontsize=9)
+    one_apart = powers[np.isclose(powers["a"] - powers["b"], 1)]
+    for design, dots in found.groupby("design", sort=False):
+        colour = DESIGN_COLOURS[design]
+        line.plot(one_apart["b"], one_apart[design], color=colour, label=DESIGNS[design])
+        style.points(line, dots["b"], dots["simulated"], dots["se"], color=colour)
+    line.set(xlabel="Preference for the weaker call (SD)", ylabel="Power", ylim=(0, 1.2))
+    line.set_yticks(levels[::2])
+    line.legend(loc="upper center", ncols=3, columnspacing=1, handlelength=1.2)
+    _title(line, "D  Calls that differ by 1 SD")
+    return figure
+
+
+def plot_counts(fitted: pd.DataFrame) -> Figure:
+    """Figure 5: the printed counts as bars, with three models' expectations."""
+    figure, grid = style.panels(3, 4, sharey=True, figsize=(10.2, 6.6))
+    for ax, (_, test) in zip(grid.flat, fitted.iterrows(), strict=True):
+        a, b = test["stimulus_a"], test["stimulus_b"]
+        cells = {"chose_a": a, "chose_b": b, "no_response": "no response"}
+        cells = {cell: name for cell, name in cells.items() if name and pd.notna(test[cell])}
+        x = np.arange(len(cells))
+        colours = ["#DDDDDD" if cell == "no_response" else "#B5D3E8" for cell in cells]
+        ax.bar(x, test[list(cells)], width=0.75, color=colours)
+        for shift, (model, (label, marker, colour)) in enumerate(FITTED.items(), -1):
+            expected = test[[f"{cell}_{model}" for cell in cells]]
+            ax.plot(x + 0.22 * shift, expected, marker, color=colour, ms=4.5, label=label,
+                    clip_on=False)  # fmt: skip
+        ax.set_xticks(x, list(cells.values()))
+        ax.set(xlim=(x.mean() - 1.5, x.mean() + 1.5), ylim=(0, 20), yticks=range(0, 21, 5))
+        _title(ax, f"{a} against {b}" if b else f"{a} alone")
+    for ax in grid[:, 0]:
+        ax.set_ylabel("Females")
+    marks, labels = grid[0, 0].get_legend_handles_labels()
+    figure.legend(marks, labels, loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def plot_tasks(pairs: pd.DataFrame, study: pd.DataFrame, summary: pd.DataFrame) -> Figure:
+    """Figure 6: two-choice against one-choice differences, printed and simulated."""
+    figure, (real, simulated, slopes) = style.panels(1, 3, figsize=(10.8, 3.9))
+    x, y = pairs["one_choice"], pairs["two_choice"]
+    real.vlines(x, pairs["low"], pairs["high"], color=BLUE, lw=1)
+    real.scatter(x, y, ec=BLUE, fc=np.where(pairs["n_assumed"], "white", BLUE), zorder=3)
+    real.set(xlim=(0, 2.5), ylim=(0, 4.5))
+    simulated.plot(study["one_choice"], study["two_choice"], "o", color=style.GREY, ms=4)
+    for ax, title in (real, "A  The four printed pairs"), (simulated, "B  One simulated study"):
+        ax.axline((0, 0), slope=1, color=style.INK, lw=1, label="one scale")
+        ax.axline((0, 0), slope=printed.SLOPE, color=VERMILION, ls="--", lw=1, label="the paper")
+        ax.set(xlabel=APART, ylabel=TOGETHER)
+        _title(ax, title)
+    simulated.legend(loc="upper left")
+    plain = summary[summary["female"] == study["female"].iloc[0]]
+    _ranges(slopes, plain, "estimator", "slope", printed.SLOPE)
+    slopes.set(xlabel="Slope", ylabel="Estimator")
+    _title(slopes, "C  Many simulated studies")
+    return figure
+
+
+def plot_waiting(summary: pd.DataFrame, study: pd.DataFrame) -> Figure:
+    """Figure 7: slope, non-response and latency of females who wait or share noise."""
+    figure, (slopes, excess, latency) = style.panels(1, 3, figsize=(11, 4))
+    penalised, limited = (summary[summary["estimator"] == name] for name in ("Jeffreys", "±3"))
+    _ranges(slopes, penalised, "female", "slope", None, -0.13, label="Jeffreys")
+    _ranges(slopes, limited, "female", "slope", printed.SLOPE, 0.13, color=GREEN, label="within ±3")
+    slopes.set_xlabel("Slope between the tasks")
+    slopes.legend(loc="upper right", handletextpad=0.1, borderaxespad=0)
+    _title(slopes, "A  Simulated slope")
+    _ranges(excess, penalised, "female", "excess_no_response", printed.EXCESS)
+    excess.set(xlabel=f"Tests with an excess, of {printed.PAIRS}", yticklabels=[])
+    _title(excess, "B  Simulated non-response")
+    timed = study.dropna(subset="latency")
+    x, y = timed["one_choice"].abs(), timed["latency"]
+    latency.plot(x, y, "o", color=style.GREY, ms=4)
+    latency.plot(ends := [x.min(), x.max()], np.polyval(np.polyfit(x, y, 1), ends), color=style.INK)
+    latency.text(0.97, 0.97, f"R² = {x.corr(y) ** 2:.2f}", transform=latency.transAxes, fontsize=9,
+                 ha="right", va="top")  # fmt: skip
+    latency.set(xlabel=APART, ylabel="Mean latency of choosers (looks)")
+    _title(latency, "C  Simulated latency")
+    return figure
+
+
+def _surface(ax: Axes, table: pd.DataFrame, levels: Any, colours: str = "Greys") -> Any:
+    ax.spines[:].set_visible(True)
+    return ax.contourf(table.columns, table.index, table.clip(upper=1), levels, cmap=colours)
+
+
+def _ranges(
+    ax: Axes, rows: pd.DataFrame, by: str, name: str, paper: float | None, shift: float = 0,
+    color: str = BLUE, label: str = "",
+) -> None:  # fmt: skip
+    """Medians with their 95% ranges, one below another, and the paper's value as a line."""
+    y = np.arange(len(rows))
+    ax.hlines(y + shift, rows[f"{name}_low"], rows[f"{name}_high"], color=color, lw=1.2)
+    ax.plot(rows[name], y + shift, "o", color=color, ms=5, label=label)
+    ax.set_yticks(y, rows[by].str.replace(", ", ",\n"))
+    ax.set_ylim(len(rows) - 0.5, -0.9)
+    if paper is not None:
+        ax.axvline(paper, color=VERMILION, ls="--", lw=1)
+        ax.annotate("the paper", (paper, -0.7), (-4, 0), textcoords="offset points", ha="right",
+                    va="center", color=VERMILION, fontsize=9)  # fmt: skip
+
+
+def _title(ax: Axes, words: str) -> None:
+    ax.set_title(words, loc="left")
