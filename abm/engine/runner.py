@@ -26,15 +26,8 @@ def run(
     progress: Callable[[float], None] = lambda share: None,
 ) -> dict[str, Estimate]:
     """Simulate a setup with no agent objects. The outcomes do not depend on `threads`."""
-    if threads is None:
-        threads = os.cpu_count() or 1
-    if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
-        raise InputError(f"threads must be a whole number from 1 to {MOST_THREADS}, got {threads}")
-    if overridden := setup.model.overridden_step(setup):
-        raise InputError(
-            f"simulate() runs compiled rules and cannot see the plain Python in {overridden}; "
-            "run it as a Mesa model, with run_model() or engine='mesa'"
-        )
+    threads = thread_count(threads)
+    check_that_it_compiles(setup)
     check_that_it_ends(setup)
     count, tasks = _divide(setup, seed, threads)
     total, finished = setup.empty_tally(), 0
@@ -48,6 +41,24 @@ def run(
             merge(total, tally)
         finished += 1
     return setup.estimates(total)
+
+
+def thread_count(threads: int | None) -> int:
+    """The number of threads to use: as given, or one for each core."""
+    if threads is None:
+        return os.cpu_count() or 1
+    if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
+        raise InputError(f"threads must be a whole number from 1 to {MOST_THREADS}, got {threads}")
+    return threads
+
+
+def check_that_it_compiles(setup: Setup) -> None:
+    """Refuse a model whose own `step` the compiled path would silently ignore."""
+    if overridden := setup.model.overridden_step(setup):
+        raise InputError(
+            f"simulate() runs compiled rules and cannot see the plain Python in {overridden}; "
+            "run it as a Mesa model, with run_model() or engine='mesa'"
+        )
 
 
 def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task]]:

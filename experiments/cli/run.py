@@ -40,13 +40,17 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run one simulation, and print its outcomes beside their theory."""
-    values: dict[str, Any] = read_settings(settings) | {"engine": engine}
+    values: dict[str, Any] = read_settings(settings)
     files = [*FILES, "agents.csv"] if agents else FILES
-    output = Output(out, overwrite, files) if out or agents else None
+    output = Output(out, overwrite=overwrite, files=files) if out or agents else None
 
+    from abm.engine.setup import Setup
+    from analysis.catalogue import model_class
     from analysis.simulation import simulate
 
     load_plugins(plugin)
+    Setup(model_class(model), values)  # or `progress=1` would pass for one of simulate's options
+    values["engine"] = engine
     result = simulate(model, rng=seed, threads=threads, **values)
     table = result.table()
     if as_json:

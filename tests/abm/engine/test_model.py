@@ -3,6 +3,7 @@
 import math
 
 import mesa
+import pandas as pd
 import pytest
 
 from matechoice import (
@@ -11,7 +12,6 @@ from matechoice import (
     MateSearch,
     accept,
     compare,
-    look,
     result_of,
     simulate,
 )
@@ -66,10 +66,10 @@ def test_batch_run_gives_what_simulate_gives():
             super().__init__(rng=4, **parameters)
 
     rows = mesa.batch_run(Seeded, {"females": 20, "bound": [2, 4]}, display_progress=False)
+    means = pd.DataFrame(rows).groupby("bound")[["payoff", "time"]].mean()
     for bound in (2, 4):
-        last = [row for row in rows if row["bound"] == bound][-1]
-        expected = simulate(MateSearch, females=20, bound=bound, rng=4).outcomes["payoff"].value
-        assert last["payoff"] == expected
+        expected = simulate(MateSearch, females=20, bound=bound, rng=4).outcomes
+        assert list(means.loc[bound]) == pytest.approx([expected[name].value for name in means])
 
 
 class Impatient(Female):
@@ -77,7 +77,6 @@ class Impatient(Female):
 
     def step(self):
         if self.assessing and self.clock > self.patience:
-            look(self, self.model.world)
             accept(self)
         super().step()
 
