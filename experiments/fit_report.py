@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from analysis.estimation.counts import places
+from analysis.fitting.plots import KINDS
 from analysis.fitting.result import TABLES, Fit
 from analysis.fitting.sections import Section, heading
 from experiments.output import Output
@@ -14,19 +16,16 @@ from experiments.report.page import Block, Heading, Notice, Panel, Table, page
 
 _FIGURES = {
     "traits": (
-        "curves",
         "The preference function",
         "Lines are fitted, with 95% bands, the other traits being at their means. Points show what "
         "the trials in each range of the trait say (partial residuals, with 95% intervals).",
     ),
-    "preferences": ("preferences", "Preferences", "Estimates with 95% intervals."),
+    "preferences": ("Preferences", "Estimates with 95% intervals."),
     "choices": (
-        "choices",
         "Observed and fitted choices",
         "The share of trials with each outcome, beside the chance that the fit gives it.",
     ),
     "latency": (
-        "latency_by_ease",
         "Latency against the ease of the choice",
         "Responders only. If harder choices are slower, the points fall to the right.",
     ),
@@ -42,28 +41,30 @@ def fit_output(out: str | Path, overwrite: bool) -> Output:
     """The folder for a fit, checked before any work."""
     files = ["fit.json", "report.html", "methods.txt", "tallies.csv"]
     files += [f"{name}.csv" for name in TABLES]
-    files += [f"{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf")]
+    files += [f"{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf", "csv")]
     return Output(out, overwrite=overwrite, files=files)
 
 
 def write_fit(result: Fit, output: Output) -> Path:
     panels = [
         Panel(kind, title, caption, result.plot(kind), table)
-        for kind, (name, title, caption) in _FIGURES.items()
-        if len(table := getattr(result, name))
+        for kind, (title, caption) in _FIGURES.items()
+        if len(table := getattr(result, KINDS[kind][0]))
     ]
     given = asdict(result.options) | asdict(result.settings)
     parameters = {"source": result.account.source}
     parameters |= {name: value for name, value in given.items() if value is not None}
     tallies, seed = _tallies(result), result.settings.seed
     blocks = list(_blocks(result, tallies, panels))
-    html = page("Preferences from choice trials", blocks, seed=seed, parameters=parameters)
+    files = {name: data for panel in panels for name, data in panel.files().items()}
+    title = "Preferences from choice trials"
+    html = page(title, blocks, seed=seed, parameters=parameters, files=files)
 
     output.write("fit.json", json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    output.write_all(files)
     for name, table in {"tallies": tallies, **result.tables}.items():
-        output.table(name, table)
-    for panel in panels:
-        output.figure(panel.name, panel.figure)
+        if name != "curves" and f"{name}.csv" not in files:  # those went with their figures
+            output.table(name, table)
     output.write("methods.txt", result.methods + "\n")
     path = output.write("report.html", html)
     output.finish("fit", seed=seed, parameters=parameters)
@@ -72,24 +73,14 @@ def write_fit(result: Fit, output: Output) -> Path:
 
 def _tallies(result: Fit) -> pd.DataFrame:
     """The tallies in the layout that `fit` reads without flags."""
-    rows = [
-        {"group": tally.group}
-        | {
-            f"stimulus_{place}": name
-            for place, name in zip("abcdefghij", tally.stimuli, strict=False)
-        }
-        | {
-            f"chose_{place}": count
-            for place, count in zip("abcdefghij", tally.chosen, strict=False)
-        }
-        | {"no_response": tally.no_response}
-        for tally in result.account.tallies
-    ]
-    table = pd.DataFrame(rows)
-    stimuli, chosen = (list(table.filter(like=word)) for word in ("stimulus_", "chose_"))
-    counts = [*chosen, "no_response"]
-    table = table[["group", *stimuli, *counts]].astype(dict.fromkeys(counts, "Int64"))
-    return table if len(result.groups) > 1 else table.drop(columns="group")
+    tallies = result.account.tallies
+    table = pd.DataFrame({"group": [t.group for t in tallies]} if len(result.groups) > 1 else {})
+    letters = places(result.trials.table)
+    stimuli, chosen = ([getattr(t, field) for t in tallies] for field in ("stimuli", "chosen"))
+    for word, rows, kind in (("stimulus", stimuli, object), ("chose", chosen, "Int64")):
+        cells = pd.DataFrame(rows).reindex(columns=range(len(letters))).astype(kind)
+        table[[f"{word}_{letter}" for letter in letters]] = cells
+    return table.assign(no_response=pd.array([t.no_response for t in tallies], "Int64"))
 
 
 def _blocks(result: Fit, tallies: pd.DataFrame, panels: list[Panel]) -> Iterator[Block]:

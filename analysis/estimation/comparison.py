@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, xlogy
 
 from abm.engine.errors import InputError
 from analysis.estimation.counts import Counts
 from analysis.estimation.design import MODELS, UnidentifiableError, lay_out
 from analysis.estimation.joint import JointFit
 from analysis.estimation.probability import Floats
-from analysis.estimation.scoring import maximise
+from analysis.estimation.redrawing import redraw, refit
 
 MAX_DRAWS = 100_000
 
@@ -63,22 +63,16 @@ def bootstrap(
     """
     check_draws(draws)
     observed = simple.deviance if rich is None else likelihood_ratio(simple, rich).statistic
-    rng = np.random.default_rng(seed)
-    theta = simple.maximum.theta
-    likelihood = simple.design.likelihood
-    tests = list(zip(likelihood.blocks, likelihood.chances(theta), strict=True))
-    simulated = np.empty(draws)
-    for draw in range(draws):
-        counts = [1.0 * rng.multinomial(block.trials.astype(int), p) for block, p in tests]
-        redrawn = likelihood.with_counts(counts)
-        refit = maximise(redrawn, theta, tolerance=1e-8)
+    theta, likelihood = simple.maximum.theta, simple.design.likelihood
+    simulated = []
+    for counts in redraw(likelihood, theta, draws, seed):
+        refits, values = refit(likelihood, counts, np.tile(theta, (len(counts[0]), 1)))
         if rich is None:
-            ceiling = redrawn.saturated
+            ceiling = sum(xlogy(n, n / n.sum(2, keepdims=True)).sum((1, 2)) for n in counts)
         else:
-            extended = rich.design.likelihood.with_counts(counts)
-            ceiling = maximise(extended, _extended(refit.theta, simple, rich), tolerance=1e-8).value
-        simulated[draw] = max(2 * (ceiling - refit.value), 0.0)
-    return Bootstrap(observed, simulated)
+            ceiling = refit(rich.design.likelihood, counts, _extended(refits, simple, rich))[1]
+        simulated.append(np.maximum(2 * (ceiling - values), 0.0))
+    return Bootstrap(observed, np.concatenate(simulated))
 
 
 def check_draws(draws: int) -> None:
@@ -140,8 +134,10 @@ def _added(simple: JointFit, rich: JointFit) -> set[str]:
     return set(rich.design.extras) - set(simple.design.extras)
 
 
-def _extended(theta: Floats, simple: JointFit, rich: JointFit) -> Floats:
-    """The simple model as a point of the rich one: every added parameter is neutral at 0."""
+def _extended(thetas: Floats, simple: JointFit, rich: JointFit) -> Floats:
+    """Fits of the simple model as points of the rich one: every added parameter is neutral at 0."""
     stimuli = len(simple.design.counts.stimuli)
-    known = dict(zip(simple.design.extras, theta[stimuli:], strict=True))
-    return np.concatenate([theta[:stimuli], [known.get(name, 0.0) for name in rich.design.extras]])
+    places = [stimuli + rich.design.extras.index(name) for name in simple.design.extras]
+    extended = np.zeros((len(thetas), len(rich.design.names)))
+    extended[:, [*range(stimuli), *places]] = thetas
+    return extended

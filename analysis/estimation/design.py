@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from abm.engine.errors import InputError, unknown
 from analysis.estimation.counts import ABSENT, Counts
-from analysis.estimation.graph import anchored_stimuli
+from analysis.estimation.graph import anchored_stimuli, core_stimuli
 from analysis.estimation.likelihood import Block, Likelihood
 from analysis.estimation.outcomes import Paradigm
 from analysis.estimation.probability import Floats
@@ -27,11 +27,16 @@ _BLOCK = 20_000  # stimuli offered in one block of tests, to keep the working ar
 
 
 class UnidentifiableError(InputError):
-    """The data cannot tell some parameters apart. `parameters` names them."""
+    """The data cannot tell some parameters apart.
 
-    def __init__(self, message: str, parameters: tuple[str, ...] = ()) -> None:
+    `parameters` names them, and so does `unlinked` if they are stimuli that only lack a link.
+    """
+
+    def __init__(
+        self, message: str, parameters: tuple[str, ...] = (), unlinked: tuple[str, ...] = ()
+    ) -> None:
         super().__init__(message)
-        self.parameters = parameters
+        self.parameters, self.unlinked = parameters, unlinked
 
 
 @dataclass(frozen=True)
@@ -77,8 +82,7 @@ def lay_out(
         raise unknown("reference stimulus", reference, counts.stimuli)
     if len(counts.stimuli) > MAX_STIMULI:
         raise InputError(
-            f"a fit takes at most {MAX_STIMULI:,} stimuli, got {len(counts.stimuli):,}; "
-            "describe so many by their measurements, with --traits"
+            f"a fit takes at most {MAX_STIMULI:,} stimuli, got {len(counts.stimuli):,}"
         )
     sizes = counts.sizes
     if model == "shared" and sizes.max() > 2:
@@ -104,10 +108,11 @@ def lay_out(
 
 
 def usual_reference(counts: Counts) -> str:
-    """The stimulus met in most tests: the first of equals, but the second of a lone pair."""
+    """The best placed stimulus that was met in most tests; of a lone pair, the second."""
     if len(counts.stimuli) == 2:
         return counts.stimuli[1]
-    return counts.stimuli[np.bincount(counts.offered[counts.offered != ABSENT]).argmax()]
+    tests = np.bincount(counts.offered[counts.offered != ABSENT])
+    return counts.stimuli[(tests * core_stimuli(counts)).argmax()]
 
 
 def _blocks(
@@ -174,7 +179,7 @@ def _check_rank(design: Design) -> None:
         )
     else:
         message = f"cannot separate {listed(names)}: they do not vary independently in these tests"
-    raise UnidentifiableError(message, names)
+    raise UnidentifiableError(message, names, () if extras else names)
 
 
 def listed(names: tuple[str, ...] | list[str], most: int = 12) -> str:

@@ -25,6 +25,16 @@ def one_sided_stimuli(counts: Counts, reference: str | None) -> NDArray[np.bool_
     return np.asarray(groups[:-1] != groups[zero])
 
 
+def core_stimuli(counts: Counts) -> NDArray[np.bool_]:
+    """Of the most stimuli that tests link, the most that chains of wins link both ways."""
+    core = np.ones(len(counts.stimuli), bool)
+    for connection in ("weak", "strong"):
+        groups = _groups(counts, connection)[:-1]
+        sizes = np.bincount(groups, core)[groups] * core
+        core = sizes == sizes.max()
+    return core
+
+
 def _groups(counts: Counts, connection: str) -> Integers:
     """Components of the graph of who was chosen over whom. The last node is choosing nobody."""
     nobody = len(counts.stimuli)

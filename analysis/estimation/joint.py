@@ -20,6 +20,7 @@ from analysis.estimation.scoring import Z_95, maximise, profile_interval
 METHODS = ("jeffreys", "ml")
 # Profiles cost a refit for each limit. In larger fits the Wald interval is as good and far quicker.
 PROFILED_PARAMETERS, PROFILED_TESTS = 15, 2_000
+_PROFILE_WORK = 30_000  # in a larger fit: one-sided parameters times the cost of one evaluation
 
 
 def check_method(method: str) -> None:
@@ -161,7 +162,7 @@ class JointFit:
             chosen = likelihood.free
         else:  # a one-sided likelihood is far from symmetric, so a few of those are still worth it
             chosen = np.flatnonzero(self.one_sided)
-            if len(chosen) * len(design.counts.offered) > PROFILED_PARAMETERS * PROFILED_TESTS:
+            if len(chosen) * (len(design.counts.offered) + len(theta) ** 2 / 10) > _PROFILE_WORK:
                 chosen = chosen[:0]
         for index in chosen:
             low[index], high[index] = profile_interval(
@@ -176,7 +177,7 @@ class JointFit:
         return pd.DataFrame(columns, index=pd.Index(design.names, name="parameter"))
 
     def difference(self, a: int, b: int, critical: float = Z_95) -> tuple[float, float, float]:
-        """For parameter `a` less `b`: the profile interval, and the profile's normal deviate at 0."""
+        """For parameter `a` less `b`: its profile interval, and the normal deviate at 0."""
         if a not in self.design.likelihood.free:
             low, high, deviate = self.difference(b, a, critical)
             return -high, -low, deviate

@@ -8,7 +8,7 @@ from analysis.estimation.likelihood import Likelihood, Point
 from analysis.estimation.probability import Floats
 
 Z_95 = float(ndtri(0.975))
-_LONGEST_STEP = 2.0  # in noise SDs; the information says little about points further off
+LONGEST_STEP = 2.0  # in noise SDs; the information says little about points further off
 _FURTHEST = 30.0  # a profile still level this far out is taken never to fall
 _MOST_STEPS = 300
 
@@ -35,7 +35,7 @@ def maximise(
         promise = float(step @ point.gradient)
         if not promise > tolerance:
             break
-        step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
+        step *= min(1.0, LONGEST_STEP / np.abs(step).max())
         while True:
             new = likelihood.at(np.clip(point.theta + step, lower, upper), penalised)
             if new.value > point.value:
@@ -73,7 +73,7 @@ def profile_interval(
 
     def limit(sign: float, bound: float) -> float:
         room = min(abs(bound - best.theta[index]), _FURTHEST)
-        inside, outside = 0.0, min(1.1 * critical * error, _LONGEST_STEP, room)
+        inside, outside = 0.0, min(1.1 * critical * error, LONGEST_STEP, room)
         while excess(sign * outside) < 0:
             if outside >= room:
                 return bound

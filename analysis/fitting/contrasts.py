@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from analysis.estimation.design import UnidentifiableError, lay_out
 from analysis.estimation.joint import JointFit
@@ -20,19 +20,24 @@ ALL_PAIRS = 12  # with more groups than this, each is compared with the first al
 OWN_LEVELS = 50  # the most groups that get a responsiveness each in one fit
 LISTED_PAIRS = 50  # with more pairs of stimuli than this, stimuli are compared only singly
 
+Test = tuple[str, float, int, float]  # what differs, χ², its df, and that within groups or NaN
+
 
 def group_tests(groups: Sequence[Group], trials: pd.DataFrame) -> pd.DataFrame:
-    """Tests of whether the groups differ at all, and beyond how readily they respond."""
-    rows = [*_scale_tests(groups, trials), *_slope_tests(groups)] if len(groups) > 1 else []
-    table = pd.DataFrame(
-        [row for row in rows if row[2] > 0], columns=["differ_in", "statistic", "df"]
-    )
-    return table.assign(
-        p_value=chdtrc(table["df"].to_numpy(float), table["statistic"].to_numpy(float))
-    )
+    """Tests of whether the groups differ at all, and beyond how readily they respond.
+
+    The statistic is χ² on `df`. Where repeats were allowed for, it is `df` times F.
+    """
+    tests = [*_scale_tests(groups, trials), *_trait_tests(groups)] if len(groups) > 1 else []
+    rows = [
+        (name, chi2, df, within, fdtrc(df, within, chi2 / df) if within > 0 else chdtrc(df, chi2))
+        for name, chi2, df, within in tests
+        if df > 0
+    ]
+    return pd.DataFrame(rows, columns=["differ_in", "statistic", "df", "within_df", "p_value"])
 
 
-def _scale_tests(groups: Sequence[Group], trials: pd.DataFrame) -> Iterator[tuple[str, float, int]]:
+def _scale_tests(groups: Sequence[Group], trials: pd.DataFrame) -> Iterator[Test]:
     """Likelihood ratios of the groups' own fits against one fit to them all."""
     scales = [group.scale for group in groups if group.scale]
     anchored = {scale.reference is None for scale in scales}
@@ -51,23 +56,23 @@ def _scale_tests(groups: Sequence[Group], trials: pd.DataFrame) -> Iterator[tupl
     apart = sum(scale.fit.log_likelihood for scale in scales)
     parameters = sum(scale.fit.parameters for scale in scales)
     dispersion = sum(s.uncertainty.dispersion * s.fit.parameters for s in scales) / parameters
+    within = sum((s.uncertainty.individuals or 1) - 1 for s in scales) or np.nan
     for name, levels in nulls.items():
         with suppress(UnidentifiableError):
             common = JointFit(
                 lay_out(pooled.tests, scales[0].fit.design.model, covariates=levels), "ml"
             )
             statistic = max(2 * (apart - common.log_likelihood), 0.0) / dispersion
-            yield name, statistic, parameters - common.parameters
+            yield name, statistic, parameters - common.parameters, within
 
 
-def _slope_tests(groups: Sequence[Group]) -> Iterator[tuple[str, float, int]]:
-    """Wald tests that a trait has one slope in all groups."""
-    tables = [group.function.slopes for group in groups if group.function]
-    if tables:
-        for trait, slopes in pd.concat(tables).groupby("trait", sort=False):
-            weights = slopes["se"] ** -2
-            spread = slopes["slope"] - np.average(slopes["slope"], weights=weights)
-            yield f"slope of {trait}", float(weights @ spread**2), len(slopes) - 1
+def _trait_tests(groups: Sequence[Group]) -> Iterator[Test]:
+    """Wald tests that a trait has one slope, or one peak, in all groups."""
+    known = [_trait_quantities(group) for group in groups]
+    for name in dict.fromkeys(name for found in known for name in found):
+        estimates, errors = np.transpose([found[name] for found in known if name in found])
+        spread = estimates - np.average(estimates, weights=errors**-2)
+        yield name, float(np.square(spread / errors).sum()), len(spread) - 1, np.nan
 
 
 def group_differences(groups: Sequence[Group]) -> pd.DataFrame:
@@ -107,12 +112,17 @@ def _quantities(group: Group) -> dict[str, tuple[float, float]]:
             if name != scale.reference:
                 label = name if scale.reference is None else f"{name} less {scale.reference}"
                 found[label] = estimate, error
-        if len(scale.pairs) <= LISTED_PAIRS:
+        if len(scale.pairs) <= LISTED_PAIRS and (scale.tests.sizes.max() > 1 or len(names) == 2):
             a, b = np.sort(scale.pairs).T  # the same way round in every group
             for i, j, error in zip(a, b, scale.uncertainty.difference_errors(a, b)[0], strict=True):
                 if scale.reference not in (names[i], names[j]):
                     found[f"{names[i]} less {names[j]}"] = estimates[i] - estimates[j], error
-    if group.function:
-        for row in group.function.slopes.itertuples():
-            found[f"slope of {row.trait}"] = row.slope, row.se
-    return found
+    return found | _trait_quantities(group)
+
+
+def _trait_quantities(group: Group) -> dict[str, tuple[float, float]]:
+    if not group.function:
+        return {}
+    slopes, peaks = group.function.slopes.itertuples(), group.function.peaks.itertuples()
+    found = {f"slope of {row.trait}": (row.slope, row.se) for row in slopes}
+    return found | {f"peak of {r.trait}": (r.peak, r.se) for r in peaks if np.isfinite(r.low)}

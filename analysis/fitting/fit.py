@@ -4,17 +4,22 @@ import secrets
 from dataclasses import fields, replace
 from typing import Any
 
+import pandas as pd
+
 from abm.engine.errors import InputError, unknown
 from analysis.estimation.comparison import check_draws
-from analysis.estimation.design import MODELS, usual_reference
+from analysis.estimation.counts import places
+from analysis.estimation.design import MODELS, UnidentifiableError, usual_reference
 from analysis.estimation.joint import check_method
 from analysis.fitting.group import Settings, fit_group
 from analysis.fitting.pooling import pool, row_counts
 from analysis.fitting.result import Fit
-from analysis.fitting.traits import MAX_TRAITS, SHAPES
+from analysis.fitting.terms import MAX_TRAITS, SHAPES, Standard
+from analysis.trials.cells import as_text, key
 from analysis.trials.files import Source
 from analysis.trials.options import ReadOptions
 from analysis.trials.read import read_trials
+from analysis.trials.wording import flag, spans
 
 
 def fit(
@@ -53,29 +58,45 @@ def fit(
     table = trials.table
     if len(trials.traits) > MAX_TRAITS:
         raise InputError(f"a fit takes at most {MAX_TRAITS} traits, got {len(trials.traits)}")
-    stimuli = list(table["stimulus_a"].cat.categories)
-    if reference is not None and str(reference) not in stimuli:
-        raise unknown("reference stimulus", reference, stimuli)
-
+    traits = [Standard.of(trait, table, row_counts(table).trials) for trait in trials.traits]
+    each = replace(settings, reference=_reference(table, reference))
     names = table["group"].cat.categories
-    if reference is None and len(names) > 1:  # one zero for all, so that groups can be compared
-        reference = usual_reference(pool(row_counts(table)).tests)
-    each = replace(settings, reference=None if reference is None else str(reference))
+    parts = table.groupby("group", observed=True) if len(names) > 1 else [(names[0], table)]
     groups = []
-    for name, rows in (
-        table.groupby("group", observed=True) if len(names) > 1 else [(names[0], table)]
-    ):
+    for name, rows in parts:
         try:
-            groups.append(fit_group(str(name), rows, trials.traits, each))
+            groups.append(fit_group(str(name), rows, traits, each))
         except InputError as error:
-            if len(names) > 1:
-                error.args = (f"in group {name!r}: {error}",)
+            where = f"in group {name!r}: " if len(names) > 1 else ""
+            error.args = (f"{where}{error}{_way_out(error, rows, options)}",)
             raise
     if settings.reference is not None and not any(g.scale and g.scale.reference for g in groups):
         raise InputError(
             "--reference is for trials without recorded non-responses; here 0 is already fixed"
         )
     return Fit(trials, options, settings, tuple(groups))
+
+
+def _reference(table: pd.DataFrame, given: str | None) -> str | None:
+    """The stimulus that was asked for, or else one zero for all groups, to compare them by."""
+    if given is None:
+        several = len(table["group"].cat.categories) > 1
+        return usual_reference(pool(row_counts(table)).tests) if several else None
+    stimuli = {key(name): str(name) for name in table["stimulus_a"].cat.categories}
+    if key(as_text(given)) not in stimuli:
+        raise unknown("reference stimulus", given, stimuli.values())
+    return stimuli[key(as_text(given))]
+
+
+def _way_out(error: InputError, table: pd.DataFrame, options: ReadOptions) -> str:
+    """The flags that leave out, or part, the stimuli that no test links to the rest."""
+    unlinked = isinstance(error, UnidentifiableError) and error.unlinked
+    if not unlinked or options.matrix or options.trial or options.traits:
+        return ""
+    offered = table[[f"stimulus_{letter}" for letter in places(table)]]
+    rows = spans(table["row"][offered.isin(unlinked).any(axis=1)].to_numpy())
+    skip = f", or {flag('skip-rows', ','.join(rows))} to leave them out" if len(rows) <= 30 else ""
+    return f" with --by or --where{skip}"
 
 
 def _check(settings: Settings, reading: dict[str, Any]) -> None:

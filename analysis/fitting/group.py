@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.estimation.design import UnidentifiableError, lay_out
+from analysis.estimation.design import MAX_STIMULI, UnidentifiableError, lay_out
 from analysis.estimation.joint import PROFILED_PARAMETERS
 from analysis.fitting.latency import latency_tests, timed_trials
 from analysis.fitting.pooling import pool, row_counts
 from analysis.fitting.scale import FEWEST_TRIALS, Scale, finite_fit
-from analysis.fitting.traits import PreferenceFunction, fit_traits
-from analysis.trials.trials import Trait
+from analysis.fitting.terms import Standard, measure, trait_design
+from analysis.fitting.traits import PreferenceFunction
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,20 @@ class Group:
         return latency_tests(self.timed) if "latency" in self.trials else None
 
 
-def fit_group(name: str, table: pd.DataFrame, traits: Sequence[Trait], settings: Settings) -> Group:
+def fit_group(
+    name: str, table: pd.DataFrame, traits: Sequence[Standard], settings: Settings
+) -> Group:
     """Fit a preference to each named stimulus, and a function to the traits if there are any."""
     rows = row_counts(table)
     individual = table["individual"].cat.codes.to_numpy(int)
     function = scale = None
     if traits:
-        function = fit_traits(table, rows, traits, individual, settings.shape, settings.method)
+        tests, measured = measure(table, rows, traits)
+        fit = finite_fit(trait_design(tests.tests, measured, settings.shape), settings.method)
+        function = PreferenceFunction(fit, tests, measured, settings.shape, individual)
     # Live males that each served once or twice have names, but only their traits say anything.
-    stimuli = len(rows.stimuli)
-    if not traits or stimuli <= max(PROFILED_PARAMETERS, rows.trials.sum() / FEWEST_TRIALS):
+    most = np.clip(rows.trials.sum() / FEWEST_TRIALS, PROFILED_PARAMETERS, MAX_STIMULI)
+    if not traits or len(rows.stimuli) <= most:
         pooled = pool(rows)
         reference = settings.reference if settings.reference in rows.stimuli else None
         try:

@@ -31,7 +31,7 @@ def timed_trials(
 
 
 def latency_tests(timed: pd.DataFrame) -> pd.DataFrame:
-    """Spearman's correlation of latency with ease, for each kind of test; NaN if either is fixed."""
+    """Spearman's correlation of latency with ease, for each kind of test; NaN if one is fixed."""
     rows = [
         (kind, len(trials), trials["latency"].median(), *_spearman(trials))
         for kind, trials in timed.groupby("tests")
@@ -42,12 +42,12 @@ def latency_tests(timed: pd.DataFrame) -> pd.DataFrame:
 def _spearman(trials: pd.DataFrame) -> tuple[float, float]:
     if len(trials) < 3 or trials["ease"].nunique() < 2 or trials["latency"].nunique() < 2:
         return np.nan, np.nan
-    from scipy.stats import spearmanr, zscore
-
-    correlation, p_value = spearmanr(trials["ease"], trials["latency"])
+    x, y = ((r - r.mean()) / r.std(ddof=0) for r in (trials[c].rank() for c in ("ease", "latency")))
+    correlation = float(np.mean(x * y))
+    error = np.sqrt(max(1 - correlation**2, 1e-24) / (len(trials) - 2))
+    p_value = 2 * stdtr(len(trials) - 2, -abs(correlation) / error)
     who, animals = pd.factorize(trials["individual"])
     if 1 < len(animals) < len(trials):  # the slope of rank on rank, with a sandwich by individual
-        x, y = zscore(trials[["ease", "latency"]].rank().to_numpy()).T
         scores = np.bincount(who, x * (y - correlation * x))
         error = np.sqrt(scores @ scores * len(animals) / (len(animals) - 1)) / len(trials)
         p_value = max(p_value, 2 * stdtr(len(animals) - 1, -abs(correlation) / max(error, 1e-12)))

@@ -27,8 +27,8 @@ def _model(groups: Sequence[Group], settings: Settings) -> Iterator[str]:
     yield (
         f"We analysed {trials:,} choice trials with the threshold model of Phelps, Rand & Ryan "
         f"(2006, American Naturalist 167:28-42), using matechoice {__version__}. Each stimulus "
-        "evokes its preference value plus normal noise of unit variance, and the animal chooses the "
-        "strongest if it exceeds a threshold."
+        "evokes its preference value plus normal noise of unit variance, and the animal chooses "
+        "the strongest if it exceeds a threshold."
     )
     if settings.model != "plain":
         yield f"Tests with a choice were allowed {_VARIANTS[settings.model]}."

@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis.estimation.counts import ABSENT, Counts, Integers, places
 from analysis.estimation.probability import Floats
+from analysis.trials.tallies import numbered_alike
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ def row_counts(table: pd.DataFrame) -> Counts:
     """The rows of a table of trials as counts, with the stimuli that occur in them."""
     letters = places(table)
     codes = np.column_stack([table[f"stimulus_{p}"].cat.codes.to_numpy(int) for p in letters])
-    used = np.unique(codes[codes >= 0])
+    used = np.flatnonzero(np.bincount(codes[codes >= 0]))
     return Counts(
         tuple(map(str, table["stimulus_a"].cat.categories[used])),
         np.where(codes >= 0, np.searchsorted(used, codes), ABSENT),
@@ -36,10 +37,7 @@ def pool(rows: Counts, *alike: Floats | Integers) -> Pooled:
     """Sum the rows that offer the same stimuli, in any order, and agree in each of `alike`."""
     order = np.argsort(rows.offered, axis=1, kind="stable")
     offered = np.take_along_axis(rows.offered, order, axis=1)
-    test = np.zeros(len(offered), np.intp)
-    for key in (*offered.T, rows.recorded, *alike):
-        codes, distinct = pd.factorize(key)
-        test = pd.factorize(test * len(distinct) + codes)[0]
+    test = numbered_alike(*offered.T, rows.recorded, *alike)
     first = np.unique(test, return_index=True)[1]
     # Each test keeps the order of its first row.
     arranged = np.take_along_axis(order, np.argsort(order[first], axis=1)[test], axis=1)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from abm.engine.errors import InputError, unknown
+from abm.version import __version__
 from analysis.fitting.contrasts import group_differences, group_tests
 from analysis.fitting.group import Group, Settings
 from analysis.fitting.latency import latency_bands
@@ -24,7 +25,15 @@ if TYPE_CHECKING:
 FORMAT = 1
 TABLES = (
     *("preferences", "extras", "choices", "differences", "goodness", "models"),
-    *("slopes", "peaks", "curves", "latency", "group_tests", "group_differences"),
+    *(
+        "slopes",
+        "intercepts",
+        "peaks",
+        "curves",
+        "latency_tests",
+        "group_tests",
+        "group_differences",
+    ),
 )
 
 
@@ -64,7 +73,7 @@ class Fit:
 
     @property
     def differences(self) -> pd.DataFrame:
-        """The difference in preference within each pair that met, with its interval and P."""
+        """Differences in preference, with intervals and P: of many stimuli, the pairs that met."""
         return self._stack(lambda g: g.scale and g.scale.differences)
 
     @property
@@ -83,6 +92,11 @@ class Fit:
         return self._stack(lambda g: g.function and g.function.slopes)
 
     @property
+    def intercepts(self) -> pd.DataFrame:
+        """The preference function with every trait at its mean, for each kind of stimulus."""
+        return self._stack(lambda g: g.function and g.function.intercepts)
+
+    @property
     def peaks(self) -> pd.DataFrame:
         """The most preferred value of each trait of a peaked function."""
         return self._stack(lambda g: g.function and g.function.peaks)
@@ -93,7 +107,7 @@ class Fit:
         return self._stack(lambda g: g.function and g.function.curves)
 
     @property
-    def latency(self) -> pd.DataFrame:
+    def latency_tests(self) -> pd.DataFrame:
         """Spearman's correlation of latency with the ease of the choice."""
         return self._stack(lambda g: g.latency)
 
@@ -166,7 +180,7 @@ class Fit:
         ]
         between = {"group_tests": self.group_tests, "group_differences": self.group_differences}
         warnings = [warning for section in self.sections for warning in section.titled_warnings]
-        head = {"format": FORMAT, "read": read, **asdict(self.settings)}
+        head = {"format": FORMAT, "version": __version__, "read": read, **asdict(self.settings)}
         return {**head, "groups": groups, **_plain(between), "warnings": warnings}
 
     def _stack(self, table_of: Callable[[Group], pd.DataFrame | None]) -> pd.DataFrame:
@@ -203,6 +217,7 @@ def _results(group: Group) -> dict[str, Any]:
             "method": function.fit.method,
             "log_likelihood": function.fit.log_likelihood,
             "slopes": _keyed(function.slopes),
+            "intercepts": _keyed(function.intercepts),
             "peaks": _keyed(function.peaks),
             "curvature": function.curvature and function.curvature._asdict(),
         }

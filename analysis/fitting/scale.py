@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import comb
 from typing import NamedTuple
 
 import numpy as np
@@ -104,16 +105,18 @@ class Scale:
 
     @cached_property
     def pairs(self) -> Integers:
-        """The pairs of stimuli that met in some test, as they first did."""
+        """The pairs of stimuli that met in some test, as they first did; of a few, all pairs."""
         offered = self.tests.offered
         met = offered[:, np.transpose(np.triu_indices(offered.shape[1], 1))].reshape(-1, 2)
+        if comb(len(self.tests.stimuli), 2) <= PROFILED_PAIRS:
+            met = np.vstack([met, np.transpose(np.triu_indices(len(self.tests.stimuli), 1))])
         met = met[met[:, 1] != ABSENT]
         first = np.unique(np.sort(met) @ [len(self.tests.stimuli), 1], return_index=True)[1]
         return np.asarray(met[np.sort(first)])
 
     @cached_property
     def differences(self) -> pd.DataFrame:
-        """For each pair that met: the first's preference less the second's, and P for none."""
+        """For each of `pairs`: the first's preference less the second's, and P for none."""
         a, b = self.pairs.T
         estimate = self.fit.estimates[a] - self.fit.estimates[b]
         errors, widening = self.uncertainty.difference_errors(a, b)

@@ -46,11 +46,13 @@ def group_sections(group: Group, settings: Settings, several: bool) -> list[Sect
 
 def _scale(scale: Scale, method: str) -> Iterator[Section]:
     table = scale.estimates.rename_axis("stimulus").reset_index()
+    if len(table) > TESTS_IN_WORDS:  # too many to look through, so the favourites come first
+        table = table.sort_values("estimate", ascending=False, kind="stable")
     if scale.reference is not None:  # the scale of a Bradley-Terry probit regression
         table.insert(4, "probit", table["estimate"] / np.sqrt(2))
     yield Section(
         "Preferences",
-        words.scale_meaning(scale) + (" Probit is the estimate over root 2." * ("probit" in table)),
+        words.scale_meaning(scale),
         _flagged(table),
         [*words.repeats(scale.uncertainty)],
         [*words.one_sided(scale, method), *words.few_individuals(scale.uncertainty)],
@@ -63,7 +65,7 @@ def _scale(scale: Scale, method: str) -> Iterator[Section]:
         )
     yield Section("Fitted chances", findings=findings)
     if 0 < len(scale.pairs) <= TESTS_IN_WORDS:
-        yield Section("Differences within pairs", table=scale.differences)
+        yield Section("Differences between stimuli", table=scale.differences)
 
     verdict = [words.goodness(scale)]
     poor = scale.goodness.verdict in ("fails", "doubtful")
@@ -81,7 +83,8 @@ def _function(function: PreferenceFunction, named: bool) -> Section:
     lead += ", with the other traits held fixed." if len(function.traits) > 1 else "."
     if "probit_slope" in table:
         lead += " The probit slope, this over root 2, is that of a probit regression of the choice."
-    findings = [f"Log likelihood {function.fit.log_likelihood:.3f}.", *words.shape(function)]
+    findings = [*words.intercepts(function), *words.shape(function)]
+    findings.append(f"The log likelihood is {function.fit.log_likelihood:.3f}.")
     warnings = []
     if function.fit.one_sided.any():
         warnings.append(
@@ -89,7 +92,7 @@ def _function(function: PreferenceFunction, named: bool) -> Section:
             "The Jeffreys penalty keeps the estimates finite, and their size is uncertain."
         )
     if not named:
-        findings.append("The named stimuli were tested too little to be given a preference each.")
+        findings.append("The named stimuli met too seldom to be given a preference each.")
         findings.extend(words.repeats(function.uncertainty))
         warnings.extend(words.few_individuals(function.uncertainty))
     return Section("Preference function", lead, _flagged(table), findings, warnings, digits="#.4g")
@@ -102,7 +105,10 @@ def between_groups(tests: pd.DataFrame, differences: pd.DataFrame) -> list[Secti
     findings = [words.group_test(row) for row in tests.itertuples()]
     if differences.empty:
         return [Section("Between groups", findings=findings)]
-    return [Section("Between groups", lead, differences, findings)]
+    noise = differences["difference"].abs() < 1e-6 * (differences["high"] - differences["low"])
+    differences = differences.assign(difference=differences["difference"].mask(noise, 0.0))
+    digits = "#.4g" if differences["quantity"].str.startswith("slope of ").any() else ".3f"
+    return [Section("Between groups", lead, differences, findings, digits=digits)]
 
 
 def _flagged(table: pd.DataFrame) -> pd.DataFrame:
@@ -143,16 +149,19 @@ def heading(column: str) -> str:
     return names.get(column, column.replace("_", " "))
 
 
+def as_text(values: pd.Series, digits: str) -> list[str]:
+    """A column's cells as they are shown."""
+    if heading(str(values.name)).endswith("P"):
+        return [words.p_number(value) for value in values]
+    if values.dtype.kind == "f":
+        return ["" if np.isnan(value) else format(value, "z" + digits) for value in values]
+    return [str(value) for value in values]
+
+
 def _table_lines(table: pd.DataFrame, digits: str) -> list[str]:
     columns = []
     for name, values in table.head(ROWS_SHOWN).items():
-        title = heading(name)
-        if title.endswith("P"):
-            cells = [words.p_number(value) for value in values]
-        elif values.dtype.kind == "f":
-            cells = ["" if np.isnan(value) else format(value, "z" + digits) for value in values]
-        else:
-            cells = [str(value) for value in values]
+        title, cells = heading(name), as_text(values, digits)
         width = max(map(len, [title, *cells]))
         align = str.rjust if values.dtype.kind in "fi" else str.ljust
         columns.append([align(cell, width) for cell in (title, *cells)])

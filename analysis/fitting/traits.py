@@ -1,102 +1,24 @@
 """A preference function: preference as a line, or a parabola, in measured traits."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from abm.engine.errors import InputError
 from analysis.estimation.comparison import RatioTest, likelihood_ratio
-from analysis.estimation.counts import ABSENT, Counts, Integers
-from analysis.estimation.design import UnidentifiableError, lay_out
+from analysis.estimation.counts import Integers
+from analysis.estimation.design import UnidentifiableError
 from analysis.estimation.joint import JointFit
 from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import Z_95
 from analysis.fitting.individuals import Uncertainty, two_sided, uncertainty
-from analysis.fitting.pooling import Pooled, pool
-from analysis.fitting.scale import finite_fit
-from analysis.trials.trials import Trait
+from analysis.fitting.pooling import Pooled
+from analysis.fitting.terms import SHAPES, Measured, trait_design
 
-SHAPES = ("linear", "peaked")
-MAX_TRAITS = 30
 BINS = 8
-
-
-@dataclass(frozen=True)
-class Measured:
-    """One trait in each test and place (NaN where unmeasured), in SDs from its mean."""
-
-    name: str
-    mean: float
-    sd: float
-    scores: Floats
-
-    @cached_property
-    def levels(self) -> Floats:
-        return np.unique(self.scores[~np.isnan(self.scores)])
-
-    @property
-    def square(self) -> str:
-        return f"{self.name} squared"
-
-
-def fit_traits(
-    table: pd.DataFrame,
-    rows: Counts,
-    traits: Sequence[Trait],
-    individual: Integers,
-    shape: str,
-    method: str,
-) -> "PreferenceFunction":
-    """Fit the function to one group's trials, which `table` and `rows` both hold."""
-    if rows.sizes.max() > 2:
-        raise InputError("--traits takes trials of one or two stimuli")
-    rows = _relabelled(rows, traits)
-    values = [
-        np.column_stack([table[t.of_a], table[t.of_b] if t.of_b else np.full(len(table), np.nan)])
-        for t in traits
-    ]
-    keys = [np.nan_to_num(column) for value in values for column in value.T]
-    pooled = pool(rows, *keys)
-    measured = []
-    for trait, value in zip(traits, values, strict=True):
-        value = np.where(rows.offered[:, :2] == ABSENT, np.nan, value)
-        if np.nanmin(value) == np.nanmax(value):
-            raise InputError(f"the trait {trait.name!r} is {value[0, 0]:g} in every trial")
-        mean, sd = float(np.nanmean(value)), float(np.nanstd(value))
-        measured.append(Measured(trait.name, mean, sd, (value[pooled.first] - mean) / sd))
-    if shape == "peaked" and all(len(trait.levels) < 3 for trait in measured):
-        raise InputError("a peaked function needs a trait with at least three different values")
-    fit = _fit(pooled.tests, measured, shape, method)
-    return PreferenceFunction(fit, pooled, tuple(measured), shape, individual)
-
-
-def _relabelled(rows: Counts, traits: Sequence[Trait]) -> Counts:
-    """Measured stimuli share one intercept, the first parameter. The rest keep their names."""
-    both = [trait.of_b is not None for trait in traits]
-    second = rows.offered[:, 1]
-    if any(both):
-        names = () if all(both) or (second == ABSENT).all() else ("second stimulus",)
-        relabelled = np.full_like(second, len(names))
-    else:
-        kept = np.unique(second[second != ABSENT])
-        names = tuple(rows.stimuli[index] for index in kept)
-        relabelled = 1 + np.searchsorted(kept, second)
-    offered = np.column_stack([0 * second, np.where(second == ABSENT, ABSENT, relabelled)])
-    return replace(
-        rows, stimuli=("(intercept)", *names), offered=offered, chosen=rows.chosen[:, :2]
-    )
-
-
-def _fit(tests: Counts, measured: Sequence[Measured], shape: str, method: str) -> JointFit:
-    terms = {trait.name: np.nan_to_num(trait.scores) for trait in measured}
-    if shape == "peaked":
-        terms |= {t.square: terms[t.name] ** 2 for t in measured if len(t.levels) > 2}
-    standard = tests.stimuli[np.bincount(tests.offered[:, 1] + 1, minlength=2)[1:].argmax()]
-    return finite_fit(lay_out(tests, reference=standard, covariates=terms), method)
+AVERAGE = "an average stimulus"
 
 
 @dataclass(frozen=True)
@@ -113,13 +35,24 @@ class PreferenceFunction:
     def uncertainty(self) -> Uncertainty:
         return uncertainty(self.fit, self.pooled, self.individual)
 
-    @property
+    @cached_property
     def zero(self) -> str:
-        """What a preference of 0 stands for."""
+        """What 0 stands for in the curves."""
         reference = self.fit.design.reference
         if reference is None:
             return "the threshold"
-        return "an average stimulus" if len(self.pooled.tests.stimuli) == 1 else reference
+        index = self.pooled.tests.stimuli.index(reference)
+        return AVERAGE if any(self._shares(trait)[index] for trait in self.traits) else reference
+
+    @cached_property
+    def intercepts(self) -> pd.DataFrame:
+        """The preference for each kind of stimulus when every trait is at its mean."""
+        names, theta = self.pooled.tests.stimuli, self.fit.best.theta
+        estimate = theta[: len(names)]
+        reach = Z_95 * self.uncertainty.errors(np.eye(len(names), len(theta)))
+        columns = {"stimulus": names, "estimate": estimate}
+        table = pd.DataFrame(columns | {"low": estimate - reach, "high": estimate + reach})
+        return table[table["stimulus"] != self.fit.design.reference]
 
     @cached_property
     def slopes(self) -> pd.DataFrame:
@@ -147,9 +80,11 @@ class PreferenceFunction:
             if trait.square not in self.fit.design.extras:
                 continue
             linear, square = self._weights(trait.name), self._weights(trait.square)
-            peak = low = high = np.nan
+            peak = low = high = se = np.nan
             if square @ theta < 0:
                 peak, low, high = -(linear @ theta) / (2 * square @ theta), -np.inf, np.inf
+                at_peak = (linear + 2 * peak * square)[None]
+                se = self.uncertainty.errors(at_peak)[0] / (-2 * square @ theta)
                 # The interval holds every x at which the slope could be 0: a quadratic in x.
                 x = np.array([-1.0, 0.0, 1.0])
                 slope = linear + 2 * np.outer(x, square)
@@ -158,23 +93,19 @@ class PreferenceFunction:
                 if quadratic[0] > 0:
                     low, high = np.sort(np.roots(quadratic).real)
             inside = bool(trait.levels[0] <= peak <= trait.levels[-1])
-            rows.append(
-                (trait.name, *(trait.mean + trait.sd * np.array([peak, low, high])), inside)
-            )
-        return pd.DataFrame(rows, columns=["trait", "peak", "low", "high", "within_range"])
+            place = trait.mean + trait.sd * np.array([peak, low, high])
+            rows.append((trait.name, *place, trait.sd * se, inside))
+        return pd.DataFrame(rows, columns=["trait", "peak", "low", "high", "se", "within_range"])
 
     @cached_property
     def curvature(self) -> RatioTest | None:
         """The test of parabolas against straight lines, if the traits allow one."""
         other = SHAPES[self.shape == "linear"]
-        if any(len(trait.levels) > 2 for trait in self.traits):
-            with suppress(UnidentifiableError):
-                fits = {
-                    self.shape: self.fit,
-                    other: _fit(self.pooled.tests, self.traits, other, "ml"),
-                }
-                dispersion = self.uncertainty.dispersion
-                return likelihood_ratio(fits["linear"], fits["peaked"], dispersion=dispersion)
+        with suppress(UnidentifiableError):
+            design = trait_design(self.pooled.tests, self.traits, other)
+            fits = {self.shape: self.fit, other: JointFit(design, "ml")}
+            dispersion = self.uncertainty.dispersion
+            return likelihood_ratio(fits["linear"], fits["peaked"], dispersion=dispersion)
         return None
 
     @cached_property
@@ -196,11 +127,18 @@ class PreferenceFunction:
         chosen = [False] * len(design.counts.stimuli) + [name == term for name in design.extras]
         return np.array(chosen, float)
 
+    def _shares(self, trait: Measured) -> Floats:
+        """For each intercept, its share of the stimuli in which the trait was measured."""
+        tests = self.pooled.tests
+        rows, places = np.nonzero(~np.isnan(trait.scores))
+        trials = np.bincount(tests.offered[rows, places], tests.trials[rows], len(tests.stimuli))
+        return np.asarray(trials / trials.sum())
+
     def _curve(self, trait: Measured, x: Floats) -> Floats:
-        weights = np.outer(x, self._weights(trait.name)) + np.outer(
-            x**2, self._weights(trait.square)
-        )
-        weights[:, 0] = 1
+        terms = self._weights(trait.name), self._weights(trait.square)
+        weights = np.outer(x, terms[0]) + np.outer(x**2, terms[1])
+        if self.zero != AVERAGE:
+            weights[:, : len(self.pooled.tests.stimuli)] = self._shares(trait)
         return weights
 
     def _binned(self, trait: Measured) -> tuple[Floats, Floats, Floats]:

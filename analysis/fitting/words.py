@@ -11,6 +11,7 @@ from analysis.fitting.scale import LEVEL, Scale
 from analysis.fitting.traits import PreferenceFunction
 
 FEW_INDIVIDUALS = 10
+INTERCEPTS_IN_WORDS = 10
 _MEANING = {
     "shift": "the threshold for responding moves when there is a choice",
     "gain": "stimuli are told apart more, or less, sharply when there is a choice",
@@ -40,8 +41,9 @@ def scale_meaning(scale: Scale) -> str:
             "response in half of the trials when offered alone, and one at 1 in 84%."
         )
     return (
-        f"Differences only, from {scale.reference}, since non-responses were not recorded. In units "
-        "of the chooser's noise (SD), with 95% intervals: a lead of 1 wins 76% of choices."
+        f"Differences only, from {scale.reference}, since non-responses were not recorded. In "
+        "units of the chooser's noise (SD), with 95% intervals: a lead of 1 wins 76% of choices. "
+        "The probit column, the estimate over root 2, is a Bradley-Terry coefficient."
     )
 
 
@@ -49,10 +51,13 @@ def one_sided(scale: Scale, method: str) -> Iterator[str]:
     flagged = scale.estimates.index[scale.estimates["one_sided"]].tolist()
     if flagged:
         used = "" if method != "ml" else ", used here as maximum likelihood has no finite answer"
+        cause, advice = "some outcome never happened", "Quote the near end of the interval."
+        if scale.reference is None and not np.nansum(scale.tests.no_response):
+            cause = "every trial had a response"
+            advice = "Quote the lower end of the interval, or the differences between stimuli."
         yield (
-            f"One-sided result for {listed(flagged)}: some outcome never happened, so the trials "
-            f"set a bound on one side only. The estimate is kept finite by the Jeffreys penalty{used}"
-            "; quote the near end of its interval."
+            f"One-sided result for {listed(flagged)}: {cause}, so the trials set a bound on one "
+            f"side only. Estimates are kept finite by the Jeffreys penalty{used}. {advice}"
         )
 
 
@@ -138,6 +143,15 @@ def best_model(scale: Scale) -> str:
     )
 
 
+def intercepts(function: PreferenceFunction) -> Iterator[str]:
+    zero = function.fit.design.reference or "the threshold"
+    for row in function.intercepts.head(INTERCEPTS_IN_WORDS).itertuples():
+        yield (
+            f"With every trait at its mean, {row.stimulus} lies {row.estimate:+.3f} from {zero} "
+            f"({row.low:.3f} to {row.high:.3f})."
+        )
+
+
 def shape(function: PreferenceFunction) -> Iterator[str]:
     if test := function.curvature:
         figures = f"likelihood ratio {test.statistic:.2f} on {test.df} df, {p_text(test.p_value)}"
@@ -152,7 +166,7 @@ def shape(function: PreferenceFunction) -> Iterator[str]:
         elif not row.within_range:
             yield f"{row.trait} has no peak within the range that was tested."
         elif np.isinf(row.low):
-            yield f"Preference is highest at {row.trait} = {row.peak:.4g}, but the peak is not certain."
+            yield f"Preference is highest at {row.trait} = {row.peak:.4g}, but may have no peak."
         else:
             yield (
                 f"Preference peaks at {row.trait} = {row.peak:.4g} "
@@ -166,8 +180,8 @@ def latency(row: Any) -> str:
     timed = f"{row.trials:,} timed {'choices' if paired else 'responses to a lone stimulus'}"
     if np.isnan(row.spearman):
         return (
-            f"The {timed} have a median latency of {row.median_latency:.4g}. A test needs latencies "
-            "that vary and tests that differ in difficulty: more stimuli, or --traits."
+            f"The {timed} have a median latency of {row.median_latency:.4g}. A test needs "
+            "latencies that vary and tests that differ in difficulty (more stimuli, or --traits)."
         )
     subject = "Harder choices" if paired else "Responses to less preferred stimuli"
     finding = (
@@ -183,12 +197,14 @@ def latency(row: Any) -> str:
 def group_test(row: Any) -> str:
     """One row of the tests between groups."""
     what = {
-        "preferences": "their preferences",
+        "preferences": "their preferences for the named stimuli",
         "relative preferences": "which stimuli they favour, apart from how readily they respond",
     }.get(row.differ_in, f"the {row.differ_in}")
     finding = "differ" if row.p_value < LEVEL else "do not clearly differ"
-    figures = f"chi-square {row.statistic:.2f} on {row.df:,} df, {p_text(row.p_value)}"
-    return f"The groups {finding} in {what} ({figures})."
+    figures = f"chi-square {row.statistic:.2f} on {row.df:,}"
+    if row.within_df > 0:
+        figures = f"F = {row.statistic / row.df:.2f} on {row.df:,} and {row.within_df:,.0f}"
+    return f"The groups {finding} in {what} ({figures} df, {p_text(row.p_value)})."
 
 
 def _joined(parts: list[str]) -> str:

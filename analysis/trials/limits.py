@@ -6,6 +6,8 @@ ROWS = 2_000_000
 COLUMNS = 2_000
 CELLS = 50_000_000
 STIMULI = 1_000
+MEASURED_STIMULI = 100_000
+"""With traits, names need no preference each: live males may all be different."""
 OFFERED = 10
 GROUPS = 1_000
 COUNT = 1_000_000_000

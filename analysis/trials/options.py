@@ -48,7 +48,7 @@ class ReadOptions:
     matrix: str | None = None
     """The table is a matrix of wins, in this direction: "rows-win" or "columns-win"."""
     traits: Names | None = None
-    """Columns of measured traits: COLUMN for the first stimulus, or FIRST:SECOND for both."""
+    """Columns of measured traits: COLUMN for the first stimulus, or FIRST:SECOND:... for each."""
     latency: str | None = None
     """The column with the time taken to choose."""
     never: Values | None = None

@@ -160,15 +160,22 @@ def finish(
     sheet: Sheet, table: pd.DataFrame, layout: str, silent_rows: int, traits: dict[Trait, Floats]
 ) -> Trials:
     """The table with its traits, and the account of it."""
+    sides = len(table.filter(like="stimulus_").columns)  # a side that is always empty has gone
+    traits = {Trait(trait.name, trait.columns[:sides]): values for trait, values in traits.items()}
     for trait, values in traits.items():
-        for name, column in zip((trait.of_a, trait.of_b), values.T, strict=False):
+        for name, column in zip(trait.columns, values.T, strict=False):
             table[name] = column
     left_out = tuple(sorted(sheet.left_out, key=lambda left: left.rows[0]))
     if table["no_response"].isna().all():
         sheet.notes.append("Non-responses were not recorded, which is not to say there were none.")
     if sheet.grid.header is not None and left_out:
         sheet.notes.append("Rows are counted from 1, without the column names.")
+    tallies = tally(table)
+    if flags.items(sheet.options.counts) and sheet.options.id is None and len(tallies) < len(table):
+        sheet.notes.append(
+            "Rows of one test are added up as independent trials. If a row is one animal, add --id."
+        )
     used = int(sheet.kept.sum()) - silent_rows
     notes = tuple(sheet.notes)
-    account = Account(sheet.source, layout, used, silent_rows, left_out, tally(table), notes)
+    account = Account(sheet.source, layout, used, silent_rows, left_out, tallies, notes)
     return Trials(table, account, tuple(traits))

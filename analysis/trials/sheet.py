@@ -62,7 +62,11 @@ class Sheet:
 
     def row_at(self, place: int) -> list[str]:
         """The cells of the row at this place, counted from 0."""
-        return [as_text(cell) for cell in self.cells.iloc[place]]
+        return self.rows_at([place])[0]
+
+    def rows_at(self, places: list[int]) -> list[list[str]]:
+        """The cells of several rows."""
+        return [list(map(as_text, row)) for row in self.cells.iloc[places].to_numpy(object)]
 
     def pass_over(self, rows: Integers, reason: str) -> None:
         """Record rows, by number, that are not in the fit."""

@@ -73,7 +73,7 @@ def sums_the_rest(sheet: Sheet, rows: Mask) -> Mask:
 def foot(sheet: Sheet, naming: set[int], totals: Mask) -> list[int]:
     """The places of the last rows, as far up as they are statistics or notes."""
     places = np.flatnonzero(sheet.kept).tolist()
-    trials = [sheet.row_at(place) for place in places[: min(20, (len(places) + 1) // 2)]]
+    trials = sheet.rows_at(places[: min(20, (len(places) + 1) // 2)])
     always_filled = [i for i in range(len(sheet.names)) if all(row[i] for row in trials)]
     found: list[int] = []
     doubtful: list[int] = []  # such as SD, which is a statistic if a mean stands above it

@@ -1,9 +1,11 @@
 """Trials summed for each group and test."""
 
 from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from analysis.trials.trials import Tally
 
@@ -15,28 +17,33 @@ def tally(table: pd.DataFrame) -> tuple[Tally, ...]:
     """
     letters = [letter for letter in ascii_lowercase if f"stimulus_{letter}" in table]
     offered = np.column_stack([table[f"stimulus_{letter}"].cat.codes for letter in letters])
-    chosen = table[[f"chose_{letter}" for letter in letters]].to_numpy()
+    chosen = np.column_stack([table[f"chose_{letter}"] for letter in letters])
     group, unknown = table["group"].cat.codes.to_numpy(), table["no_response"].isna().to_numpy()
     order = np.argsort(offered, axis=1, kind="stable")
-    kinds = pd.DataFrame(np.column_stack([group, unknown, np.take_along_axis(offered, order, 1)]))
-    test = kinds.groupby(list(kinds), sort=False).ngroup().to_numpy()
-    counts = np.column_stack([np.take_along_axis(chosen, order, 1), table["no_response"].fillna(0)])
-    totals = pd.DataFrame(counts.astype(np.int64)).groupby(test).sum().to_numpy()
+    test = numbered_alike(group, unknown, *np.take_along_axis(offered, order, 1).T)
+    counts = [*np.take_along_axis(chosen, order, 1).T, np.nan_to_num(table["no_response"])]
+    totals = np.column_stack([np.bincount(test, column) for column in counts]).astype(np.int64)
 
     first = np.unique(test, return_index=True)[1]
     first = first[np.argsort(group[first], kind="stable")]
     totals = totals[test[first]]
     as_written = np.take_along_axis(totals[:, :-1], np.argsort(order[first], axis=1), 1)
-    names, groups = list(table["stimulus_a"].cat.categories), list(table["group"].cat.categories)
-    parts = (group[first], offered[first], as_written, totals[:, -1], unknown[first])
+    names = table["stimulus_a"].cat.categories.to_numpy(object)[offered[first]]
+    groups = table["group"].cat.categories.to_numpy(object)[group[first]]
+    sizes = (offered[first] >= 0).sum(axis=1)
+    silences = totals[:, -1].astype(object)
+    silences[unknown[first]] = None
+    parts = (groups, names, as_written, sizes, silences)
     return tuple(
-        Tally(
-            groups[code],
-            tuple(names[i] for i in stimuli if i >= 0),
-            tuple(wins[: len(stimuli) - stimuli.count(-1)]),
-            None if unrecorded else silent,
-        )
-        for code, stimuli, wins, silent, unrecorded in zip(
-            *(p.tolist() for p in parts), strict=True
-        )
+        Tally(name, tuple(stimuli[:size]), tuple(wins[:size]), silent)
+        for name, stimuli, wins, size, silent in zip(*(p.tolist() for p in parts), strict=True)
     )
+
+
+def numbered_alike(*keys: NDArray[Any]) -> NDArray[np.intp]:
+    """A number for each row, shared by rows that agree in every key, in order of appearance."""
+    number = np.zeros(len(keys[0]), np.intp)
+    for key in keys:
+        codes, distinct = pd.factorize(key)
+        number = pd.factorize(number * len(distinct) + codes)[0]
+    return number

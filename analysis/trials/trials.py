@@ -19,8 +19,7 @@ class Trait:
     """A measured trait, and the columns of `Trials.table` that hold it."""
 
     name: str
-    of_a: str
-    of_b: str | None = None  # None where only the first stimulus was measured
+    columns: tuple[str, ...]  # for the first stimulus, the second, ... as far as they were measured
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def fit(
     decimal: Annotated[One, _flag("point|comma", "The decimal mark, if it is in doubt.")] = None,
     by: Annotated[Many, _flag("COL", "Fit each group apart, and compare them.")] = None,
     id: Annotated[One, _flag("COL", "Who chose; allows for repeated trials.")] = None,
-    traits: Annotated[Many, _flag("COL,A:B", "Traits of the first stimulus, or of both.")] = None,
+    traits: Annotated[Many, _flag("COL,A:B", "Traits of the first stimulus, or of each.")] = None,
     shape: Annotated[str, _flag("linear|peaked", "The preference function's shape.")] = "linear",
     latency: Annotated[One, _flag("COL", "Test whether harder choices are slower.")] = None,
     never: Annotated[Many, _flag("VALUE", "A latency that stands for never.")] = None,
@@ -67,9 +67,11 @@ def fit(
     from analysis.fitting.fit import fit as fit_trials
 
     result = fit_trials(file, **options)
+    # Files come first, so that a reader who closes the pipe early still has them.
+    report = output and write_fit(result, output)
     if as_json:
         print_json(result.to_dict())
     else:
         print(result)
-    if output is not None:
-        say(f"Wrote {write_fit(result, output)}")
+    if report:
+        say(f"Wrote {report}")

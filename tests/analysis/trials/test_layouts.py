@@ -159,7 +159,7 @@ def test_rows_of_one_trial_are_joined_with_their_traits(read, tallies):
     assert tallies(LONG, **BY_TRIAL) == {"a b": (1, 0, 1), "c b": (0, 1, 0)}
     trials = read(LONG, traits="size", **BY_TRIAL)
     (trait,) = trials.traits
-    assert trials.table[[trait.of_a, trait.of_b]].to_numpy().tolist() == [[3, 4], [5, 4], [3, 4]]
+    assert trials.table[list(trait.columns)].to_numpy().tolist() == [[3, 4], [5, 4], [3, 4]]
     assert (trials.account.used, trials.account.no_response) == (4, 2)
 
 
