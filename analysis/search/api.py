@@ -26,6 +26,7 @@ from analysis.search.observed import (
     unmated_table,
 )
 from analysis.search.optimal import policy_for as best_policy
+from analysis.search.optimum import highest_cost
 from analysis.search.plots import (
     plot_acceptance,
     plot_decision_times,
@@ -42,6 +43,7 @@ __all__ = [
     "encounters",
     "error_rate",
     "evidence_curve",
+    "highest_cost",
     "mate_quality_distribution",
     "mate_quality_table",
     "mating_order_table",

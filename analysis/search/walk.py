@@ -19,7 +19,7 @@ from analysis.search.assessment import Assessment, by_time
 from analysis.search.evidence import LinearEvidence, evidence
 from analysis.theory import NoTheoryError
 
-WIDEST = 350  # the distance between the bounds, in SDs of one step
+MOST_NODES = 735  # the work grows with the cube of this, and here takes a few seconds
 
 _ONE_WAY = 7.0  # with a drift of this many SDs, one step in 1e12 goes against it
 _BATCH = 250_000  # matrix entries at a time, which keeps them in the cache
@@ -33,14 +33,16 @@ class Walk(Assessment):
         super().__init__(world)
         self.evidence = source = evidence(world)
         bound = world.bound
-        # The log-likelihood ratio bends on a scale of its own, however wide the steps are.
-        detail = source.spread if isinstance(source, LinearEvidence) else min(source.spread, 0.9)
-        if not 2 * bound <= WIDEST * detail:
+        span = 2 * bound / source.spread
+        # Measured to keep errors near 1e-10. The log-likelihood ratio bends on a scale of its own,
+        # so the wider its steps are, the more nodes each needs.
+        per_step = 2.1 if isinstance(source, LinearEvidence) else 2.1 + 1.5 * source.spread
+        if not span * per_step <= MOST_NODES:
             raise NoTheoryError(
-                f"the bounds are {2 * bound / detail:.3g} steps of noise apart, and the theory of "
-                f"the walk is limited to {WIDEST}; process=diffusion has no such limit"
+                f"the bounds are {span:.3g} steps of noise apart, and the theory of the walk is "
+                f"limited to {MOST_NODES / per_step:.0f}; process=diffusion has no such limit"
             )
-        unit, weights = unit_legendre(10 + 2 * math.ceil(2 * bound / detail))
+        unit, weights = unit_legendre(8 + 2 * math.ceil(span * per_step / 2))
         nodes = bound * (2 * unit - 1)
         origins = np.append(nodes, source.start)
         # Which look leads from where to where is the same for every male; only its chance differs.
