@@ -1,14 +1,12 @@
 """The models that the commands know, each with its theory, its optimiser and its plot."""
 
 import importlib
-import importlib.util
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from abm.engine.errors import InputError, unknown
+from analysis.evolution.selection import Selection
 from analysis.theory import Optimum, Theory
 
 if TYPE_CHECKING:
@@ -28,7 +26,7 @@ class Entry:
 
     `theory` and `optimize` take its parameters, and may raise `NoTheoryError`. `theory_of_run`
     is for theory that depends on what a seed drew, such as where callers sit; where it gives None,
-    `theory` applies.
+    `theory` applies. `selection` tells `evolve` what pays; by default, the outcome `payoff`.
     """
 
     model: ModelClass
@@ -36,6 +34,7 @@ class Entry:
     optimize: Callable[[Any], Optimum] | None = None
     plot: Callable[["Result"], "Figure"] | None = None
     theory_of_run: Callable[["Result"], Theory | None] | None = None
+    selection: Callable[[Any], Selection] = lambda world: Selection()
 
 
 _entries: dict[str, Entry] = {}
@@ -72,14 +71,3 @@ def entry(model: ModelClass | str) -> Entry:
     if isinstance(model, str):
         raise unknown("model", name, model_names())
     return Entry(model)
-
-
-def load_plugin(file: str | Path) -> None:
-    """Run a user's Python file, so that the rules and models in it are registered."""
-    path = Path(file).resolve()
-    spec = importlib.util.spec_from_file_location(f"matechoice_plugin_{path.stem}", path)
-    if not path.is_file() or not spec:
-        raise InputError(f"the plugin must be a Python file that exists, got {file}")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    # Compiled from the text: Python's own cache misses an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))

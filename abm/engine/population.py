@@ -75,14 +75,17 @@ class Population:
         turns["row"] = np.arange(len(turns))
         return turns[np.lexsort((turns["lot"], turns["time"]))], lots
 
-    def live(self, pause: Callable[[], None] = lambda: None) -> None:
-        """Let everyone act to the end, calling `pause` every few milliseconds."""
+    def live(self, pause: Callable[[], None] = lambda: None, most: int = MOST_ACTIONS) -> None:
+        """Let everyone act to the end, calling `pause` every few milliseconds.
+
+        Animals who live alone are given up on after `most` actions.
+        """
         if self.design.coupled:
             for _ in self.turns():
                 pause()
             self.catch_up()
         else:
-            self.act_alone(range(len(self.animals)), self.design.max_time, MOST_ACTIONS, pause)
+            self.act_alone(range(len(self.animals)), self.design.max_time, most, pause)
 
     def act_alone(
         self, rows: range, until: float, each: int, pause: Callable[[], None] = lambda: None

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from itertools import islice
+from typing import TypeVar
 
 from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate, Tally, merge
@@ -13,7 +14,8 @@ from abm.engine.population import BLOCK, Population, check_that_it_ends
 from abm.engine.setup import Setup
 
 Pause = Callable[[], None]
-Task = Callable[[Pause], list[Tally]]
+T = TypeVar("T")
+Task = Callable[[Pause], T]
 
 MOST_THREADS = 1024
 BLOCKS_A_TASK = 32
@@ -35,8 +37,7 @@ def run(
     def report() -> None:
         progress(finished / count)
 
-    alone = threads == 1 or count == 1
-    for tallies in (task(report) for task in tasks) if alone else _spread(tasks, threads, report):
+    for tallies in in_order(tasks, min(threads, count), report):
         for tally in tallies:
             merge(total, tally)
         finished += 1
@@ -61,14 +62,14 @@ def check_that_it_compiles(setup: Setup) -> None:
         )
 
 
-def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task]]:
+def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task[list[Tally]]]]:
     """The number of tasks, and the tasks: one a replicate, or one for every few blocks."""
     design = setup.design
     size = design.count
     if not design.coupled:
         size = BLOCK * max(1, min(BLOCKS_A_TASK, design.count // (16 * threads * BLOCK)))
 
-    def task(replicate: int, members: range) -> Task:
+    def task(replicate: int, members: range) -> Task[list[Tally]]:
         def work(pause: Pause) -> list[Tally]:
             step = size if design.coupled else BLOCK
             population, tallies = Population(setup, seed, replicate, members[:step]), []
@@ -87,8 +88,11 @@ def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task]]
     return len(replicates) * len(firsts), tasks
 
 
-def _spread(tasks: Iterator[Task], threads: int, report: Pause) -> Iterator[list[Tally]]:
+def in_order(tasks: Iterator[Task[T]], threads: int, report: Pause = lambda: None) -> Iterator[T]:
     """Run tasks on threads, a few ahead, and give their results in order."""
+    if threads == 1:
+        yield from (task(report) for task in tasks)
+        return
     stopped = threading.Event()
 
     def stop_if_asked() -> None:
@@ -96,7 +100,7 @@ def _spread(tasks: Iterator[Task], threads: int, report: Pause) -> Iterator[list
             raise CancelledError
 
     pool = ThreadPoolExecutor(threads)
-    ahead: deque[Future[list[Tally]]] = deque()
+    ahead: deque[Future[T]] = deque()
     try:
         while True:
             room = 4 * threads - len(ahead)

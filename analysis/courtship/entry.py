@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from abm.courtship.model import Courtship
 from analysis.catalogue import register_model
+from analysis.courtship.selection import selection
 from analysis.courtship.theory import optimize, theory
 
 if TYPE_CHECKING:
@@ -18,4 +19,4 @@ def plot(result: "Result") -> "Figure":
     return plot_result(result)
 
 
-register_model(Courtship, theory=theory, optimize=optimize, plot=plot)
+register_model(Courtship, theory=theory, optimize=optimize, plot=plot, selection=selection)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from abm.search.model import MateSearch
 from analysis.catalogue import register_model
 from analysis.search.optimum import optimize
+from analysis.search.selection import selection
 from analysis.search.theory import theory
 
 if TYPE_CHECKING:
@@ -19,4 +20,4 @@ def _plot(result: "Result") -> "Figure":
     return plot_result(result)
 
 
-register_model(MateSearch, theory=theory, optimize=optimize, plot=_plot)
+register_model(MateSearch, theory=theory, optimize=optimize, plot=_plot, selection=selection)

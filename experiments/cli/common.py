@@ -34,8 +34,9 @@ Plugins = Annotated[
 _FLAGS = {"seed": "seed", "rng": "seed", "threads": "threads", "engine": "engine"}
 
 
-def read_settings(words: Iterable[str] | None) -> dict[str, Any]:
-    """`name=value` words as a dictionary. The parameter classes make numbers of the values."""
+def read_settings(words: Iterable[str] | None, *options: str) -> dict[str, Any]:
+    """`name=value` words as a dictionary of text. The command's own `options` are pointed out."""
+    flags = _FLAGS | {name: name.replace("_", "-") for name in options}
     values: dict[str, Any] = {}
     for word in words or ():
         name, equals, value = word.partition("=")
@@ -44,17 +45,24 @@ def read_settings(words: Iterable[str] | None) -> dict[str, Any]:
             raise InputError(f"give parameters as name=value, with no spaces, got {word!r}")
         if name in values:
             raise InputError(f"{name} is given twice, as {values[name]} and as {value}")
-        if name in _FLAGS:
-            raise InputError(f"{name} is not a parameter; give it as --{_FLAGS[name]} {value}")
+        if name in flags:
+            raise InputError(f"{name} is not a parameter; give it as --{flags[name]} {value}")
         values[name] = value.strip()
     return values
 
 
 def load_plugins(files: Iterable[Path] | None) -> None:
-    from analysis.catalogue import load_plugin
+    from analysis import plugins
 
-    for file in files or ():
-        load_plugin(file)
+    plugins.load_plugins(files)
+
+
+def check_settings(model: str, values: Mapping[str, Any]) -> None:
+    """Refuse what is no parameter, lest `progress=1` pass for an option of the Python function."""
+    from abm.engine.setup import Setup
+    from analysis.catalogue import model_class
+
+    Setup(model_class(model), values)
 
 
 def say(message: str) -> None:

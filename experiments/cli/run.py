@@ -13,6 +13,7 @@ from experiments.cli.common import (
     Seed,
     Settings,
     Threads,
+    check_settings,
     load_plugins,
     print_json,
     print_settings,
@@ -44,12 +45,10 @@ def run(
     files = [*FILES, "agents.csv"] if agents else FILES
     output = Output(out, overwrite=overwrite, files=files) if out or agents else None
 
-    from abm.engine.setup import Setup
-    from analysis.catalogue import model_class
     from analysis.simulation import simulate
 
     load_plugins(plugin)
-    Setup(model_class(model), values)  # or `progress=1` would pass for one of simulate's options
+    check_settings(model, values)
     values["engine"] = engine
     result = simulate(model, rng=seed, threads=threads, **values)
     table = result.table()

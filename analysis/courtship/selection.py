@@ -1,0 +1,24 @@
+"""Selection on courting males, and the threshold that it should find."""
+
+from abm.courtship.parameters import CourtshipWorld
+from analysis.courtship.theory import competing, fixed_outcomes, optimize
+from analysis.evolution.selection import Selection
+
+
+def selection(world: CourtshipWorld) -> Selection:
+    """A fixed threshold evolves beside its optimum; a learner's memory and knowledge have none."""
+    best, fixed = optimize(world), world.strategy == "fixed"
+    # With an evolved first threshold a male would have nothing left to learn.
+    held = () if fixed else ("initial_threshold", "slope_scale")
+    optimum = {"initial_threshold": best.strategy["initial_threshold"]}
+    if competing(world):
+        return Selection(
+            "matings", held, lives=2, generations=200, optimum=optimum if fixed else {},
+            best=best.outcomes["matings"], best_name="best reply to itself",
+            note="males compete, so selection does not maximise the population's matings",
+        )  # fmt: skip
+    return Selection(
+        "matings", held, lives=8, generations=300, optimum=optimum if fixed else {},
+        best=best.outcomes["matings"], best_name="best fixed threshold",
+        unchoosy=fixed_outcomes(world, 0.0)[0]["matings"],
+    )  # fmt: skip

@@ -1,0 +1,37 @@
+"""Selection on searching females, and the strategy that it should find."""
+
+from dataclasses import replace
+
+from abm.engine.errors import InputError
+from abm.search.parameters import SearchWorld
+from analysis.evolution.selection import Selection
+from analysis.search.classic import NoChoice
+from analysis.search.optimum import optimize
+from analysis.search.theory import theory
+from analysis.theory import NoTheoryError
+
+
+def selection(world: SearchWorld) -> Selection:
+    """A rule is held against its own best strategy or, without one, the best of all policies."""
+    if world.males:
+        raise InputError(
+            f"evolve needs an endless pool, since an unmated female has no payoff; "
+            f"got males={world.males}"
+        )
+    known = Selection(
+        held=("gain",),  # it only sets the scale of the bound and the start
+        scales={"threshold": 6 * world.quality_sd},
+        unchoosy=NoChoice(world).outcomes()["payoff"],
+    )
+    try:
+        best = optimize(world)
+    except NoTheoryError:
+        try:
+            ceiling = theory(world.model_copy(update={"rule": "optimal"})).values["payoff"]
+        except NoTheoryError as error:
+            return replace(known, note=f"theory has no optimum here: {error}")
+        return replace(known, best=ceiling, best_name="optimal policy")
+    payoff = best.outcomes["payoff"]
+    if payoff == known.unchoosy:  # any strategy that accepts unseen is as good as another
+        return replace(known, best=payoff, note=best.note)
+    return replace(known, optimum=best.strategy, best=payoff)
