@@ -50,7 +50,6 @@ if TYPE_CHECKING:
     from abm.search.parameters import SearchWorld as SearchWorld
     from abm.version import __version__ as __version__
     from analysis import style as style
-    from analysis.catalogue import load_plugin as load_plugin
     from analysis.catalogue import register_model as register_model
     from analysis.chorus import api as chorus  # noqa: F401
     from analysis.chorus.power import power as power
@@ -59,6 +58,7 @@ if TYPE_CHECKING:
     from analysis.description import describe as describe
     from analysis.evolution.run import evolve as evolve
     from analysis.fitting.fit import fit as fit
+    from analysis.plugins import load_plugin as load_plugin
     from analysis.prediction import optimize as optimize
     from analysis.prediction import theory as theory
     from analysis.result import Result as Result
@@ -77,6 +77,7 @@ if TYPE_CHECKING:
     from experiments.server import api as server  # noqa: F401
     from experiments.server.serve import serve as serve
     from experiments.sweep.estimate import estimate_sweep as estimate_sweep
+    from experiments.sweep.results import open_sweep as open_sweep
     from experiments.sweep.run import sweep as sweep
 
 # The imports above are the one list of public names: type checkers read them, and so does this.
