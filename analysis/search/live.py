@@ -9,8 +9,6 @@ import math
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
 from abm.search.model import MateSearch
 from analysis import style
@@ -20,7 +18,6 @@ from analysis.search import observed, plots
 FEMALES_DRAWN = 2000
 PATHS_DRAWN = 30
 _ACTIONS_REPLAYED = 100_000
-_ASSESSING = style.PALETTE[3]
 
 
 def draw_females(model: MateSearch, ax: Axes) -> None:
@@ -32,14 +29,15 @@ def draw_females(model: MateSearch, ax: Axes) -> None:
     low, high = middle - 3.5 * sd, middle + 4 * sd
     assessing = everyone["assessing"] & ~everyone["done"]
     searching = ~everyone["assessing"] & ~everyone["done"]
-    still_to_go = np.clip((everyone["clock"] - model.clock) / (journey or 1), 0, 1)
+    # Multiples of two irrationals spread the dots evenly, and keep each in her own place.
+    height, lag = (everyone["index"] * ratio % 1 for ratio in (0.7548776662, 0.5698402910))
+    still_to_go = np.clip((everyone["clock"] - model.clock + lag) / (journey + 1), 0, 1)
     lanes = {
         "searching": (searching, high - (high - low) * (0.02 + 0.96 * still_to_go), style.GREY),
-        "assessing": (assessing, everyone["male_quality"], _ASSESSING),
+        "assessing": (assessing, everyone["male_quality"], plots.ASSESSING),
         "mated": (everyone["mated"], everyone["mate_quality"], _colour(model)),
     }
     drawn = np.arange(len(everyone)) < FEMALES_DRAWN
-    height = (everyone["index"] * 0.6180339887) % 1  # spreads them evenly, each in her own place
     size = np.clip(90 / math.sqrt(drawn.sum()), 2, 6)
     for floor, (name, (inside, x, colour)) in zip((2.1, 1, 0), lanes.items(), strict=True):
         shown = inside & drawn
@@ -54,32 +52,6 @@ def draw_females(model: MateSearch, ax: Axes) -> None:
     ax.spines["left"].set_visible(False)
 
 
-def plot_evidence(paths: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
-    """Evidence look by look, one line an encounter, between the bounds.
-
-    `paths` has the columns encounter, male_looks, evidence, bound, accepted and assessing.
-    """
-    figure, ax = style.axes(ax)
-    starts = np.flatnonzero(np.diff(paths["encounter"].to_numpy())) + 1
-    lines = np.split(paths[["male_looks", "evidence"]].to_numpy(), starts)
-    ends = paths.iloc[np.append(starts, len(paths))[: len(paths)] - 1]
-    accepted, open_ = ends["accepted"].to_numpy(), ends["assessing"].to_numpy()
-    for name, colour, these in (
-        ("rejected", style.GREY, ~accepted & ~open_),
-        ("accepted", style.colour(rule), accepted),
-        ("assessing", _ASSESSING, ~accepted & open_),
-    ):
-        chosen = [lines[number] for number in np.flatnonzero(these)]
-        ax.add_collection(LineCollection(chosen, color=colour, lw=0.9, alpha=0.8, label=name))
-        last = ends[["male_looks", "evidence"]].to_numpy()[these]
-        ax.plot(*last.T, "o", color=colour, ms=3)
-    ax.autoscale_view()
-    ax.locator_params(axis="x", integer=True)
-    ax.set(xlabel="Looks at one male", ylabel="Evidence")
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 0.97), ncols=3, handlelength=1.2)
-    return figure
-
-
 def draw_evidence(model: MateSearch, ax: Axes) -> None:
     """The latest encounters of the first few females."""
     paths, longest, reach = _paths(model)
@@ -87,7 +59,7 @@ def draw_evidence(model: MateSearch, ax: Axes) -> None:
     reached = np.flatnonzero(paths["action"].to_numpy() <= taken)
     encounters = paths["encounter"].to_numpy()[reached]
     latest = np.isin(encounters, np.unique(encounters)[-PATHS_DRAWN:])
-    plot_evidence(paths.iloc[reached[latest]], ax, model.parameters["rule"])
+    plots.plot_evidence(paths.iloc[reached[latest]], ax, model.parameters["rule"])
     if len(bounds := _bounds(model, longest)):
         looks = np.linspace(0, longest, len(bounds))
         ax.plot(looks, bounds, looks, -bounds, color=style.INK, lw=1)

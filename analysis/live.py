@@ -1,0 +1,137 @@
+"""Plots of a model while it runs. Each model's own are in its `live.py`.
+
+A view draws a model as it is now, on axes that it is given. Whatever holds for a whole run, such
+as its theory, is worked out `once`, so that a frame costs the same however long the run has been.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from abm.engine.model import Model
+from abm.engine.outcomes import Estimate
+from analysis import style
+from analysis.result import Result
+from analysis.theory import Theory
+
+T = TypeVar("T")
+
+MOST_POINTS = 200  # along one line
+FEWEST = 5  # values, below which an interval means little
+
+
+@dataclass(frozen=True)
+class View:
+    """A plot of a running model: `draw(model, ax)`, under a title and a line of explanation."""
+
+    title: str
+    draw: Callable[[Any, Axes], object]
+    caption: str = ""
+
+
+def once(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Keep what a function gives for each model, for as long as that model is in use."""
+    known: WeakKeyDictionary[Model[Any], T] = WeakKeyDictionary()
+
+    @functools.wraps(function)
+    def remembered(model: Model[Any]) -> T:
+        if model not in known:
+            known[model] = function(model)
+        return known[model]
+
+    return remembered
+
+
+@once
+def whole_run(model: Model[Any]) -> Result:
+    """The run as one that will finish: it has no outcomes, but has theory and can be replayed."""
+    return Result(model.setup, model.seed, {"unfinished": Estimate(0.0, math.nan, 0)})
+
+
+def goal(model: Model[Any]) -> Theory:
+    """What the outcomes should be once the run is over."""
+    return whole_run(model).theory
+
+
+def running_mean(x: ArrayLike, values: ArrayLike) -> pd.DataFrame:
+    """The `mean` and `se` of the values so far, at up to `MOST_POINTS` of the rising `x`."""
+    at, seen = np.asarray(x, dtype=float), np.asarray(values, dtype=float)
+    count = np.unique(np.linspace(FEWEST, len(seen), MOST_POINTS).round().astype(int))
+    count = count[(count >= FEWEST) & (count <= len(seen))]
+    origin = seen[0] if len(seen) else 0.0  # keeps the squares accurate far from zero
+    total, squares = (np.cumsum((seen - origin) ** power)[count - 1] for power in (1, 2))
+    variance = (squares - total**2 / count).clip(0) / (count - 1)
+    table = {"x": at[count - 1], "mean": origin + total / count, "se": np.sqrt(variance / count)}
+    return pd.DataFrame(table)
+
+
+def plot_running(
+    table: pd.DataFrame,
+    expected: Theory,
+    outcome: str,
+    ax: Axes | None = None,
+    colour: str = style.PALETTE[0],
+) -> Figure:
+    """A table of x, mean and se as a line in its 95% band, with what theory expects at the end."""
+    figure, ax = style.axes(ax)
+    x, mean, se = (table[name].to_numpy() for name in ("x", "mean", "se"))
+    ax.fill_between(x, mean - 1.96 * se, mean + 1.96 * se, color=colour, alpha=0.2, lw=0)
+    ax.plot(x, mean, color=colour, marker="o", ms=4, markevery=slice(-1, None), label="agents")
+    if outcome in expected.values:
+        ax.axhline(expected.values[outcome], color=style.INK, lw=1, label="theory")
+    elif outcome in expected.yardstick:
+        name = style.text(expected.yardstick_name.replace("_", " "))
+        ax.axhline(expected.yardstick[outcome], color=style.INK, lw=1, ls="--", label=name)
+    ax.legend(loc="upper right", ncols=2)
+    low, high = ax.get_ylim()
+    ax.set_ylim(low, high + 0.15 * (high - low))  # room for the legend
+    return figure
+
+
+def draw_outcome(outcome: str, model: Model[Any], ax: Axes) -> None:
+    """Any outcome step by step, as the model's DataCollector recorded it."""
+    recorded = model.datacollector.model_vars[outcome]
+    steps = np.unique(np.linspace(1, len(recorded), min(len(recorded), MOST_POINTS)).astype(int))
+    means = np.array([recorded[step - 1] for step in steps], dtype=float)
+    table = pd.DataFrame({"x": steps * model.setup.design.tick, "mean": means, "se": math.nan})
+    plot_running(table, goal(model), outcome, ax)
+    now, unit = model.outcomes[outcome], model.setup.labels[outcome][1]
+    style.points(ax, [model.clock], [now.value], [now.se], color=style.PALETTE[0])
+    if math.isfinite(now.se):
+        low, high = ax.get_ylim()
+        ax.set_ylim(min(low, now.value - 2.2 * now.se), max(high, now.value + 2.2 * now.se))
+    label = outcome.replace("_", " ").capitalize() + (f" ({unit})" if unit else "")
+    ax.set(xlabel="Time", ylabel=style.text(label), xlim=(0, max(10, 1.05 * model.clock)))
+
+
+def draw_progress(model: Model[Any], ax: Axes) -> None:
+    """The share of animals who are done, against time."""
+    done = 1 - np.array(model.datacollector.model_vars["unfinished"][:: _stride(model)] or [1.0])
+    times = (1 + np.arange(len(done)) * _stride(model)) * model.setup.design.tick
+    now = model.population.animals["done"].mean()
+    x, y = [0, *times[: model.ticks], model.clock], [0, *done[: model.ticks], now]
+    ax.fill_between(x, y, color=style.PALETTE[0], alpha=0.2, lw=0)
+    ax.plot(x, y, color=style.PALETTE[0])
+    ax.set(xlabel="Time", ylabel="Share done", xlim=(0, max(10, model.clock)), ylim=(0, 1.02))
+
+
+def _stride(model: Model[Any]) -> int:
+    return 1 + model.ticks // MOST_POINTS
+
+
+def general_views(model: Model[Any]) -> list[View]:
+    """What can be shown of any model: its progress, and its first few outcomes."""
+    outcomes = [(name, meaning) for name, (meaning, _) in model.setup.labels.items()][:-1]
+    return [
+        View("Progress", draw_progress, "Animals who have finished."),
+        *(View(name, functools.partial(draw_outcome, name), what) for name, what in outcomes[:5]),
+    ]

@@ -1,0 +1,1 @@
+"""The Mesa server: a page for each model."""

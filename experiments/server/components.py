@@ -1,0 +1,115 @@
+"""Components for SolaraViz. Each takes the model, and follows it as it steps."""
+
+import logging
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import solara
+from matplotlib.axes import Axes
+from mesa.visualization.utils import update_counter
+
+from abm.engine.errors import InputError, unknown
+from abm.engine.model import Model
+from analysis.live import View
+from analysis.theory import NoTheoryError
+from experiments.server import record
+from experiments.server.canvas import Canvas
+from experiments.server.page import page_of
+
+Component = Callable[[Model[Any]], Any]
+
+_FIT = ".mc-frame { max-height: 360px; object-fit: contain; }"  # a cell of SolaraViz's grid
+
+
+def explain(error: Exception) -> str:
+    """An error as a page shows it. One that nobody foresaw also leaves its traceback."""
+    if isinstance(error, InputError | NoTheoryError):
+        return str(error)
+    logging.getLogger("matechoice").error("the model failed", exc_info=error)
+    return f"{type(error).__name__}: {error}"
+
+
+@solara.component
+def Plot(model: Model[Any], view: View) -> None:
+    update_counter.get()
+    canvas = solara.use_memo(lambda: Canvas(view), [model, view])
+    frame = solara.use_memo(lambda: _frame(canvas, model), [canvas, model.ticks])
+    with solara.Div(classes=["mc-plot"]):
+        solara.Style(_FIT)
+        solara.Text(view.title, classes=["mc-title"], style="font-weight: 600; margin-right: 0.6em")
+        solara.Text(view.caption, classes=["mc-caption"], style="opacity: 0.7; font-size: 0.85em")
+        if isinstance(frame, bytes):
+            solara.Image(frame, width="100%", classes=["mc-frame"])
+        else:
+            solara.Warning(frame, dense=True)
+
+
+def _frame(canvas: Canvas, model: Model[Any]) -> bytes | str:
+    try:
+        return canvas.frame(model)
+    except Exception as error:  # one plot that cannot be drawn must not take the others with it
+        return f"This cannot be drawn: {explain(error)}"
+
+
+def _component(view: View) -> Component:
+    """SolaraViz would wrap a plain function anew at each render, and so lose its canvas."""
+
+    @solara.component
+    def OnePlot(model: Model[Any]) -> None:
+        Plot(model, view)
+
+    return OnePlot
+
+
+def plot(draw: Callable[[Any, Axes], object], title: str = "", caption: str = "") -> Component:
+    """A component that calls `draw(model, ax)` for each frame, on axes that it has emptied."""
+    return _component(View(title, draw, caption))
+
+
+def plots(model: Model[Any], *titles: str) -> list[Component]:
+    """The plots of this model's page, or those with these titles, as components."""
+    views = {view.title: view for view in page_of(type(model)).views(model)}
+    for title in titles:
+        if title not in views:
+            raise unknown("plot", title, views)
+    return [_component(views[title]) for title in titles or views]
+
+
+@solara.component_vue("outcomes.vue")
+def _Table(status: str, rows: list[dict[str, str]], notes: list[str]) -> None: ...
+
+
+@solara.component
+def Outcomes(model: Model[Any]) -> None:
+    """The model's time, and its outcomes so far beside their theory."""
+    update_counter.get()
+    rows, notes = record.outcome_rows(model)
+    time = f"{model.clock:,.6g} {page_of(type(model)).time_unit}".strip()
+    status = f"Step {model.ticks}, at {time}" + ("" if model.running else ": finished")
+    _Table(status=status, rows=rows, notes=notes)
+
+
+@solara.component
+def Downloads(model: Model[Any]) -> None:
+    """The command that repeats the run, and its data as CSV."""
+    design = model.setup.design
+    files = {"outcomes": record.outcomes_csv, "agents": record.agents_csv}
+    if design.partners.count:
+        files["partners"] = record.partners_csv
+    with solara.Div(classes=["mc-downloads"]):
+        solara.Text("Repeat this run", classes=["mc-title"], style="font-weight: 600")
+        # A span for each word, so that no line breaks at a hyphen.
+        words = [solara.Text(word) for word in re.findall(r"\S+\s*", record.run_line(model))]
+        solara.v.Html(tag="pre", children=words, class_="mc-command",
+                      style_="white-space: pre-wrap; user-select: all")  # fmt: skip
+        with solara.Row(gap="6px", style="flex-wrap: wrap; background: none"):
+            for name, text in files.items():
+                with solara.FileDownload(
+                    partial(text, model), f"{model.name}-{model.seed}-{name}.csv",
+                    mime_type="text/csv",
+                ):  # fmt: skip
+                    solara.Button(
+                        f"{name}.csv", icon_name="mdi-download", small=True, outlined=True
+                    )

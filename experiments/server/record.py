@@ -1,0 +1,116 @@
+"""What a visitor takes away from a page: the outcomes, the data and the command that repeats it."""
+
+import math
+import shlex
+import sys
+from typing import Any
+
+import pandas as pd
+
+from abm.engine import runner, tables
+from abm.engine.model import Model
+from abm.engine.sources import is_built_in
+from abm.version import __version__
+from analysis.description import as_typed
+from analysis.live import goal, once
+from analysis.plugins import PREFIX
+from analysis.result import Result
+from analysis.simulation import result_of
+from experiments.output import FORMAT, csv_text
+
+MOST_ROWS = 16  # of the table of outcomes; a chorus has two for each caller
+
+
+def run_line(model: Model[Any]) -> str:
+    """The `matechoice run` command that gives this run's outcomes, bit for bit."""
+    setup, values = model.setup, model.parameters
+    given = [name for name in values if name in setup.world.model_fields_set]
+    words = [f"{name}={as_typed(values[name])}" for name in given if values[name] is not None]
+    words += ["--seed", str(model.seed)]
+    if model.overridden_step(setup):
+        words += ["--engine", "mesa"]
+    own = [part for part in (setup.model, setup.rule and setup.rule.function) if part]
+    if modules := {part.__module__ for part in own if not is_built_in(part)}:
+        loaded = [name for name in list(sys.modules) if name.startswith(PREFIX)]
+        for name in loaded or sorted(modules):
+            words += ["--plugin", getattr(sys.modules.get(name), "__file__", "YOUR_FILE.py")]
+    return shlex.join(["matechoice", "run", model.name, *words])
+
+
+@once
+def finished(model: Model[Any]) -> Result:
+    """The outcomes of a finished model, with those of its other replicates if it has any."""
+    setup = model.setup
+    if setup.design.pools == 1 or model.overridden_step(setup):
+        return result_of(model)
+    return Result(setup, model.seed, runner.run(setup, model.seed))
+
+
+def outcome_rows(model: Model[Any]) -> tuple[list[dict[str, str]], list[str]]:
+    """The table of outcomes as text, and the notes beneath it. z waits for the end of the run."""
+    pools = model.setup.design.pools
+    if model.running:
+        outcomes, expected, scores = model.outcomes, goal(model), {}
+        notes = ["Theory is for the end of the run.", expected.note]
+    else:
+        result = finished(model)
+        outcomes, expected = result.outcomes, result.theory
+        scores = dict(result.table().set_index("outcome")["z"])
+        notes = ["The plots show the first replicate." if pools > 1 else "", *result.notes]
+    names = [n for n in outcomes if n != "unfinished" and not n.rpartition("matings_")[2].isdigit()]
+    if len(names) > MOST_ROWS:
+        names = [*names[: MOST_ROWS // 2], *names[-MOST_ROWS // 2 :]]
+        notes.append("The CSV holds the other outcomes.")
+    if any(name in expected.yardstick and name not in expected.values for name in names):
+        notes.append(f"In brackets: {expected.yardstick_name.replace('_', ' ')}.")
+    rows = [
+        {
+            "name": name,
+            "meaning": "{} ({})".format(*model.setup.labels[name]).removesuffix(" ()"),
+            "agents": _number(outcomes[name].value),
+            "SE": _number(outcomes[name].se, ".2g"),
+            "theory": f"({_number(expected.yardstick[name])})"
+            if name in expected.yardstick and name not in expected.values
+            else _number(expected.values.get(name, math.nan)),
+            "z": _number(scores.get(name, math.nan), "+.1f"),
+        }
+        for name in names
+    ]
+    return rows, [_sentence(note.strip()) for note in notes if note]
+
+
+def _number(value: float, style: str = "") -> str:
+    style = style or (".4g" if abs(value) >= 0.1 else ".3g" if abs(value) >= 0.01 else ".2g")
+    return format(value, style).replace("-", "−") if math.isfinite(value) else "–"
+
+
+def _sentence(note: str) -> str:
+    first = note.partition(" ")[0]
+    return (note if "_" in first else note[0].upper() + note[1:]).removesuffix(".") + "."
+
+
+def outcomes_csv(model: Model[Any]) -> str:
+    """What the DataCollector holds: the outcomes after each step."""
+    table = pd.DataFrame({name: pd.Series(values[:], dtype=float)
+                          for name, values in model.datacollector.model_vars.items()})  # fmt: skip
+    table.index = pd.RangeIndex(1, len(table) + 1, name="step")
+    table.insert(0, "clock", table.index * model.setup.design.tick, allow_duplicates=True)
+    return _with_provenance(table, model)
+
+
+def agents_csv(model: Model[Any]) -> str:
+    """One row an animal, as she is now."""
+    return _with_provenance(
+        tables.as_table(model.population.animals.copy(), model.setup.kind), model
+    )
+
+
+def partners_csv(model: Model[Any]) -> str:
+    """One row for each animal who is there to be met."""
+    kind = model.setup.design.partners.kind
+    return _with_provenance(tables.as_table(model.population.partners.copy(), kind), model)
+
+
+def _with_provenance(table: pd.DataFrame, model: Model[Any]) -> str:
+    made_by = {"run_seed": model.seed, "run_command": run_line(model), "run_version": __version__}
+    return csv_text(table.assign(**made_by, run_format=FORMAT))
