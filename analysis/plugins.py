@@ -4,16 +4,17 @@ import contextlib
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 from abm.engine.bytecode import place
+from abm.engine.diagnosis import refusal
 from abm.engine.errors import InputError
 from abm.engine.rulebook import Rulebook
+from abm.engine.sources import PACKAGES
 
 PREFIX = "matechoice_plugin_"
-_OURS = ("abm", "analysis", "experiments", "matechoice")
 _loading = threading.RLock()
 
 
@@ -28,15 +29,32 @@ def load_plugin(file: str | Path) -> ModuleType:
     module = ModuleType(PREFIX + path.stem.replace(".", "_"))
     module.__file__ = str(path)
     with _loading, _neighbours(path.parent):
-        if getattr(sys.modules.get(module.__name__), "__file__", None) == str(path):
-            Rulebook.forget(module.__name__)
+        for book in Rulebook.everywhere:  # a rule that was taken out of the file must not live on
+            for old in book.own:
+                if old.function.__code__.co_filename == str(path):
+                    book.remove(old)
         sys.modules[module.__name__] = module
         try:
             # Compiled from the text: Python's own cache misses an edit within the same second.
             exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             raise _explain(error, path) from error
+    _check_no_rule_is_lost(module)
     return module
+
+
+def load_plugins(files: Iterable[str | Path] | None) -> None:
+    """Load several plugins, whose rules must all have different names."""
+    for module in [load_plugin(file) for file in dict.fromkeys(files or ())]:
+        _check_no_rule_is_lost(module)
+
+
+def _check_no_rule_is_lost(module: ModuleType) -> None:
+    kept = {rule.function.__code__ for book in Rulebook.everywhere for rule in book.own}
+    for value in vars(module).values():
+        is_rule = isinstance(value, FunctionType) and hasattr(value, "rule_name")
+        if is_rule and value.__module__ == module.__name__ and value.__code__ not in kept:
+            raise refusal(value, f"a later rule is also named {value.rule_name!r}; rename one")
 
 
 @contextlib.contextmanager
@@ -55,7 +73,7 @@ def _neighbours(folder: Path) -> Iterator[None]:
             package = name.partition(".")[0]
             file = Path(getattr(sys.modules[name], "__file__", None) or "").resolve()
             beside = file == folder / f"{package}.py" or file.is_relative_to(folder / package)
-            if beside and package not in _OURS:
+            if beside and package not in PACKAGES:
                 del sys.modules[name]
 
 

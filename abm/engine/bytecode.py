@@ -19,13 +19,13 @@ class Mention(NamedTuple):
 
 @functools.lru_cache(maxsize=4096)
 def mentions(code: CodeType) -> tuple[Mention, ...]:
-    """Every variable and attribute that some code reads, inner functions included."""
+    """Every variable and attribute that some code names, inner functions included."""
     found: list[Mention] = []
     chained = False
     for step in dis.get_instructions(code):
         kind, name = step.opname, step.argval
         line = (step.positions and step.positions.lineno) or code.co_firstlineno
-        if kind in ("LOAD_ATTR", "LOAD_METHOD"):
+        if kind in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR"):
             last = found.pop() if chained else Mention("", (), False, line)
             found.append(last._replace(attributes=(*last.attributes, name)))
         elif kind in ("LOAD_GLOBAL", "LOAD_DEREF"):

@@ -17,6 +17,8 @@ import numba
 import numpy as np
 
 from abm.engine.diagnosis import check_sources, explain
+from abm.engine.errors import InputError
+from abm.engine.guards import guards, watched
 from abm.engine.sources import F, Function, Sources, is_built_in
 
 # Division by zero gives inf, as in NumPy: checking each division would slow every rule.
@@ -70,21 +72,20 @@ def _compile(
     def finish(copy: Function, is_root: bool) -> Any:
         if is_root:
             return numba.njit(copy, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-        # A user's index can be wrong, and unchecked it would read another animal's memory.
-        return numba.njit(
-            copy, **INLINE, no_cpython_wrapper=True, boundscheck=not is_built_in(copy)
-        )
+        return numba.njit(copy, **INLINE, no_cpython_wrapper=True, **guards(copy, sources))
 
     kernel = sources.copy(finish, f"_{digest}")
+    signature = tuple(map(numba.typeof, arguments))
     if built_in:  # a user's rule can read things that no digest sees, so it is never stored
         with contextlib.suppress(RuntimeError):  # no folder can be written to
             kernel.enable_caching()
+        return cast(Function, kernel.compile(signature))
     try:
-        return cast(Function, kernel.compile(tuple(map(numba.typeof, arguments))))
+        return watched(kernel.compile(signature), sources)
+    except InputError:
+        raise
     except Exception as error:
-        if built_in:
-            raise
-        raise explain(error, sources) from None
+        raise explain(error, sources, arguments) from None
 
 
 def _kind(value: Any) -> Hashable:

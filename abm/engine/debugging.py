@@ -13,7 +13,7 @@ from abm.engine.guards import WRITES_TO_WORLD, loses_fraction
 from abm.engine.sources import Function, Sources, is_built_in
 
 
-def uncompiled(act: Function, stand_ins: Mapping[Function, Function]) -> Function:
+def debuggable(act: Function, stand_ins: Mapping[Function, Function]) -> Function:
     """`act(me, world, partners)` for a Mesa agent and a world record."""
     sources = Sources(act, stand_ins)
     check_sources(sources)
@@ -21,7 +21,9 @@ def uncompiled(act: Function, stand_ins: Mapping[Function, Function]) -> Functio
 
     def call(me: Any, world: Any, partners: Any) -> None:
         is_fixed = is_built_in(act) or not me.model.setup.design.coupled
-        plain(_Fields(me._rows[me._row], me.stream, False), _Fields(world, None, is_fixed), partners)
+        plain(
+            _Fields(me._rows[me._row], me.stream, False), _Fields(world, None, is_fixed), partners
+        )
 
     return call
 
@@ -38,14 +40,14 @@ class _Fields:
         if name.startswith("_"):  # debuggers probe for special members
             raise AttributeError(name)
         if name not in self._names:
-            _refuse(no_such_field(name, self._names, sys._getframe(1).f_globals))
+            _refuse(no_such_field(name, self._names))
         value = self._record[name]
         return value.item() if isinstance(value, np.number | np.bool_) else value
 
     def __setattr__(self, name: str, value: Any) -> None:
         scope = sys._getframe(1).f_globals
         if name not in self._names:
-            _refuse(no_such_field(name, self._names, scope))
+            _refuse(no_such_field(name, self._names))
         if not str(scope.get("__name__")).startswith("abm."):
             if self._is_fixed:
                 _refuse(WRITES_TO_WORLD)

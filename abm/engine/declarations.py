@@ -3,10 +3,10 @@
 import functools
 import inspect
 from collections.abc import Iterator
+from typing import Any
 
-from abm.engine.animal import Animal, Column, columns
-from abm.engine.bytecode import place
-from abm.engine.diagnosis import check_sources
+from abm.engine.animal import Animal, Column
+from abm.engine.diagnosis import DRAWS, check_draws, refusal
 from abm.engine.errors import InputError
 from abm.engine.parameters import Parameters, about, derived
 from abm.engine.sources import Function, Sources, is_built_in
@@ -15,18 +15,12 @@ from abm.engine.sources import Function, Sources, is_built_in
 KEYWORDS = ("rng", "seed", "threads", "engine", "progress", "debug", "record_every", "replicate")
 # What every Mesa agent has, besides the members of its class.
 MESA = ("model", "unique_id", "pos")
-# Compiled code takes these for the methods of a stream, on any record.
-DRAWS = ("normal", "uniform", "exponential", "integer", "bits")
-
-
-def refusal(function: Function, problem: str) -> InputError:
-    """An error that points at a function's definition."""
-    code = function.__code__
-    return InputError(f"{place(code.co_filename, code.co_firstlineno)}: {problem}")
 
 
 def check_signature(function: Function, stand_in: Function) -> None:
     """Refuse a rule that cannot be called in place of the stand-in."""
+    if not inspect.isfunction(function):
+        raise InputError("a rule must be a plain function, with no other decorator beneath its own")
     wanted, signature = list(inspect.signature(stand_in).parameters), inspect.signature(function)
     given = list(signature.parameters)
     moved = any(name in wanted and wanted.index(name) != at for at, name in enumerate(given))
@@ -43,56 +37,48 @@ def check_signature(function: Function, stand_in: Function) -> None:
 
 
 @functools.lru_cache(maxsize=256)
-def check_animal(kind: type[Animal]) -> None:
-    """Refuse fields that would overwrite the engine's or the model's own."""
-    for own in _own_classes(kind, Animal):
-        taken = {
-            name for parent in own.__mro__[1:] if parent not in _own_classes(kind, Animal)
-            for name in vars(parent)
-        }  # fmt: skip
-        for name, annotation in inspect.get_annotations(own).items():
-            if name in taken or name in MESA:
-                raise InputError(
-                    f"{own.__name__} declares the field {name!r}, which every "
-                    f"{_built_in_parent(own).__name__} has already; choose another name, or use "
-                    "that one without declaring it"
-                )
-            if name in DRAWS:
-                raise _reserved(own, "field", name)
-            column = vars(own).get(name)
-            if isinstance(column, Column) and column.initial.dtype.kind not in "biuf":
-                raise InputError(f"{own.__name__}.{name} must hold numbers, not {annotation}")
+def check_declarations(world: type[Parameters], *kinds: type[Animal]) -> None:
+    """Refuse parameters and fields whose names are taken, or which no rule could read."""
+    for own in _own_classes(world, Parameters):
+        _check_parameters(own)
+    for kind in kinds:
+        for own in _own_classes(kind, Animal):
+            _check_fields(own)
 
 
-def check_fields_are_columns(kind: type[Animal], function: Function, read: set[str]) -> None:
-    """Refuse a rule that reads something of `me` that was declared, but not as a field can be."""
-    for own in _own_classes(kind, Animal):
-        declared = {*inspect.get_annotations(own), *vars(own)} - {*columns(kind)}
-        for name in sorted(declared & read):
-            raise refusal(
-                function,
-                f"{own.__name__}.{name} is not a field that a rule can use; declare it as "
-                f"`{name}: float`, int or bool, or as `{name}: np.ndarray = np.zeros(10)`",
+def _check_fields(own: type) -> None:
+    parent = _built_in_parent(own)
+    for name, annotation in inspect.get_annotations(own).items():
+        if hasattr(parent, name) or name in MESA:
+            raise InputError(
+                f"{own.__name__} declares the field {name!r}, which every {parent.__name__} has "
+                "already; choose another name, or use that one without declaring it"
             )
+        if name in DRAWS:
+            raise _reserved(own, "field", name)
+        column = vars(own).get(name)
+        if isinstance(column, Column) and column.initial.dtype.kind not in "biuf":
+            raise InputError(f"{own.__name__}.{name} must hold numbers, not {annotation}")
 
 
-@functools.lru_cache(maxsize=256)
-def check_world(kind: type[Parameters]) -> None:
-    """Refuse parameters whose names are taken, and derived values that no seed would repeat."""
-    model = _built_in_parent(kind)
-    for own in _own_classes(kind, Parameters):
-        for name in inspect.get_annotations(own):
-            inherited = model.model_fields.get(name)
-            if inherited and not about(inherited).strategy:
-                raise InputError(
-                    f"{own.__name__} declares {name!r}, which is already a parameter of the world "
-                    f"({inherited.description}); choose another name, or set it when you run"
-                )
-            if name in (*KEYWORDS, *DRAWS) or (not inherited and hasattr(model, name)):
-                raise _reserved(own, "parameter", name)
-        for member in vars(own).values():
-            if isinstance(member, derived):
-                check_sources(Sources(member.func, {}), "a derived value must not be random")
+def _check_parameters(own: Any) -> None:
+    parent = _built_in_parent(own)
+    for name in inspect.get_annotations(own).keys() & own.model_fields.keys():
+        taken = parent.model_fields.get(name)
+        if taken and not (about(taken).strategy and about(own.model_fields[name]).strategy):
+            anew = ", or give it a new default or range with parameter(..., strategy=True)"
+            raise InputError(
+                f"{own.__name__} declares the parameter {name!r}, which the model has already "
+                f"({taken.description}); choose another name, or use that one without declaring it"
+                + (anew if about(taken).strategy else "")
+            )
+        if name in (*KEYWORDS, *DRAWS) or (not taken and hasattr(parent, name)):
+            raise _reserved(own, "parameter", name)
+    for name, member in vars(own).items():
+        if isinstance(member, derived):
+            if name in (*DRAWS, *parent.model_fields):
+                raise _reserved(own, "derived value", name)
+            check_draws(Sources(member.func, {}), "a derived value must not be random")
 
 
 def _reserved(own: type, what: str, name: str) -> InputError:
@@ -105,5 +91,5 @@ def _own_classes(kind: type, base: type) -> Iterator[type]:
     return (each for each in kind.__mro__ if issubclass(each, base) and not is_built_in(each))
 
 
-def _built_in_parent(kind: type) -> type[Parameters]:
+def _built_in_parent(kind: type) -> Any:
     return next(each for each in kind.__mro__ if is_built_in(each))

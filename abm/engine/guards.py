@@ -16,6 +16,7 @@ from numba.core.typed_passes import NopythonTypeInference
 from numba.core.untyped_passes import IRProcessing
 
 from abm.engine.bytecode import place
+from abm.engine.diagnosis import UNSET
 from abm.engine.errors import InputError
 from abm.engine.sources import Function, Sources, is_built_in
 
@@ -137,11 +138,11 @@ class _AddChecks(FunctionPass):  # type: ignore[misc]
     def run_pass(self, state: Any) -> bool:
         blocks = state.func_ir.blocks
         graph, entry = analysis.compute_cfg_from_blocks(blocks), blocks[min(blocks)]
-        uses = analysis.compute_use_defs(blocks)
-        unset = analysis.compute_live_map(graph, blocks, uses.usemap, uses.defmap)[min(blocks)]
-        for name in sorted(name for name in unset if name.isidentifier()):
+        for name in _perhaps_unset(blocks, graph):
             _check_it_is_set(name, entry, blocks.values())
-        heads = [blocks[head] for head in graph.loops() if not any(blocks[head].find_exprs("iternext"))]
+        heads = [
+            blocks[head] for head in graph.loops() if not any(blocks[head].find_exprs("iternext"))
+        ]
         if heads:
             rounds = _start(entry, 0)
             for head in heads:
@@ -151,7 +152,9 @@ class _AddChecks(FunctionPass):  # type: ignore[misc]
 
 
 def _counter(loop: Any) -> Callable[[int], int]:
-    message = _at(loop, f"this loop had not ended after {MOST_ROUNDS:,} rounds, so she never decides")
+    message = _at(
+        loop, f"this loop had not ended after {MOST_ROUNDS:,} rounds, so she never decides"
+    )
 
     def count(rounds: int) -> int:
         if rounds >= MOST_ROUNDS:
@@ -159,6 +162,17 @@ def _counter(loop: Any) -> Callable[[int], int]:
         return rounds + 1
 
     return count
+
+
+def _perhaps_unset(blocks: Any, graph: Any) -> list[str]:
+    """The variables that some path reads before it sets them."""
+    names = analysis.compute_use_defs(blocks)
+    needed = {label: set(names.usemap[label]) for label in blocks}
+    for _ in blocks:
+        for label in blocks:
+            for later, _ in graph.successors(label):
+                needed[label] |= needed[later] - names.defmap[label]
+    return sorted(name for name in needed[min(blocks)] if not name.startswith("$"))
 
 
 def _check_it_is_set(name: str, entry: Any, blocks: Any) -> None:
@@ -176,8 +190,7 @@ def _check_it_is_set(name: str, entry: Any, blocks: Any) -> None:
 
 
 def _requirement(name: str, use: Any) -> Callable[[bool], bool]:
-    problem = f"{name} has no value here, since variables are forgotten between actions"
-    message = _at(use, f"{problem}; keep it in a field of `me`")
+    message = _at(use, f"{name.partition('.')[0]} {UNSET}")
 
     def require(is_set: bool) -> bool:
         if not is_set:

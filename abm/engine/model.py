@@ -10,7 +10,7 @@ import numpy as np
 from abm.engine import kernels
 from abm.engine.animal import MOST_ACTIONS, Animal
 from abm.engine.collector import Collector
-from abm.engine.compiler import uncompiled
+from abm.engine.debugging import debuggable
 from abm.engine.design import Design
 from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate
@@ -153,7 +153,7 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
 
     @cached_property
     def _behaviour(self) -> Function:
-        return uncompiled(self.setup.design.act, self.setup.stand_ins)
+        return debuggable(self.setup.design.act, self.setup.stand_ins)
 
     def _act_in_python(self, me: Animal) -> None:
         for _ in range(min(self._each, MOST_ACTIONS - me.actions)):

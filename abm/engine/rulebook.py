@@ -1,25 +1,78 @@
 """The rules that a model's animals can follow, built in or written by a user."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, get_type_hints
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, get_type_hints
+from weakref import WeakSet
 
 from abm.engine.animal import Animal
+from abm.engine.declarations import check_declarations, check_signature
+from abm.engine.diagnosis import refusal
 from abm.engine.errors import InputError, unknown
-from abm.engine.parameters import Parameters, about
-from abm.engine.sources import F, Function, Sources, is_built_in, names_in, rule
+from abm.engine.parameters import Parameters, about, limits
+from abm.engine.sources import F, Function, Sources, attributes_in, is_built_in, rule
+
+
+class Span(NamedTuple):
+    """Where to look for a parameter's best value, and the least and most that it may be."""
+
+    low: float
+    high: float
+    least: float
+    most: float
+    whole: bool
 
 
 @dataclass(frozen=True)
 class Rule:
-    """A rule's code, the classes of its `me` and `world`, and the strategy parameters it uses."""
+    """A rule's code, and the classes of its `me` and `world`."""
 
     name: str
     function: Function
     animal: type[Animal]
     world: type[Parameters]
-    uses: tuple[str, ...]
     when: Mapping[str, Any]
+    declared: tuple[str, ...]  # parameters that it uses, whatever its code shows
+    inferred: bool  # whether its code is read for more
+    through: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def uses(self) -> tuple[str, ...]:
+        """Its strategy parameters. They are found anew each time, as a helper may be edited."""
+        read = set(self._names_read()) if self.inferred else set()
+        return tuple(
+            name
+            for name, info in self.world.model_fields.items()
+            if name in self.declared or (name in read and about(info).strategy)
+        )
+
+    def _names_read(self) -> Iterator[str]:
+        """What it reads of `world`: in its code, in what it calls, and in derived values."""
+        me = self.function.__code__.co_varnames[0]
+        for called in Sources(self.function, {}).reads:
+            yield from (self.through.get(name, "") for name in attributes_in(called))
+            names = attributes_in(called, other_than=me)
+            for name in names:  # which grows as formulas are found
+                member = getattr(self.world, name, None)
+                if formula := getattr(member, "func", None) or getattr(member, "fget", None):
+                    names += [more for more in attributes_in(formula) if more not in names]
+            yield from names
+
+    @property
+    def free(self) -> dict[str, Span]:
+        """The parameters that can be tuned: the numbers with a `usual` range, or both limits."""
+        spans = {}
+        for name in self.uses:
+            info = self.world.model_fields[name]
+            ends, whole = limits(info), info.annotation is int
+            above, below = ends.get("gt", -math.inf), ends.get("lt", math.inf)
+            least = ends.get("ge", above + 1 if whole else math.nextafter(above, math.inf))
+            most = ends.get("le", below - 1 if whole else math.nextafter(below, -math.inf))
+            low, high = about(info).usual or (least, most)
+            if info.annotation in (int, float) and 0 < high - low < 1e300:
+                spans[name] = Span(max(low, least), min(high, most), least, most, whole)
+        return spans
 
     @property
     def summary(self) -> str:
@@ -32,10 +85,24 @@ class Rulebook:
 
     The model's behaviour calls `stand_in`, and the engine puts the chosen rule in its place.
     Unless a rule says otherwise, it holds only `when` these parameters have these values.
+    Every rule uses the parameters in `always`, and one that reads a field in `through` uses the
+    parameter from which the model sets that field.
     """
 
-    def __init__(self, parameter: str, stand_in: Function, **when: Any) -> None:
+    everywhere: ClassVar[WeakSet["Rulebook"]] = WeakSet()
+
+    def __init__(
+        self,
+        parameter: str,
+        stand_in: Function,
+        *,
+        always: Iterable[str] = (),
+        through: Mapping[str, str] = {},
+        **when: Any,
+    ) -> None:
         self.parameter, self.stand_in, self._when = parameter, stand_in, when
+        self._always, self._through = tuple(always), through
+        self.everywhere.add(self)
         hints = get_type_hints(stand_in)
         self.animal: type[Animal] = hints["me"]
         self.world: type[Parameters] = hints["world"]
@@ -54,17 +121,24 @@ class Rulebook:
             raise InputError(f'give the {self.parameter} a name in brackets, as in ("my-rule")')
 
         def register(function: F) -> F:
-            hints = get_type_hints(function)
+            check_signature(function, self.stand_in)
+            try:
+                hints = get_type_hints(function)
+            except NameError as error:
+                raise refusal(function, f"{error}; declare it above, at the top level") from None
             given = [hints.get(arg, object) for arg in function.__code__.co_varnames[:2]]
             animal = next((c for c in given if _extends(c, self.animal)), self.animal)
             world = next((c for c in given if _extends(c, self.world)), self.world)
-            read = set(_names_read(function, world) if uses is None else uses)
-            used = tuple(
-                field
-                for field, info in world.model_fields.items()
-                if field not in self.world.model_fields or (about(info).strategy and field in read)
-            )
-            self.add(Rule(name, function, animal, world, used, self._when | when))
+            check_declarations(world, animal)
+            fields = world.model_fields
+            for wrong in set(uses or ()) - set(fields):
+                raise refusal(function, str(unknown("parameter in `uses`", wrong, fields)))
+            own = (name for name in fields if name not in self.world.model_fields)
+            named = (name for name in uses or () if about(fields[name]).strategy)
+            declared, holds = (*self._always, *named, *own), self._when | when
+            new = Rule(name, function, animal, world, holds, declared, uses is None, self._through)
+            self.add(new)
+            function.__dict__["rule_name"] = name
             return rule(function)
 
         return register
@@ -75,6 +149,17 @@ class Rulebook:
         if not is_built_in(new.function) and any(is_built_in(old.function) for old in known):
             raise InputError(f"{new.name!r} is a built-in {self.parameter}; choose another name")
         self.rules[new.name] = [*(old for old in known if old.when != new.when), new]
+
+    @property
+    def own(self) -> list[Rule]:
+        """The rules that users have added."""
+        every = (each for known in self.rules.values() for each in known)
+        return [each for each in every if not is_built_in(each.function)]
+
+    def remove(self, old: Rule) -> None:
+        self.rules[old.name].remove(old)
+        if not self.rules[old.name]:
+            del self.rules[old.name]
 
     def choose(self, values: Mapping[str, Any]) -> Rule:
         """The rule that these parameter values ask for."""
@@ -94,16 +179,9 @@ class Rulebook:
         """The strategy parameters, of this model or of its other rules, that a rule ignores."""
         fields = self.world.model_fields
         strategy = {name for name, info in fields.items() if about(info).strategy}
-        others = {name for known in self.rules.values() for each in known for name in each.uses}
+        others = {name for known in self.rules.values() for one in known for name in one.declared}
         return (strategy | others) - set(chosen.uses)
 
 
 def _extends(annotation: object, base: type) -> bool:
     return isinstance(annotation, type) and issubclass(annotation, base)
-
-
-def _names_read(function: Function, world: type[Parameters]) -> set[str]:
-    """Every name in a rule's code, in what it calls, and in the derived values that it reads."""
-    names = {name for called in Sources(function, {}).reads for name in names_in(called.__code__)}
-    formulas = [getattr(getattr(world, name, None), "func", None) for name in names]
-    return names.union(*(names_in(formula.__code__) for formula in formulas if formula))

@@ -10,6 +10,7 @@ import numpy as np
 from abm.engine import kernels
 from abm.engine.animal import Animal, Rows, newborn
 from abm.engine.compiler import compile_for
+from abm.engine.declarations import check_declarations
 from abm.engine.design import Design
 from abm.engine.errors import InputError
 from abm.engine.outcomes import UNFINISHED, Estimate, Tally, estimate
@@ -58,6 +59,7 @@ class Setup:
         else:
             self.world = model.world_class(**values)
         self.design: Design = model.design(self.world)
+        check_declarations(type(self.world), self.design.kind, self.design.partners.kind)
         size = self.design.count + self.design.partners.count
         if self.design.coupled and size > MOST_IN_A_POOL:
             raise InputError(

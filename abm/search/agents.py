@@ -40,7 +40,7 @@ def decide(me: Female, world: SearchWorld) -> None:
     """Stands for the chosen rule: `look` at the male, then `accept` him, `reject` him or stay."""
 
 
-search_rule = Rulebook("rule", decide, process="walk")
+search_rule = Rulebook("rule", decide, through={"evidence": "start"}, process="walk")
 
 
 @rule
