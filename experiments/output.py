@@ -56,12 +56,14 @@ def table_file(name: str, table: "pd.DataFrame") -> dict[str, bytes]:
     return {f"{name}.csv": text.encode("ascii" if text.isascii() else "utf-8-sig")}
 
 
-def figure_files(name: str, figure: "Figure") -> dict[str, bytes]:
-    """NAME.png, NAME.pdf and their contents."""
-    png, layout = image(figure), figure.get_layout_engine()
-    figure.set_layout_engine("none")
-    try:  # laying out takes longer than drawing, and has just been done
-        return {f"{name}.png": png, f"{name}.pdf": image(figure, "pdf")}
+def figure_files(name: str, figure: "Figure", pdf: bool = True) -> dict[str, bytes]:
+    """NAME.png and NAME.pdf, with their contents."""
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)  # once, since it takes longer than drawing does
+    figure.set_layout_engine(None)
+    try:
+        kinds = ("png", "pdf") if pdf else ("png",)
+        return {f"{name}.{kind}": image(figure, kind) for kind in kinds}
     finally:
         figure.set_layout_engine(layout)
 

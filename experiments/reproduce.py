@@ -1,5 +1,6 @@
 """The main job: run the papers' studies, side by side, and write one report."""
 
+import gc
 import importlib
 import signal
 import sys
@@ -37,7 +38,7 @@ def reproduce(
 
     The folder `out` gets report.html, claims.csv, corrections.csv, and for each paper a folder of
     figures with their tables. Without `out` it is the first free one of matechoice-report,
-    matechoice-report-2, ... With `quick` there are fewer animals and coarser figures. The seed
+    matechoice-report-2, ... With `quick` there are fewer animals and no PDF files. The seed
     `rng` gives a paper the same results alone as with the others.
     """
     for paper in papers:
@@ -70,12 +71,7 @@ def _run(names: Sequence[str], seed: int, quick: bool) -> Iterator[tuple[str, Dr
     # Unlike multiprocessing, loky neither forks nor runs the user's script again.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        len(names),
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),  # Ctrl-C is this process's to handle
-        env={"OPENBLAS_NUM_THREADS": "1"},
-    )
+    pool = ProcessPoolExecutor(len(names), initializer=_prepare, env={"OPENBLAS_NUM_THREADS": "1"})
     try:
         jobs = {pool.submit(_draw, SCRIPTS[name], seed, quick): name for name in names}
         for job in as_completed(jobs):
@@ -84,6 +80,11 @@ def _run(names: Sequence[str], seed: int, quick: bool) -> Iterator[tuple[str, Dr
         pool.shutdown(kill_workers=True)
 
 
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    gc.set_threshold(100_000)  # compiling and drawing make millions of small objects
+
+
 def _draw(script: str, seed: int, quick: bool) -> Drawn:
     study: Study = importlib.import_module(script).study(seed, quick)
-    return study, study.files()
+    return study, study.files(pdf=not quick)

@@ -30,7 +30,7 @@ def learn(me: MaleFly, world: CourtshipWorld) -> None:
     """Stands for the chosen strategy: set `me.threshold`, given the female he has just met."""
 
 
-learning_rule = Rulebook("strategy", learn)
+learning_rule = Rulebook("strategy", learn, always=["initial_threshold"])
 
 
 @rule

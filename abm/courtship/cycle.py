@@ -98,7 +98,10 @@ def stranger(stream: Stream, world: CourtshipWorld) -> tuple[float, bool]:
     """A female from the endless pool: her attractiveness, and whether she would accept."""
     chance = stream.uniform()
     accepting = chance < world.prevalence
-    if world.limit_population and not accepting:
+    if world.limit_population:
+        if accepting:  # the middle one of three draws is Beta(2, 2), eq. 32
+            one, two = stream.uniform(), stream.uniform()
+            return min(max(stream.uniform(), min(one, two)), max(one, two)), True
         # Nearly every female is one of these, so what is left of the same draw places her (eq. 31).
         return 1 - math.sqrt((1 - chance) * (1 / (1 - world.prevalence))), False
     low, high = stage_under_way(stream, world, accepting)

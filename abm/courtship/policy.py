@@ -9,6 +9,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numpy.polynomial.chebyshev import chebpts1
 from numpy.typing import NDArray
 
 from abm.courtship.series import Series, expand_root
@@ -16,7 +17,8 @@ from abm.courtship.series import Series, expand_root
 REFUSING_MEAN = 1 / 3  # u in the limit population
 ACCEPTING_MEAN = 1 / 2  # v
 MEAN_RATIO = 3 / 2  # l = v / u, which males know innately
-GUESSES = 1000  # intervals in the table of first guesses
+PIECES, TERMS = 128, 6  # of the table of b: its polynomials, and the coefficients of each
+OUTLINE = np.dtype([("terms", "f8", (PIECES + 1, TERMS))], align=True)
 
 
 def optimal_threshold(waste: float) -> float:
@@ -50,10 +52,23 @@ def bayes_threshold(u: float, v: float, waste: float, guess: float = 0.0) -> flo
 
 
 @lru_cache(maxsize=256)
-def first_guesses(waste: float) -> tuple[float, ...]:
-    """b(s, 1 - s) at even steps of s. As b(cu, cv) = c b(u, v), this outlines the whole surface."""
-    shares = (step / GUESSES for step in range(GUESSES + 1))
-    return tuple(bayes_threshold(share, 1 - share, waste) for share in shares)
+def outline(waste: float) -> NDArray[np.void]:
+    """b(s, 1 - s) as a polynomial on each short span of s. As b(cu, cv) = c b(u, v), that is all b.
+
+    A piece that misses the root by more than 1e-10 of its value is NaN.
+    """
+    nodes, checks = (1 + chebpts1(TERMS)) / 2, np.array([0, 0.5, 1])
+    shares = (np.arange(PIECES)[:, None] + np.append(nodes, checks)) / PIECES
+    roots, z = np.empty(shares.shape), 0.0
+    for place, share in enumerate(shares.ravel().tolist()):
+        for _ in range(2):  # the second solution starts from the first, and is exact to rounding
+            roots.flat[place] = z = bayes_threshold(share, 1 - share, waste, z)
+    terms = np.linalg.solve(np.vander(nodes), roots[:, :TERMS].T).T
+    close = np.isclose(terms @ np.vander(checks, TERMS).T, roots[:, TERMS:], rtol=1e-10, atol=0)
+    table = np.full((), np.nan, OUTLINE)
+    table["terms"][:PIECES] = np.where(close.all(axis=1, keepdims=True), terms, np.nan)
+    table.flags.writeable = False  # the cache hands the same array to everyone
+    return table
 
 
 @lru_cache(maxsize=256)
@@ -65,5 +80,5 @@ def taylor_coefficients(waste: float, order: int = 3) -> NDArray[np.float64]:
 
     centre = (optimal_threshold(waste), REFUSING_MEAN, ACCEPTING_MEAN)
     coefficients = expand_root(optimality, centre, order)
-    coefficients.flags.writeable = False  # the cache hands the same array to everyone
+    coefficients.flags.writeable = False
     return coefficients

@@ -7,24 +7,24 @@ way, and differ in how they turn the two estimates into a threshold.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abm.courtship.agents import MaleFly, learning_rule
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import (
     ACCEPTING_MEAN,
-    GUESSES,
     MEAN_RATIO,
+    PIECES,
     REFUSING_MEAN,
+    TERMS,
     bayes_threshold,
-    first_guesses,
     optimal_threshold,
+    outline,
     taylor_coefficients,
 )
 from abm.engine.parameters import derived
 from abm.engine.sources import rule
 
-LEARNING = ("memory", "knowledge", "initial_threshold", "reading")
+LEARNING = ("memory", "knowledge", "reading")
 POWERS = [(h, j) for h in range(4) for j in range(4 - h)]
 EXPANSION = np.dtype([(f"b{h}{j}", "f8") for h, j in POWERS], align=True)
 
@@ -83,14 +83,14 @@ class ExpansionWorld(LearnerWorld):
 
 
 class BayesWorld(LearnerWorld):
-    """A world with an outline of the best threshold, from which to start solving for it."""
+    """A world with the best threshold solved beforehand, for nearly all beliefs."""
 
     @derived
-    def guesses(self) -> NDArray[np.float64]:
-        return np.array(first_guesses(self.waste))
+    def solved(self) -> Any:
+        return outline(self.waste)
 
 
-@learning_rule("fixed", uses=("initial_threshold",))
+@learning_rule("fixed")
 def fixed(me: MaleFly, world: CourtshipWorld) -> None:
     """Keep the initial threshold for life."""
 
@@ -118,8 +118,7 @@ def bayes(me: Learner, world: BayesWorld) -> None:
     """Set the threshold that would be best if his beliefs were true."""
     update_beliefs(me, world)
     if has_noticed(me, world):
-        u, v = me.refusing_mean, me.accepting_mean
-        me.threshold = bayes_threshold(u, v, world.waste, warm_start(u, v, world))
+        me.threshold = best_if_true(me.refusing_mean, me.accepting_mean, world)
 
 
 @rule
@@ -175,9 +174,11 @@ def correction(du: float, dv: float, b: Any, order: int) -> float:
 
 
 @rule
-def warm_start(u: float, v: float, world: BayesWorld) -> float:
-    """The best threshold to about six digits. His last one is too far off when memory is poor."""
-    place = GUESSES * u / (u + v + 1e-300)  # both means are 0 if his initial threshold is
-    below = min(int(place), GUESSES - 1)
-    low, high = world.guesses[below], world.guesses[below + 1]
-    return float((u + v) * (low + (high - low) * (place - below)))
+def best_if_true(u: float, v: float, world: BayesWorld) -> float:
+    """b(u, v) to ten digits: from the table, or by Newton's method where that has a gap."""
+    place = PIECES * u / (u + v + 1e-300)  # both means are 0 if his initial threshold is
+    piece = int(place)
+    share: float = world.solved.terms[piece, 0]
+    for term in range(1, TERMS):
+        share = share * (place - piece) + world.solved.terms[piece, term]
+    return (u + v) * share if share >= 0 else bayes_threshold(u, v, world.waste)

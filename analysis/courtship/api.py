@@ -16,7 +16,13 @@ from analysis.courtship.plots import (
     plot_success,
     plot_thresholds,
 )
-from analysis.courtship.tables import densities, lives, mating_shares, success_curve
+from analysis.courtship.tables import (
+    cross_section_of,
+    densities,
+    lives,
+    mating_shares,
+    success_curve,
+)
 from analysis.courtship.theory import optimal_threshold
 
 __all__ = [
@@ -27,6 +33,7 @@ __all__ = [
     "bayes_threshold",
     "best_reply",
     "cross_section",
+    "cross_section_of",
     "cue_pool",
     "densities",
     "equilibrium_threshold",

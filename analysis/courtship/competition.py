@@ -6,11 +6,12 @@ males get through their encounters. The steady state is the meeting rate that re
 """
 
 from dataclasses import dataclass
-from itertools import accumulate
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.interpolate import CubicSpline
+from scipy.linalg import solve_banded
 from scipy.optimize import brentq
 from scipy.special import exprel
 
@@ -20,6 +21,11 @@ from abm.engine.errors import InputError
 from analysis.courtship.cues import Array, Cue, Pool, undisturbed_pool
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.threshold import best_threshold, marginal_gain
+
+_ECOLOGY = (
+    "males", "females", "mating_resets", "prevalence", "beta", "gamma", "cycle_time",
+    "search_time", "court_time", "mate_time", "refusal_time",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,12 @@ def best_reply(world: CourtshipWorld, threshold: float | None = None) -> float:
 
 def equilibrium_threshold(world: CourtshipWorld) -> float:
     """The threshold that is the best reply to itself, where selection would leave it."""
+    # A sweep over strategies or lifetimes asks for the same one again and again.
+    return _equilibrium(CourtshipWorld(**{name: getattr(world, name) for name in _ECOLOGY}))
 
+
+@lru_cache(maxsize=256)
+def _equilibrium(world: CourtshipWorld) -> float:
     def gain(threshold: float) -> float:
         return float(marginal_gain(mean_field(world, threshold).pool, threshold, world.cost_ratio))
 
@@ -89,13 +100,12 @@ def _depleted(world: CourtshipWorld, threshold: float, meeting_rate: float) -> P
     crowding = np.log1p(min(hazard * (1 - threshold), 1e6)) + 1
     x = threshold + (1 - threshold) * np.expm1(np.linspace(0, crowding, 1025)) / np.expm1(crowding)
     risks = hazard * np.diff(x)
-    arrivals = np.diff(females.matured(x)) * exprel(-risks)
-    unmated = accumulate(
-        zip(np.exp(-risks).tolist(), arrivals.tolist(), strict=True),
-        lambda before, step: before * step[0] + step[1],
-        initial=float(females.matured(threshold)),
-    )
-    remaining = np.fromiter(unmated, float) * (1 - females.finished(x)) / females.accepting_span
+    matured = females.matured(x)
+    arrivals = np.append(matured[0], np.diff(matured) * exprel(-risks))
+    # Those unmated at each point are the survivors from the last, and the new arrivals.
+    survival = [np.ones(len(x)), np.append(-np.exp(-risks), 0)]
+    unmated = solve_banded((1, 0), survival, arrivals)
+    remaining = unmated * (1 - females.finished(x)) / females.accepting_span
     above = CubicSpline(x, remaining)
     passed = above.antiderivative()
     original = undisturbed.accepting

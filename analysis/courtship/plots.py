@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis import style
+from analysis.courtship.tables import cross_section_of
 
 STAGE_COLOURS = {"refusing": style.PALETTE[1], "accepting": style.PALETTE[2]}
 ACCEPTING_ARC = 1 / 6  # of the circle; to scale it would be too thin to see
@@ -61,15 +62,10 @@ def plot_attractiveness(
     figure, ax = style.axes(ax)
     for stage, colour in STAGE_COLOURS.items():
         ax.plot(densities["attractiveness"], densities[stage], color=colour, label=stage)
-        if females is None:
-            continue
-        values = females.loc[females["accepting"] == (stage == "accepting"), "attractiveness"]
-        if len(values):
-            bins = int(np.clip(np.sqrt(len(values)), 4, 25))
-            counts, edges = np.histogram(values, bins, range=(0, 1))
-            share = counts / len(values)
-            se = np.sqrt(share * (1 - share) / len(values))
-            style.points(ax, (edges[1:] + edges[:-1]) / 2, share * bins, se * bins, color=colour)
+    if females is not None:
+        for stage, found in cross_section_of(females).groupby("stage"):
+            x, y, se = (found[name] for name in ("attractiveness", "simulated", "se"))
+            style.points(ax, x, y, se, color=STAGE_COLOURS[stage])
     ax.set(xlabel="Attractiveness", ylabel="Density within the stage", xlim=(0, 1), ylim=(0, None))
     ax.legend(loc="upper right")
     return figure

@@ -29,6 +29,18 @@ def densities(world: CourtshipWorld, threshold: float | None = None) -> pd.DataF
     return pd.DataFrame({"attractiveness": x, **curves})
 
 
+def cross_section_of(females: pd.DataFrame) -> pd.DataFrame:
+    """The density of attractiveness within each stage, as found among these `females`."""
+    rows: list[tuple[str, float, float, float]] = []
+    for accepting, values in females.groupby("accepting")["attractiveness"]:
+        bins = int(np.clip(np.sqrt(len(values)), 4, 25))
+        for place, count in enumerate(np.histogram(values, bins, range=(0, 1))[0]):
+            stage, share = "accepting" if accepting else "refusing", count / len(values)
+            se = np.sqrt(share * (1 - share) / len(values))
+            rows.append((stage, (place + 0.5) / bins, share * bins, se * bins))
+    return pd.DataFrame(rows, columns=["stage", "attractiveness", "simulated", "se"])
+
+
 def success_curve(world: CourtshipWorld, thresholds: ArrayLike) -> pd.DataFrame:
     """The matings in a life when all males keep each of these thresholds."""
 

@@ -12,18 +12,27 @@ CITATION = (
     "brains. Journal of Theoretical Biology 259: 503–516."
 )
 
+PREMISE = (
+    "A male fly courts only females above a threshold of attractiveness, and can learn it from "
+    "those he meets. The Bayes strategy works it out exactly; the linear, quadratic and cubic ones "
+    "approximate it; the fixed one never learns. Each learner is tried in 25 cells: five levels of "
+    "memory by five of innate knowledge, both from 0 to 1. Gain is the per cent by which his "
+    "matings exceed the fixed strategy's."
+)
+
 CAPTIONS = {
     "figure-2": (
         "Figure 2. Females cycle between refusing and accepting",
-        "A female's attractiveness jumps to a low value, rises slowly while she refuses males, and "
-        "rises fast while she accepts them; then she starts again. A and B show the three distances "
-        "that set these stages: she starts to accept at the sum of the first two, and stops at a "
-        "fresh sum of all three. The paper's simulations use the limit on the right.\n\n"
-        "C and D follow one simulated female, with the accepting stage stretched to "
-        f"{VISIBLE_PREVALENCE:.0%} of the time so that it shows. She skips it if she is past its end. "
-        "E and F show a simulated pool after five cycles at the paper's 1% (points, with 95% "
-        "intervals) over the paper's densities (lines). The two kinds of female overlap widely, "
-        "so attractiveness is a weak cue.",
+        "A female's attractiveness jumps to a low value, rises while she refuses males, and rises "
+        "further in a brief spell in which she accepts them; then she starts again. A and B show "
+        "three random distances that set these stages. She starts to accept at the sum of the "
+        "first two, and stops at the sum of three new draws, so she has an accepting stage even "
+        "where the third is 0. The paper's simulations use the limit on the right.\n\n"
+        "C and D follow one simulated female, with the accepting stage (green) stretched to "
+        f"{VISIBLE_PREVALENCE:.0%} of the time so that it shows. She skips it if she is already "
+        "past its end. E and F show a simulated pool after five cycles at the paper's 1% (points, "
+        "with 95% intervals) over the paper's densities (lines). The two kinds of female overlap "
+        "widely, so attractiveness is a weak cue.",
     ),
     "figure-5": (
         "Figure 5. Mating success of the five strategies",
@@ -70,11 +79,11 @@ CAPTIONS = {
         "The paper's females are endless. Here they are a finite pool, and a mating sends a female "
         "back to the start of her cycle. Lines are a mean-field theory; points are simulated "
         "pools, with 95% intervals from ten replicates, set slightly apart.\n\n"
-        "As males grow common they use up the accepting females (A), the attractive ones first. Since "
-        "females are then what limits matings, it hardly matters which threshold all males share. "
-        "It matters to each male, though. "
-        "The best reply, the threshold that no single male can improve on when all keep it, falls "
-        "towards courting everyone (B). Learners assume the paper's population, in which "
+        "As males grow common they use up the accepting females (A), the attractive ones first. "
+        "Since females then limit matings, it hardly matters which threshold all males share, and "
+        "the two lines coincide. It matters to each male, though. The best reply, the threshold "
+        "that no single male can improve on when all keep it, falls towards courting everyone "
+        "(B). Learners, whom a quick run leaves out, assume the paper's population, in which "
         "accepting females are never used up, and stay too choosy.",
     ),
 }

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.courtship.design import CELL, LEARNERS, over_starts
-from experiments.report.study import Verdict
+from experiments.report.study import Verdict, by_parts, by_share, count
 
 EQUAL = 0.3  # points of gain: a tenth of the most that learning can bring
 PAPER_ERROR = 1.0  # per cent: differences that the paper could not have seen
@@ -57,22 +57,9 @@ class Grid:
         return gain.max(axis=1) - gain.min(axis=1) <= np.maximum(EQUAL, 3 * se.max(axis=1))
 
 
-def by_share(true: pd.Series, enough: float = 0.8) -> Verdict:
-    """A claim about many cells holds in `enough` of them, and partly in over a fifth."""
-    return "holds" if true.mean() >= enough else "partly" if true.mean() > 0.2 else "fails"
-
-
-def by_parts(*parts: bool) -> Verdict:
-    return "holds" if all(parts) else "partly" if any(parts) else "fails"
-
-
-def count(true: pd.Series) -> str:
-    return f"{true.sum()} of {len(true)}"
-
-
 def three_matings(grid: Grid) -> Finding:
     matings = grid.cells["expected_matings", "bayes"][1.0, 1.0]
-    return f"{matings:.3f} matings", by_parts(round(matings) == 3)
+    return f"He mates {matings:.3f} times.", by_parts(round(matings) == 3)
 
 
 def best_place(grid: Grid) -> Finding:
@@ -83,7 +70,8 @@ def best_place(grid: Grid) -> Finding:
 
 def mostly_equal(grid: Grid) -> Finding:
     alike = grid.alike("bayes", "linear", "quadratic")
-    return f"They are within {EQUAL} points in {count(alike)} cells.", by_share(alike, 0.5)
+    measured = f"Their gains are within {EQUAL} points, or sampling error, in {count(alike)} cells."
+    return measured, by_share(alike, 0.5)
 
 
 def linear_wins(grid: Grid) -> Finding:
@@ -115,8 +103,8 @@ def cubic_poor(grid: Grid) -> Finding:
     trails = ~grid.alike("cubic", "bayes").drop(high) & grid.beats("bayes", "cubic").drop(high)
     last = (grid.gain["cubic"] < others - EQUAL).drop(high)
     measured = (
-        f"It matches Bayes in {count(close)} high cells. It trails Bayes in {count(trails)} others, "
-        f"but is clearly the worst learner in {last.sum()}."
+        f"It matches Bayes in {count(close)} high cells. It trails Bayes in {count(trails)} "
+        f"others, and is clearly the worst learner in {last.sum()}."
     )
     return measured, by_parts(close.all(), last.mean() > 0.5)
 

@@ -1,51 +1,58 @@
 """The female side of the study: Figure 2, and what happens once males compete for females."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy import stats
 
 from experiments.courtship.design import run_each
-from matechoice import Courtship, courtship, simulate, style, theory
+from matechoice import Courtship, courtship, simulate, style
 
 POPULATIONS = {"Full model, β = 0.2, γ = 0.6": (0.2, 0.6), "Limit, β → 0, γ → 1": (0.0, 1.0)}
 VISIBLE_PREVALENCE = 0.2  # at the paper's 0.01 the accepting stage is too brief to draw
+UNDISTURBED: dict[str, Any] = {
+    "males": 1,
+    "strategy": "fixed",
+    "mating_resets": False,
+    "replicates": 1,
+}
 SEX_RATIOS = (0.001, 0.01, 0.1, 1.0)
 
 
 def stage_lengths(beta: float, gamma: float) -> pd.DataFrame:
     """The densities of the three distances (eqs 29, 30). One that is always 0 has none."""
-    x = np.linspace(0, 1, 401)
+    x, rest = np.linspace(0, 1, 401), 1 - beta - gamma
     stages = {
-        "jump": stats.triang(0, 0, beta),
-        "refusing": stats.uniform(beta, gamma - beta),
-        "accepting": stats.uniform(0, 1 - beta - gamma),
+        "jump": 2 * np.maximum(beta - x, 0) / beta**2 if beta else np.nan,
+        "refusing": ((beta <= x) & (x <= gamma)) / (gamma - beta),
+        "accepting": (x <= rest) / rest if rest else np.nan,
     }
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return pd.DataFrame({"distance": x} | {name: d.pdf(x) for name, d in stages.items()})
+    return pd.DataFrame({"distance": x} | stages)
 
 
 def one_female(beta: float, gamma: float, rng: np.random.Generator) -> pd.DataFrame:
     """A Mesa agent followed for a week, at each step of her model."""
     model = Courtship(
-        males=1, females=1, beta=beta, gamma=gamma, prevalence=VISIBLE_PREVALENCE,
-        lifetime=7 * 1440, mating_resets=False, rng=rng, record_every=1,
+        **UNDISTURBED, females=1, beta=beta, gamma=gamma, prevalence=VISIBLE_PREVALENCE,
+        lifetime=7 * 1440, rng=rng, record_every=1,
     )  # fmt: skip
     model.run_model()
     her = model.datacollector.get_agent_vars_dataframe().query("kind == 'FemaleFly'")
-    return her[["attractiveness", "accepting"]].assign(day=her["clock"] / 1440)
+    stage = np.where(her["accepting"], "accepting", "refusing")
+    return her[["attractiveness"]].assign(stage=stage, day=her["clock"] / 1440)
 
 
 def cycled_pool(beta: float, gamma: float, females: int, rng: np.random.Generator) -> pd.DataFrame:
     """A pool after five cycles, by when it owes nothing to the way in which it was started."""
     return simulate(
-        Courtship, males=1, females=females, beta=beta, gamma=gamma, lifetime=5 * 1440,
-        mating_resets=False, replicates=1, rng=rng, progress=False,
+        Courtship, **UNDISTURBED, females=females, beta=beta, gamma=gamma, lifetime=5 * 1440,
+        rng=rng, progress=False,
     ).partners()  # fmt: skip
 
 
 def population_figure(females: int, rng: np.random.Generator) -> tuple[Figure, pd.DataFrame]:
-    """Figure 2, and the densities in it."""
+    """Figure 2, and the numbers in each of its panels."""
     figure, grid = style.panels(3, 2, sharey="row", figsize=(9.5, 8.2))
     colours, tables = {"jump": style.PALETTE[0], **courtship.STAGE_COLOURS}, []
     for column, letters, name in zip(grid.T, ("ACE", "BDF"), POPULATIONS, strict=True):
@@ -64,34 +71,47 @@ def population_figure(females: int, rng: np.random.Generator) -> tuple[Figure, p
             xlabel="Distance along the scale of attractiveness", xlim=(0, 1), ylim=(0, 10.5)
         )
         lengths.legend()
-        for stage, days in her.groupby(np.where(her["accepting"], "accepting", "refusing")):
+        for stage, days in her.groupby("stage"):
             path.plot(days["day"], days["attractiveness"], ".", color=colours[stage])
         path.set(xlabel="Day", xlim=(0, 7), ylim=(0, 1))
         densities = courtship.densities(courtship.CourtshipWorld(beta=beta, gamma=gamma))
-        courtship.plot_attractiveness(densities, cycled_pool(beta, gamma, females, rng), section)
+        pool = cycled_pool(beta, gamma, females, rng)
+        courtship.plot_attractiveness(densities, pool, section)
         section.set(ylim=(0, 3.3), ylabel="")
         titles = (name, "One female", "The population")
         for ax, letter, title in zip(column, letters, titles, strict=True):
             ax.set_title(f"{letter}  {title}", loc="left")
-        tables.append(densities.assign(beta=beta, gamma=gamma))
+        drawn = (
+            stages.melt("distance", var_name="stage", value_name="theory").dropna(),
+            her,
+            pd.concat([
+                courtship.cross_section_of(pool),
+                densities.melt("attractiveness", var_name="stage", value_name="theory"),
+            ]),
+        )  # fmt: skip
+        tables += [part.assign(panel=letter) for part, letter in zip(drawn, letters, strict=True)]
     for ax, label in zip(grid[:, 0], ("Density", "Attractiveness", "Density"), strict=True):
         ax.set_ylabel(label)
-    return figure, pd.concat(tables, ignore_index=True)
+    columns = ["panel", "stage", "distance", "day", "attractiveness", "theory", "simulated", "se"]
+    return figure, pd.concat(tables, ignore_index=True)[columns].sort_values("panel", kind="stable")
 
 
-def competition(males: int, rng: np.random.Generator) -> pd.DataFrame:
+def competition(males: int, rng: np.random.Generator, learners: bool = True) -> pd.DataFrame:
     """Matings against the sex ratio: the mean field throughout, and simulated pools at four."""
     alone = courtship.optimal_threshold(courtship.CourtshipWorld())
     rows, settings = [], []
     for ratio in np.union1d(np.logspace(-3, 0, 16).round(6), SEX_RATIOS):
         pool = {"males": males, "females": round(males / ratio)}
-        reply = courtship.optimal_threshold(courtship.CourtshipWorld(**pool))
-        kept = {"best without rivals": alone, "best reply": reply, "linear learners": None}
+        world = courtship.CourtshipWorld(**pool)
+        reply = courtship.optimal_threshold(world)
+        kept: dict[str, float | None] = {"best without rivals": alone, "best reply": reply}
+        if learners:
+            kept["linear learners"] = None
         for name, threshold in kept.items():
             row, setting = {"sex_ratio": ratio, "threshold_kept": name}, dict[str, object](pool)
             if threshold is not None:
                 setting |= {"strategy": "fixed", "initial_threshold": threshold}
-                expected = theory(Courtship, **setting).values["matings"]
+                expected = world.lifetime * courtship.mean_field(world, threshold).mating_rate
                 row |= {"threshold": threshold, "matings_theory": expected}
             if ratio in SEX_RATIOS:
                 row["run"] = len(settings)

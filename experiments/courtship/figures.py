@@ -115,6 +115,8 @@ def plot_competition(table: pd.DataFrame) -> Figure:
     }
     for (name, colour), marker, nudge in zip(looks.items(), "os^", (0.9, 1, 1.11), strict=True):
         own = table[table["threshold_kept"] == name]
+        if own.empty:
+            continue
         run = own.dropna(subset="matings")
         matings.loglog(own["sex_ratio"], own["matings_theory"], color=colour)
         style.points(matings, nudge * run["sex_ratio"], run["matings"], run["matings_se"],
@@ -169,6 +171,6 @@ def _tiles(ax: Axes, values: pd.DataFrame, form: str, **shading: Any) -> None:
     for (row, column), value in np.ndenumerate(values.to_numpy()):
         dark = np.mean(image.to_rgba(value)[:3]) < 0.45
         ax.text(column, row, form.format(value).replace("-", "−"), ha="center", va="center",
-                fontsize=8.5, color="white" if dark else style.INK)  # fmt: skip
+                fontsize=8.5, color="white" if dark else style.INK, in_layout=False)  # fmt: skip
     ax.set_xticks(range(len(LEVELS)), TICKS)
     ax.set_yticks(range(len(LEVELS)), TICKS)

@@ -19,7 +19,7 @@ def study(seed: int, quick: bool = False) -> Study:
     """Figures 2 to 8, the effect of the sex ratio, and a verdict on each claim."""
     rng, best = np.random.default_rng(seed), optimize(Courtship)
     threshold = best.strategy["initial_threshold"]
-    males = 300 if quick else design.PAPER_MALES  # for each cell and initial threshold
+    males = 400 if quick else design.PAPER_MALES  # for each cell and initial threshold
 
     # The paper's experiments: five strategies, then the linear one with other slopes.
     everyone = run_grid(rng, males, strategy=("fixed", *LEARNERS))
@@ -34,7 +34,7 @@ def study(seed: int, quick: bool = False) -> Study:
         [run_grid(rng, males // 10, beta=[beta], gamma=[gamma]) for beta, gamma in POPULATIONS],
         ignore_index=True,
     )
-    rivals = females.competition(20 if quick else 200, rng)
+    rivals = females.competition(50 if quick else 200, rng, learners=not quick)
 
     cells = over_starts(everyone).assign(
         best_threshold=threshold, best_fixed_matings=best.outcomes["matings"]
@@ -48,9 +48,12 @@ def study(seed: int, quick: bool = False) -> Study:
         name="lange-dukas",
         title="Can a small brain learn whom to court?",
         citation=captions.CITATION,
+        premise=captions.PREMISE,
         summary=captions.summary(males),
         panels=[
-            captions.panel("figure-2", *females.population_figure(males * 50, rng)),
+            captions.panel(
+                "figure-2", *females.population_figure(100_000 if quick else 500_000, rng)
+            ),
             *threshold_panels(),
             captions.panel("figure-5", figures.plot_success(cells), cells),
             captions.panel("figure-6", figures.plot_errors(errors), errors),

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from experiments.courtship.claims import PAPER_ERROR, TESTS, Grid, by_parts, by_share, count
+from experiments.courtship.claims import PAPER_ERROR, TESTS, Grid
 from experiments.courtship.design import CELL, STARTS, WIDE_STARTS, fixed_matings, over_starts
 from experiments.courtship.theory_figures import ridge_slope
+from experiments.report.study import by_parts, by_share, count
 from matechoice import Claim, courtship, optimize
 
 
@@ -17,13 +18,14 @@ def judge_theory(errors: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(
         "The best threshold is near 0.18, however rare accepting females are.",
         "0.1%, 1% and 10% of females accept",
-        ", ".join(f"{threshold:.4f}" for threshold in best),
+        "It is {:.3f}, {:.3f} and {:.3f}.".format(*best),
         by_parts(*(abs(threshold - 0.18) < 0.01 for threshold in best)),
     )
     yield Claim(
-        "Beliefs that give the best threshold lie on a ridge of slope 0.73.",
-        "At the true means",
-        f"{ridge_slope():.3f}",
+        "Wrong beliefs still give the best threshold if his error about accepting females is "
+        "0.73 times that about refusing ones.",
+        "Small errors in the two mean attractivenesses",
+        f"The ratio is {ridge_slope():.3f}.",
         by_parts(round(ridge_slope(), 2) == 0.73),
     )
     error = errors["counted_error"]
@@ -41,8 +43,10 @@ def judge_strategies(grids: dict[str, Grid]) -> Iterator[Claim]:
         findings = {reading: test(grid) for reading, grid in grids.items()}
         measured, verdict = findings["default"]
         holding = [name for name, (_, other) in findings.items() if other == "holds"]
-        note = f"Other readings under which it holds: {', '.join(holding)}." if holding else ""
-        yield Claim(claim, setting, measured, verdict, "" if verdict == "holds" else note)
+        note = f"It holds under another reading of the equations: {', '.join(holding)}."
+        yield Claim(
+            claim, setting, measured, verdict, note if holding and verdict != "holds" else ""
+        )
 
 
 def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
@@ -68,9 +72,9 @@ def judge_slopes(changes: pd.DataFrame) -> Iterator[Claim]:
     for scale, level, words in ((0.9, 0.0, "shallower"), (1.1, 1.0, "steeper")):
         change, se = cells.loc[(scale, level, level), ["change", "change_se"]]
         yield Claim(
-            f"Slopes 10% {words} do better when memory and knowledge are "
-            f"{'high' if level else 'low'}.",
-            f"Linear, memory {level:g}, knowledge {level:g}",
+            f"The linear strategy does better with slopes 10% {words} when memory and knowledge "
+            f"are {'high' if level else 'low'}.",
+            f"Memory {level:g}, knowledge {level:g}",
             f"The gain changes by {change:+.2f} ± {se:.2f} points.",
             by_parts(change > 2 * se),
         )

@@ -30,10 +30,10 @@ class Panel:
     figure: "Figure"
     table: pd.DataFrame
 
-    def files(self, folder: str = "") -> dict[str, bytes]:
+    def files(self, folder: str = "", pdf: bool = True) -> dict[str, bytes]:
         """The figure and its table as the contents of files, by name."""
         name = folder + self.name
-        return figure_files(name, self.figure) | table_file(name, self.table)
+        return figure_files(name, self.figure, pdf) | table_file(name, self.table)
 
 
 @dataclass(frozen=True)

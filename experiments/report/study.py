@@ -13,10 +13,25 @@ from abm.engine.errors import unknown
 from experiments.output import Output, table_file
 from experiments.report.page import Panel, render
 
-__all__ = ["Claim", "Panel", "Report", "Study", "Verdict"]
+__all__ = ["Claim", "Panel", "Report", "Study", "Verdict", "by_parts", "by_share", "count"]
 
 Verdict = Literal["holds", "partly", "fails", "untestable"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+
+
+def by_parts(*parts: bool) -> Verdict:
+    """The verdict on a claim that says several things, each found true or false."""
+    return "holds" if all(parts) else "partly" if any(parts) else "fails"
+
+
+def by_share(true: pd.Series, enough: float = 0.8) -> Verdict:
+    """A claim about many cases holds if true in `enough` of them, and partly in over a fifth."""
+    return "holds" if true.mean() >= enough else "partly" if true.mean() > 0.2 else "fails"
+
+
+def count(true: pd.Series) -> str:
+    """In how many cases something is true, as in "3 of 5"."""
+    return f"{true.sum()} of {len(true)}"
 
 
 @dataclass(frozen=True)
@@ -39,7 +54,8 @@ class Study:
     """All that is reported about one paper.
 
     A blank line in `summary` starts a paragraph. Each of `corrections` is (place in the paper,
-    what is wrong, the correct form). `tables` holds further tables by their titles.
+    what is wrong, the correct form). `tables` holds further tables by their titles. `premise`
+    stands above the claims, and gives in a few sentences the terms that they use.
     """
 
     name: str
@@ -52,6 +68,7 @@ class Study:
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     seed: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    premise: str = ""
 
     @property
     def paper(self) -> str:
@@ -65,11 +82,11 @@ class Study:
         counts = Counter(claim.verdict for claim in self.claims)
         return {verdict: counts[verdict] for verdict in VERDICTS}
 
-    def files(self) -> dict[str, bytes]:
+    def files(self, pdf: bool = True) -> dict[str, bytes]:
         """The contents of this study's folder by name: its figures, drawn, and its tables."""
         files: dict[str, bytes] = {}
         for panel in self.panels:
-            files |= panel.files(f"{self.name}/")
+            files |= panel.files(f"{self.name}/", pdf)
         for title, table in self.tables.items():
             words = re.findall(r"\w+", title.lower())
             files |= table_file(f"{self.name}/table-{'-'.join(words)[:100]}", table)
