@@ -10,7 +10,8 @@ from itertools import pairwise
 
 import psutil
 from playwright.sync_api import Page, sync_playwright
-from timing import Row
+
+from benchmarks.timing import Row
 
 # The first preset's population ten times over, and how many hundred steps make a run late.
 CASES = {

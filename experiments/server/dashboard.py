@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import mesa
 import solara
 import solara.lab
 from mesa.visualization import SolaraViz
@@ -15,6 +14,7 @@ from abm.engine.setup import choose_seed
 from analysis.catalogue import ModelClass, model_class
 from analysis.live import goal
 from experiments.server.components import Component, Downloads, Outcomes, explain, plots
+from experiments.server.pacing import Paced, freeable
 from experiments.server.page import page_of
 from experiments.server.settings import Settings, controls
 
@@ -35,17 +35,11 @@ class Run:
 def _start(settings: Settings) -> Run | str:
     """A run with its theory worked out, or else why there can be none."""
     try:
-        model = _freeable(settings.build())
+        model = freeable(settings.build())
         goal(model)
         return Run(settings, model, plots(model))
     except Exception as error:  # a user's own rule can raise anything
         return explain(error)
-
-
-def _freeable(model: Model[Any]) -> Model[Any]:
-    """Mesa 3.3 keeps every model for ever, in the table from which it numbers agents."""
-    getattr(mesa.Agent, "_ids", {}).pop(model, None)
-    return model
 
 
 @solara.component_vue("controls.vue")
@@ -120,12 +114,6 @@ def _Watch(run: Run, title: str, pause: Any, stride: Any) -> None:
     """SolaraViz keeps its first `model_params`, so each run has one of its own."""
     model = solara.use_reactive(run.model)
     current = model.value
-
-    def watch() -> Callable[[], None]:
-        _freeable(current)
-        return lambda: _halt(current)
-
-    solara.use_effect(watch, [current])
     with solara.Div(classes=["mc-body"]):
         SolaraViz(
             model, components=run.plots, model_params=run.settings.keywords(), name=title,
@@ -134,8 +122,4 @@ def _Watch(run: Run, title: str, pause: Any, stride: Any) -> None:
         with solara.Div(classes=["mc-side"]):
             Outcomes(current)
             Downloads(current)
-
-
-def _halt(model: Model[Any]) -> None:
-    """Mesa plays on, with nobody watching, until a step leaves the model not running."""
-    model.step = lambda: setattr(model, "running", False)  # type: ignore[method-assign]
+            Paced(current)
