@@ -9,17 +9,21 @@ from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, Literal, NamedTuple, Protocol
 
-REPORT_EVERY = 0.3  # seconds, so that finished runs never wait for a slow one after them
-BUDGET = 1.5  # seconds, after which a worker hands back the tasks that it has not begun
+REPORT_EVERY = 0.4  # seconds, so that finished runs never wait for a slow one after them
+BUDGET = 1.0  # seconds, after which a worker hands back the tasks that it has not begun
 
 
 class News(NamedTuple):
-    """Results of the batch with this `ticket`, from its task number `start` on."""
+    """Results of the batch with this `ticket`, from its task number `start` on.
+
+    If the worker `keeps` only so many of its tasks, the rest are for others to do.
+    """
 
     ticket: int
     state: Literal["running", "finished", "died"]
     start: int = 0
     results: Sequence[Any] = ()
+    keeps: int | None = None
     seconds: float = 0.0
 
 
@@ -44,24 +48,25 @@ def run_batch(
 ) -> News:
     """Do the tasks in order, sending early copies of results, and return all that were done."""
     results: list[Any] = []
-    over = threading.Event()
+    over, began, keeps = threading.Event(), time.perf_counter(), len(tasks)
 
     def report() -> None:
+        nonlocal keeps
         sent = 0
         while not over.wait(REPORT_EVERY):
-            if fresh := results[sent:]:
-                send(News(ticket, "running", sent, fresh))
+            fresh, kept = results[sent:], keeps
+            if time.perf_counter() - began > BUDGET:
+                keeps = min(keeps, sent + len(fresh) + 1)
+            if fresh or keeps < kept:
+                send(News(ticket, "running", sent, fresh, keeps))
                 sent += len(fresh)
 
     reporter = threading.Thread(target=report, daemon=True)
     reporter.start()
-    began = time.perf_counter()
     try:
-        for task in tasks:
-            results.append(work(task))
-            if time.perf_counter() - began > BUDGET:
-                break
+        while len(results) < keeps:
+            results.append(work(tasks[len(results)]))
     finally:
         over.set()
         reporter.join()
-    return News(ticket, "finished", 0, results, time.perf_counter() - began)
+    return News(ticket, "finished", 0, results[:keeps], keeps, time.perf_counter() - began)

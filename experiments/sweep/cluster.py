@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import pickle
-import time
 import uuid
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
@@ -27,7 +26,6 @@ class ClusterPool:
         self.news: SimpleQueue[News | BaseException] = SimpleQueue()
         self._job, self._topic = job, f"matechoice-{uuid.uuid4().hex}"
         self._futures: dict[int, Any] = {}
-        self._counted = (-float("inf"), 0)
         self._borrowed = isinstance(scheduler, distributed.Client)
         try:
             self._client = scheduler
@@ -47,15 +45,12 @@ class ClusterPool:
 
     @property
     def size(self) -> int:
-        """Workers come and go, so they are counted again every second."""
-        if time.monotonic() - self._counted[0] > 1:
-            if self._client.status != "running":
-                raise self._lost()
-            try:
-                self._counted = (time.monotonic(), sum(self._client.nthreads().values()))
-            except (OSError, RuntimeError):
-                raise self._lost() from None
-        return self._counted[1]
+        if self._client.status != "running":
+            raise self._lost()
+        try:
+            return int(sum(self._client.nthreads().values()))
+        except (OSError, RuntimeError):
+            raise self._lost() from None
 
     def submit(self, ticket: int, tasks: Sequence[Any]) -> None:
         order = pickle.dumps((self._job, self._topic, ticket, tasks))

@@ -15,8 +15,6 @@ MOST_POINTS = 1_000_000
 MOST_RUNS = 20_000_000
 LARGEST_FILE = 2_000_000  # bytes
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
-
 
 @dataclass(frozen=True)
 class Range:
@@ -60,8 +58,13 @@ class SweepFile:
         return [*self.grid, *(self.sample.ranges if self.sample else ()), *self.fixed]
 
 
+Source = str | os.PathLike[str] | Mapping[str, Any] | SweepFile
+
+
 def read(source: Source) -> SweepFile:
     """A sweep from a TOML file, or from a dictionary of the same shape."""
+    if isinstance(source, SweepFile):
+        return source
     given = source if isinstance(source, Mapping) else _load(Path(source).expanduser())
     _only(given, ["model", "seed", "replicates", "fixed", "grid", "sample"], "key")
     if "model" not in given:

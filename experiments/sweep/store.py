@@ -7,7 +7,7 @@ finished folder holds few files.
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,16 +17,16 @@ import pyarrow.parquet as pq
 
 from abm.engine.errors import InputError
 
-CELLS_A_FILE = 1_000_000  # few enough to write again in a tenth of a second
+CELLS_A_FILE = 500_000  # few enough to write again in a twentieth of a second
 
 
-def replace(path: Path, content: bytes | memoryview) -> None:
-    """Put `content` at `path`, all of it or none."""
+def replace(path: Path, pieces: Iterable[bytes | memoryview]) -> None:
+    """Put these pieces, joined, at `path`: all of them or none."""
     draft = path.with_name(f".{path.name}.draft")  # Parquet readers skip hidden files
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:
-            file.write(content)
+            file.writelines(pieces)
             file.flush()
             os.fsync(file.fileno())
         for patience in reversed(range(100)):
@@ -42,6 +42,18 @@ def replace(path: Path, content: bytes | memoryview) -> None:
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def scan(
+    folder: Path, columns: Sequence[str] | None = None, failed: bool | None = False
+) -> Iterator[pa.Table]:
+    """Saved rows, a file at a time: those that succeeded, that `failed`, or with None both."""
+    for path in _files(folder):
+        table = _read(path, columns and list(dict.fromkeys([*columns, "error"])))
+        if failed is not None:
+            table = table.filter((pc.is_valid if failed else pc.is_null)(table["error"]))
+        if len(table):
+            yield table
 
 
 class _Last(NamedTuple):
@@ -61,17 +73,9 @@ class Store:
         self._full = max(CELLS_A_FILE // len(schema), 1)
         self._last = _Last(0, schema.empty_table(), [])
 
-    def files(self) -> list[Path]:
-        """The files, oldest first."""
-        return sorted(self.folder.glob("part-*.parquet"))
-
-    def scan(self, columns: Sequence[str]) -> Iterator[pa.Table]:
-        """Some columns of the saved rows, a file at a time."""
-        return (_read(path, columns) for path in self.files())
-
     def reopen(self) -> None:
         """Make ready to add rows: forget failed runs, and give old files any new columns."""
-        for path in self.files():
+        for path in _files(self.folder):
             found = _read(path)
             kept = found.filter(pc.is_null(found["error"]))
             table = pa.table(
@@ -86,6 +90,8 @@ class Store:
             if len(kept) < len(found) or found.schema != self.schema:
                 self._write(number, table)
             self._last = _Last(number, table, [])
+        if not _files(self.folder):  # so that the folder can be read from the start
+            self._write(0, self._last.saved)
 
     def add(self, row: dict[str, Any]) -> None:
         """Keep a row for the next `save`."""
@@ -105,8 +111,13 @@ class Store:
 
     def _write(self, number: int, table: pa.Table) -> None:
         content = pa.BufferOutputStream()
-        pq.write_table(table, content, use_dictionary=False)
-        replace(self.folder / f"part-{number:05}.parquet", memoryview(content.getvalue()))
+        pq.write_table(table, content, use_dictionary=False, write_statistics=False)
+        replace(self.folder / f"part-{number:05}.parquet", [memoryview(content.getvalue())])
+
+
+def _files(folder: Path) -> list[Path]:
+    """The files, oldest first."""
+    return sorted(folder.glob("part-?????.parquet"))
 
 
 def _read(path: Path, columns: Sequence[str] | None = None) -> pa.Table:

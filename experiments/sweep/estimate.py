@@ -1,0 +1,149 @@
+"""How many runs a sweep has left, and about how long they will take."""
+
+import contextlib
+import os
+import statistics
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import loky
+import numpy as np
+
+from abm.engine.population import BLOCK, Population
+from abm.engine.setup import Setup
+from analysis.portable import pack
+from analysis.prediction import theory_of
+from experiments.sweep.cluster import ClusterPool
+from experiments.sweep.file import Source, read
+from experiments.sweep.folder import finished_runs
+from experiments.sweep.plan import Plan
+from experiments.sweep.run import make_plan, worker_count
+
+TRIALS = 24
+BUDGET, EACH = 5.0, 2.0  # seconds for all the trials, and for one
+SHORT = 0.01  # seconds: long enough to time
+
+
+class SweepEstimate(NamedTuple):
+    """The size of a sweep, and the `seconds` for its `remaining` runs on so many `workers`.
+
+    That leaves out a few seconds to start and to report. It is `at_least` that long if a trial run
+    had to be cut short.
+    """
+
+    model: str
+    points: int
+    runs: int
+    remaining: int
+    workers: int
+    seconds: float
+    at_least: bool
+
+    def __str__(self) -> str:
+        size = f"{self.model}: {self.runs:,} runs at {self.points:,} points"
+        if not self.remaining:
+            return f"{size}, all done"
+        left = f", {self.remaining:,} still to do" if self.remaining < self.runs else ""
+        units = {"days": 86_400, "hours": 3600, "minutes": 60, "seconds": 1}
+        unit = next((unit for unit in units if self.seconds >= 2 * units[unit]), "seconds")
+        amount = float(f"{self.seconds / units[unit]:.2g}")
+        return (
+            f"{size}{left}\n{'at least' if self.at_least else 'about'} {amount:,g} {unit} on "
+            f"{self.workers} worker{'s' * (self.workers > 1)}, besides starting and drawing"
+        )
+
+
+def estimate_sweep(
+    source: Source,
+    /,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+) -> SweepEstimate:
+    """Check a sweep and time a few of its points, writing nothing. Arguments are as in `sweep`."""
+    file, folder = read(source), None if out is None else Path(out).expanduser()
+    count = worker_count(workers, scheduler)
+    plan = make_plan(file, folder, progress)
+    left = (~finished_runs(folder, plan)).sum(axis=1)
+    at_once = min(count, loky.cpu_count())
+    if scheduler is not None:
+        with contextlib.closing(ClusterPool(pack(plan.job()), scheduler)) as pool:
+            count = at_once = max(pool.size, 1)
+    seconds, cut_short = _seconds(plan, left) if left.any() else (0.0, False)
+    return SweepEstimate(
+        plan.model.name, len(plan), plan.runs, int(left.sum()), count, seconds / at_once, cut_short
+    )
+
+
+def _seconds(plan: Plan, left: Any) -> tuple[float, bool]:
+    """The time on one core, from points drawn in proportion to the animals that they have left."""
+    animals = plan.animals * left
+    rng, job, spent = np.random.default_rng(0), plan.job(), 0.0
+    size = min(TRIALS, np.count_nonzero(animals))
+    trials = []
+    for number in rng.choice(len(plan), size, replace=False, p=animals / animals.sum()):
+        point = plan.point(number, [])
+        try:
+            trial = _time(job.setup(point))
+        except Exception:  # the sweep itself will record this point's error
+            continue
+        trials.append(trial)
+        if (spent := spent + trial.spent) > BUDGET:
+            break
+    if not trials:
+        return 0.0, True
+    mean = _Trial(*np.mean(trials, axis=0))
+    once = statistics.median_low(trial.point for trial in trials)  # the first also imports
+    total = mean.animal * animals.sum() + mean.run * left.sum() + once * np.count_nonzero(left)
+    return float(total), bool(mean.cut_short)
+
+
+class _Trial(NamedTuple):
+    """The seconds that one point takes for each animal, for each run and once."""
+
+    animal: float
+    run: float
+    point: float
+    spent: float
+    cut_short: bool
+
+
+def _time(setup: Setup) -> _Trial:
+    design = setup.design
+    _live(setup, 1, patience=0)  # compiling is not what is being timed
+    began = time.perf_counter()
+    theory_of(setup)
+    once = time.perf_counter() - began
+    count = design.count if design.coupled else 1
+    first = seconds = _fastest(setup, count)
+    while seconds < SHORT and count < min(design.count, 16 * BLOCK):
+        count = min(16 * count, design.count)
+        seconds = _fastest(setup, count)
+    # Where a lone animal takes next to no time, that time is the cost of any run.
+    overhead = first if count > 1 and not design.coupled and first < SHORT / 10 else 0.0
+    each = max(seconds - overhead, 0) / count
+    return _Trial(each, overhead, once, time.perf_counter() - began, seconds >= EACH)
+
+
+def _fastest(setup: Setup, count: int) -> float:
+    """A short time is taken three times, since one hiccup would be multiplied by the sweep."""
+    seconds = _live(setup, count, EACH)
+    return min([seconds, *(_live(setup, count, EACH) for _ in range(2 * (seconds < EACH / 4)))])
+
+
+def _live(setup: Setup, count: int, patience: float) -> float:
+    """The seconds that so many animals take, if that is within `patience`."""
+    began = time.perf_counter()
+
+    def pause() -> None:
+        if time.perf_counter() - began > patience:
+            raise TimeoutError
+
+    population = Population(setup, 0, members=range(count))
+    with contextlib.suppress(TimeoutError):
+        population.live(pause)
+    population.tally()
+    return time.perf_counter() - began

@@ -1,0 +1,90 @@
+"""Each outcome at each point of a sweep: its mean over replicates, with an interval and theory."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+from scipy import special
+
+from experiments.sweep import store
+
+Floats = NDArray[np.float64]
+
+CELLS_AT_ONCE = 400_000
+_ENDS = ("", "_se", "_theory", "_yardstick")
+
+
+def summarize(runs: Path, varied: Sequence[str], outcomes: Sequence[str]) -> pd.DataFrame:
+    """One row for each outcome at each point, indexed by the point's key.
+
+    With replicates, the interval comes from their spread; a lone run gives its own standard error.
+    """
+    points, replicates = _points(runs, varied)
+    found = {
+        name: _over_replicates(*cells)
+        for name, cells in _matrices(runs, points.index, replicates, outcomes)
+    }
+    names = [name for name in outcomes if name != "unfinished" or np.any(found[name]["mean"] > 0)]
+    rows, kinds = np.nonzero(np.column_stack([found[name]["runs"] for name in names]))
+    table = points.iloc[rows].assign(outcome=pd.Series(names).array.take(kinds))
+    for column in list(found[names[0]]):
+        table[column] = np.column_stack([found[name].pop(column) for name in names])[rows, kinds]
+    return table if table["yardstick"].notna().any() else table.drop(columns="yardstick")
+
+
+def _points(runs: Path, varied: Sequence[str]) -> tuple[pd.DataFrame, int]:
+    """The varied values of each saved point, in their order, and the most replicates of any."""
+    firsts, replicates = [], 0
+    for table in store.scan(runs, ["point", "replicate", *varied]):
+        firsts.append(table.take(np.unique(table["point"].to_numpy(), return_index=True)[1]))
+        replicates = max(replicates, table["replicate"].to_numpy().max() + 1)
+    if not firsts:
+        return pd.DataFrame(columns=list(varied)), 1
+    points = pa.concat_tables(firsts).to_pandas().drop_duplicates("point")
+    return points.sort_values([*varied, "point"]).set_index("point")[list(varied)], replicates
+
+
+def _matrices(
+    runs: Path, keys: pd.Index, replicates: int, outcomes: Sequence[str]
+) -> Iterator[tuple[str, list[Floats]]]:
+    """Each outcome's columns as points by replicates, so that no sum depends on the rows' order."""
+    step = max(CELLS_AT_ONCE // (len(_ENDS) * max(len(keys), 1) * replicates), 1)
+    for first in range(0, len(outcomes), step):
+        some = outcomes[first : first + step]
+        names = ["observations", *(name + end for name in some for end in _ENDS)]
+        cells = {name: np.full((len(keys), replicates), np.nan) for name in names}
+        for table in store.scan(runs, ["point", "replicate", *names]):
+            rows, columns = (
+                keys.get_indexer(table["point"].to_numpy()),
+                table["replicate"].to_numpy(),
+            )
+            known = (rows >= 0) & (columns < replicates)  # the sweep may still be adding rows
+            for name in names:
+                cells[name][rows[known], columns[known]] = table[name].to_numpy()[known]
+        for name in some:
+            yield name, [cells["observations"], *(cells[name + end] for end in _ENDS)]
+
+
+def _over_replicates(
+    observations: Floats, values: Floats, errors: Floats, theory: Floats, yardstick: Floats
+) -> dict[str, Any]:
+    counted = ~np.isnan(values)
+    runs, first = counted.sum(axis=1), counted.argmax(axis=1)[:, None]
+
+    def mean_of(cells: Floats) -> Floats:
+        """Missing if any run lacks it, and exact if all agree."""
+        origin = np.take_along_axis(cells, first, axis=1)
+        mean: Floats = origin[:, 0] + np.where(counted, cells - origin, 0).sum(axis=1) / runs
+        return mean
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = mean_of(values)
+        squares = np.where(counted, (values - mean[:, None]) ** 2, 0).sum(axis=1)
+        se = np.where(runs > 1, np.sqrt(squares / (runs - 1) / runs), mean_of(errors))
+        reach = se * special.stdtrit(np.where(runs > 1, runs, mean_of(observations)) - 1, 0.975)
+        table = {"runs": runs, "mean": mean, "se": se, "low": mean - reach, "high": mean + reach}
+        return table | {"theory": mean_of(theory), "yardstick": mean_of(yardstick)}
