@@ -52,7 +52,7 @@ def differential(frogs: Rows, callers: Rows, world: Any) -> float:
 
 SELECTION = (
     Statistic("opportunity_for_selection", "variance over squared mean of matings", opportunity),
-    Statistic("selection_differential", "preference of mates less callers", differential, "response"),
+    Statistic("selection_differential", "preference, mates less callers", differential, "response"),
 )  # fmt: skip
 
 

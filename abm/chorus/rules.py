@@ -16,7 +16,7 @@ def strongest(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
         leader, lead = front_runner(callers)
         if callers[leader].total <= me.looks * world.threshold and not world.forced:
             return
-        if lead >= world.margin or (me.looks == world.looks and world.settles):
+        if (me.looks == world.looks and world.settles) or lead >= world.margin:
             choose(me, callers[leader])
             return
 
@@ -24,9 +24,12 @@ def strongest(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
 @rule
 def front_runner(callers: Sequence[Caller]) -> tuple[int, float]:
     """Which caller has the highest total, and his lead over the next: infinite with no rival."""
-    leader, best, second = 0, -math.inf, -math.inf
+    best = second = -math.inf
     for him in callers:
-        second = max(second, min(best, him.total))
-        leader = him.index if him.total > best else leader
-        best = max(best, him.total)
+        best, second = max(best, him.total), max(second, min(best, him.total))
+    # Counting up to him takes no branch, which the processor would often guess wrongly.
+    leader, before_him = 0, True
+    for him in callers:
+        before_him &= him.total < best
+        leader += before_him
     return leader, best - second if second > -math.inf else math.inf

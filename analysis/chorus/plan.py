@@ -1,4 +1,4 @@
-"""A planned comparison of two stimuli: its design, its test, and what is expected of the females."""
+"""A planned comparison of two stimuli: its design, its test and how females should respond."""
 
 import json
 import math
@@ -111,9 +111,10 @@ def make_plan(
     if not np.isfinite(pair).all():
         raise InputError("the fit has no estimate for one of these stimuli")
     if anchored:
-        return Plan(**settings | {"preferences": pair})
-    share = np.exp(log_forced(*pair)[0]).clip(1e-12, 1 - 1e-12)
-    return Plan(**settings | {"share": share})
+        settings["preferences"] = pair
+    else:
+        settings["share"] = np.exp(log_forced(*pair)[0]).clip(1e-12, 1 - 1e-12)
+    return Plan(**settings)
 
 
 Group = tuple[dict[str, float], bool]  # the estimates, and whether the threshold anchors them

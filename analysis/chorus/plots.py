@@ -54,6 +54,7 @@ def plot_pond(
     """
     figure, ax = style.axes(ax)
     places = callers[["x", "y"]].to_numpy()
+    x, y = places.T
     if frogs is not None:
         seen = frogs[frogs["done"]].head(_FROGS_DRAWN)
         mated, alone = seen[seen["choice"] > 0], seen[seen["choice"] == 0]
@@ -64,16 +65,17 @@ def plot_pond(
     largest = 260 / max(1, len(callers) / 30)
     area = largest * (0.12 + callers["matings"].to_numpy() / max(callers["matings"].max(), 1))
     dots = ax.scatter(
-        *places.T, s=area, c=callers["preference"], cmap="viridis", ec="white", lw=0.7, zorder=3,
+        x, y, s=area, c=callers["preference"], cmap="viridis", ec="white", lw=0.7, zorder=3,
         clip_on=False,
     )  # fmt: skip
     if time is not None:
         quiet = (callers["silent_until"] > time).to_numpy()
         rings = {"fc": "none", "ec": VERMILION, "lw": 1.5, "zorder": 4, "clip_on": False}
-        ax.scatter(*places[quiet].T, s=area[quiet] + 30, label="silent", **rings)  # type: ignore[arg-type]
-    bar = figure.colorbar(dots, cax=ax.inset_axes((1.04, 0, 0.04, 1)))
-    bar.set_label("Caller's preference (area: matings)")
-    bar.ax.tick_params(labelsize=9)
+        ax.scatter(x[quiet], y[quiet], s=area[quiet] + 30, label="silent", **rings)  # type: ignore[arg-type]
+    if not ax.child_axes:  # a live page draws on the same axes again, and keeps its bar
+        bar = figure.colorbar(dots, cax=ax.inset_axes((1.04, 0, 0.04, 1)))
+        bar.set_label("Caller's preference (area: matings)")
+        bar.ax.tick_params(labelsize=9)
     side = pond_size or max(places.max(), 1)
     ax.set(xlim=(0, side), ylim=(0, side), xlabel="x (m)", ylabel="y (m)", aspect="equal")
     ax.spines[:].set_visible(True)

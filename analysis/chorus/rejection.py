@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc, gammaln, ndtri, xlog1py, xlogy
 
-from abm.engine.compiler import compiled
 from analysis.estimation.probability import Floats
 
 Sizes = NDArray[np.int64]
 
 # Some tables have a P value of exactly 0.05, which rounding must not let pass as below it.
 _STRICTLY = 1 - 1e-9
+_SMALL_JOB = 1000  # the sum of √N over tests that plain Python does sooner than numba can load
 
 
 def tail_level(alpha: float, one_sided: bool) -> float:
@@ -53,10 +53,15 @@ def fisher_power(
     level = tail_level(alpha, one_sided)
     log_factorial = gammaln(np.arange(2 * females.max() + 2) + 1.0)
     p_a, p_b = np.clip(shares, 1e-300, 1 - 1e-16)
+    tails = _fisher_tails
+    if response_rates != (1, 1) or np.sqrt(females).sum() > _SMALL_JOB:
+        from abm.engine.compiler import compiled
+
+        tails = compiled(tails)
 
     def rejects(n_a: Sizes, n_b: Sizes) -> Floats:
-        upper = _fisher_tails(n_a, n_b, p_a, p_b, level, log_factorial)
-        return upper + (0 if one_sided else _fisher_tails(n_b, n_a, p_b, p_a, level, log_factorial))
+        upper = tails(n_a, n_b, p_a, p_b, level, log_factorial)
+        return upper + (0 if one_sided else tails(n_b, n_a, p_b, p_a, level, log_factorial))
 
     if response_rates == (1, 1):
         return rejects(females, females)
@@ -94,7 +99,6 @@ def _likely(n: int, p: float) -> tuple[int, int]:
     return max(0, int(n * p - reach)), min(n, int(n * p + reach) + 1)
 
 
-@compiled
 def _fisher_tails(
     n_a: Sizes, n_b: Sizes, p_a: float, p_b: float, level: float, log_factorial: Floats
 ) -> Floats:

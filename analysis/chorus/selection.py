@@ -36,7 +36,7 @@ def expected_selection(
         everyone = math.exp(weights @ np.log1p(lost)) / scale
         pairs = np.square((weights * each) @ chances).sum() - (weights * each**2) @ squares
         concentration = t * ((weights * each) @ rates + pairs)
-        return everyone * np.array([concentration, (weights * each) @ gains / spread])
+        return np.asarray(everyone * np.array([concentration, (weights * each) @ gains / spread]))
 
     (concentration, gain), _ = quad_vec(integrand, 0, np.inf, epsrel=1e-9)
     with np.errstate(divide="ignore"):

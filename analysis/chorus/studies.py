@@ -54,7 +54,8 @@ class Studies:
     def _alone(self) -> NDArray[np.bool_]:
         """Tests by stimuli: which one-choice tests measure which stimulus."""
         usable = (self.tests.sizes == 1) & self.tests.recorded & (self.tests.trials > 0)
-        return usable[:, None] & (self.tests.offered[:, :1] == np.arange(len(self.tests.stimuli)))
+        played = self.tests.offered[:, :1] == np.arange(len(self.tests.stimuli))
+        return np.asarray(usable[:, None] & played)
 
     @cached_property
     def paired(self) -> Integers:
@@ -78,7 +79,8 @@ class Studies:
         def together(a: int, b: int, nobody: int) -> float:
             if nobody < 0:  # unrecorded, so only a forced difference can be had
                 return math.sqrt(2) * one_choice(a, b, *how)
-            return two_choice(a, b, nobody, *how).difference
+            # A test and its mirror image share one fit.
+            return math.copysign(two_choice(max(a, b), min(a, b), nobody, *how).difference, a - b)
 
         alone = _each(lambda yes, no: one_choice(yes, no, *how), self._lone_cells)
         pairs = np.nan_to_num(self.cells[:, self.paired], nan=-1)
@@ -114,7 +116,7 @@ class Studies:
             table["feature_residual"] = mean = (residuals * side)[:, side != 0].mean(axis=1)
             if permute:
                 others = (residuals * turned)[:, side == 0]
-                table["feature_p"] = _permutation_p(mean, others, np.count_nonzero(side), rng)
+                table["feature_p"] = _permutation_p(mean, others, int(abs(side).sum()), rng)
         if self.latency is not None:
             slope, _, r_squared = _line(abs(x), self.latency[:, self.paired])
             table |= {"latency_slope": slope, "latency_r_squared": r_squared}

@@ -1,5 +1,7 @@
 """The words round the study's figures and tables."""
 
+from collections.abc import Callable
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -17,12 +19,12 @@ CAPTIONS = {
         "Figure 1. A noisy response, a threshold and a choice",
         "Two calls have preferences of 1 and 0.5. A shows the responses that each evokes in "
         "simulated females (steps) over the exact densities (lines). Heard alone, a call is "
-        "approached when its response is above the threshold. In B each point is a simulated female "
+        "approached if its response is above the threshold. In B each point is a simulated female "
         "who hears both: she takes the stronger, unless both are below the threshold.",
     ),
     "figure-2": (
         "Figure 2. One scale, four ways to score it",
-        "The top row gives the exact chance of each outcome, for any preferences for calls a and b. "
+        "The top row is the exact chance of each outcome, at any preferences for calls a and b. "
         "The bottom row follows the two dashed lines, with simulated females as points and 95% "
         "intervals. A forced choice would depend only on the difference between the calls, and "
         "give straight contours. Those in B bend below the threshold, where few females respond.",
@@ -39,9 +41,10 @@ CAPTIONS = {
     "figure-5": (
         "Figure 5. The printed counts, and what one scale expects",
         "Bars are the paper's real females. Marks are the counts expected when one preference for "
-        "each call is fitted to all twelve tests. The paper's model expects too few females to "
-        "refuse both of two calls. A raised threshold helps, and so does noise that is shared "
-        "between the calls, as it would be if females differ in readiness. In the last two tests "
+        "each call is fitted to all twelve tests. The paper's model expects too many females to "
+        "ignore a lone call, and choices between two that are less clear-cut than they were. A "
+        "raised threshold mends the first. Noise that is shared between the calls, as it would be "
+        "if females differ in readiness, helps with both. In the last two tests "
         "the non-responses are unknown, and only the split is fitted. (The paper's Figure 4 shows "
         "sonograms, and is not redrawn.)",
     ),
@@ -68,9 +71,10 @@ CAPTIONS = {
 }
 
 
-def panel(name: str, figure: Figure, *tables: pd.DataFrame) -> Panel:
-    """A figure under its title, with all that it draws in one table."""
-    return Panel(name, *CAPTIONS[name], figure, pd.concat(tables, ignore_index=True))
+def panel(name: str, draw: Callable[..., Figure], **parts: pd.DataFrame) -> Panel:
+    """A figure of these tables, under its title. Its one table tells the source of each row."""
+    table = pd.concat(parts, names=["source"]).reset_index("source").reset_index(drop=True)
+    return Panel(name, *CAPTIONS[name], draw(*parts.values()), table)
 
 
 def summary(models: pd.DataFrame, studies: int) -> str:
@@ -80,14 +84,14 @@ def summary(models: pd.DataFrame, studies: int) -> str:
         "she recognises it, and playing two tests which she prefers. The two tests often seem to "
         "disagree, as though she had one faculty for species and another for mates. The paper "
         "argues that a single rule explains both: each call evokes a noisy response, and she takes "
-        "the strongest if it passes a threshold. A call's mean response is its preference, measured "
+        "the strongest if it passes a threshold. A call's mean response is its preference, given "
         "here in standard deviations (SD) of the noise above the threshold.\n\n"
         "The male's call is a whine, to which he may add a chuck. 20nsf and 40nsf are whines "
         "changed 20% and 40% of the way towards another species', and 20+ch and 40+ch are the same "
         "with a chuck.\n\n"
         "The paper prints the counts of twelve tests of these calls, which are fitted here. Its "
         f"model has a goodness of fit of P = {plain['bootstrap_p']:.3f}, and one scale with noise "
-        f"shared between the calls has P = {shared['p_value']:.2f}. It prints only summaries of its "
+        f"shared between the calls has P = {shared['p_value']:.2f}. It only summarises its "
         "third study, which compares 29 pairs of calls, so those cannot be recomputed. In their "
         f"place stand {studies:,} simulated studies of the same design for each kind of female. "
         "They rest on assumed preferences, and are labelled as simulated wherever they appear."
@@ -129,7 +133,7 @@ def tables(
         "Models fitted to the printed counts (plain is the paper's)": _headed(models, compared),
         "Preferences under each model": preferences.round(2).rename_axis("model").reset_index(),
         "Simulated studies: medians": _headed(repeats, medians),
-        "Simulated studies of the paper's model: false alarms of tests at the 5% level": _headed(
+        "Simulated studies of the paper's model: false alarms of one-sided 5% tests": _headed(
             repeats.loc[simulated["female"].iloc[0]], errors
         ),
     }

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from experiments.chorus import printed
-from experiments.courtship.claims import by_parts, by_share, count
+from experiments.report.study import by_parts, by_share, count
 from matechoice import Claim
 
 ALPHA = 0.05
@@ -39,32 +39,33 @@ def judge_power(powers: pd.DataFrame) -> Iterator[Claim]:
     edge = powers["one-choice"] - powers["referent"]
     strong, marginal = powers["b"] >= 1, (powers["a"] <= 1) & (powers["b"] >= -1)
     yield Claim(
-        "Between two attractive calls, tests against a referent have more power than one-choice "
-        "tests.",
+        "Two attractive calls are told apart better by playing each against a standard call (a "
+        "referent) than by playing each alone.",
         "Both preferences 1 to 3 SD above the threshold",
-        f"They do at {count(edge[strong] < 0)} pairs of preferences, by up to "
+        f"The referent design has more power at {count(edge[strong] < 0)} pairs of calls, by up to "
         f"{-edge[strong].min():.2f}.",
         by_share(edge[strong] < 0),
     )
     a, b = powers.loc[edge.idxmax(), ["a", "b"]]
     yield Claim(
-        "Near the threshold, one-choice tests have more power.",
+        "Two barely acceptable calls are told apart better by playing each alone.",
         "Both preferences within 1 SD of the threshold",
-        f"They do at {count(edge[marginal] > 0)} pairs, by up to {edge[marginal].max():.2f}.",
+        f"One-choice tests have more power than the referent design at {count(edge[marginal] > 0)} "
+        f"pairs, by up to {edge[marginal].max():.2f}.",
         by_share(edge[marginal] > 0),
-        f"Their largest advantage anywhere, {edge.max():.2f}, is at preferences ({a:g}, {b:g}).",
+        f"Their largest advantage anywhere, {edge.max():.2f}, is at preferences "
+        + f"({a:g}, {b:g}).".replace("-", "−"),
     )
     ahead = powers["one-choice"] > powers["two-choice"]
     example = powers.set_index(["a", "b"]).loc[(0, -1)]
     yield Claim(
-        "That advantage comes from hearing one call rather than two.",
+        "One-choice tests suit barely acceptable calls better than two-choice tests as such.",
         "The same zone, with the same 40 females offered the two calls directly",
-        f"One-choice tests keep it at {count(ahead[marginal])} pairs. At preferences (0, −1) their "
+        f"One-choice tests win at {count(ahead[marginal])} pairs. At preferences (0, −1) their "
         f"power is {example['one-choice']:.2f}, the referent design's {example['referent']:.2f} "
         f"and the direct test's {example['two-choice']:.2f}.",
         by_share(ahead[marginal]),
-        "A strong referent draws nearly every female from two weak calls, and hides their "
-        "difference.",
+        "Their advantage is due to the referent, which draws most females from both weak calls.",
     )
 
 
@@ -77,7 +78,7 @@ def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
     fisher = (stated["test"] == "Fisher") & ~stated["printed"].str.startswith("<")
     lost = (stated["log10_p"][fisher].between(math.log10(ALPHA / 2), math.log10(ALPHA))).sum()
     yield Claim(
-        "A chuck makes a doubtful whine more attractive, alone and against the species' own "
+        "A chuck, the ornament of the call, makes a partly foreign whine more attractive "
         f"(Fisher's P = {', '.join(stated['printed'][fisher])}).",
         "The printed counts",
         f"One-tailed P = {', '.join(map(p_value, stated['log10_p'][fisher]))}.",
@@ -86,14 +87,14 @@ def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
     )
     yield Claim(
         "A whine too foreign to be recognised is recognised once it has a chuck (P < 0.001).",
-        "13 of 20 females approach 40+ch, 3 approach 40nsf, and 2 a silent speaker",
+        "13 of 20 females approach it with a chuck, 3 without, and 2 a silent speaker",
         f"One-tailed P = {p_value(log_p['40+ch against silence'])} against silence, and "
-        f"{p_value(log_p['40+ch against 40nsf, each alone'])} against the same whine with no chuck.",
+        f"{p_value(log_p['40+ch against 40nsf, each alone'])} against the whine with no chuck.",
         by_parts(agrees["40+ch against silence"], not _found(log_p["40nsf against silence"])),
     )
-    sign = stated[stated["test"] == "sign"]
+    sign = stated[stated["test"] == "sign"].drop("more non-responses than expected")
     yield Claim(
-        "Females prefer calls with a chuck, and often refuse both of two calls (P < 0.001).",
+        "Females prefer a whine with a chuck to the same whine without (P < 0.001).",
         f"Sign tests on {', '.join(sign['counts'])}",
         f"One-tailed P = {', '.join(map(p_value, sign['log10_p']))}.",
         by_parts(*agrees[sign.index]),
@@ -106,7 +107,7 @@ def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
     contrast, before, after = log_p[list(names)]
     yield Claim(
         "A chuck reverses the preference for the species' own whine.",
-        "The whine beats 20nsf 9:3, and loses to 20+ch 4:10",
+        "It beats a partly foreign whine 9:3, and loses 4:10 when that has a chuck",
         f"The change is significant (P = {p_value(contrast)}). The preferences on their own have "
         f"P = {p_value(before)} and {p_value(after)}, one-tailed.",
         by_parts(*map(_found, (contrast, before, after))),
@@ -122,8 +123,8 @@ def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
         setting,
         f"The paper's model leaves a deviance of {plain['deviance']:.1f} on {plain['df']:.0f} df "
         f"(bootstrap P = {plain['bootstrap_p']:.3f}). If a share {shared['shared_noise']:.2f} "
-        f"({shared['low']:.2f} to {shared['high']:.2f}) of the noise is common to both calls, it is "
-        f"{shared['deviance']:.1f} on {shared['df']:.0f} (P = {shared['p_value']:.2f}).",
+        f"({shared['low']:.2f} to {shared['high']:.2f}) of the noise is common to both calls, "
+        f"it is {shared['deviance']:.1f} on {shared['df']:.0f} (P = {shared['p_value']:.2f}).",
         by_parts(
             min(plain["bootstrap_p"], shared["ratio_bootstrap_p"]) >= ALPHA,
             models["p_value"].max() >= ALPHA,
@@ -135,9 +136,9 @@ def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(
         "The chuck counts for no more in two-choice tests than in one-choice tests.",
         setting,
-        "A bonus for the chuck has P = "
-        + ", ".join(f"{p:.2f} ({name})" for name, p in bonus["p_value"].items())
-        + f". With shared noise it is {estimate:.2f} SD ({low:.2f} to {high:.2f}).",
+        f"A bonus for the chuck has P = {', '.join(f'{p:.2f}' for p in bonus['p_value'])} in the "
+        "paper's model, with a shifted and sharpened scale, and with shared noise. In the last it "
+        + f"is {estimate:.2f} SD ({low:.2f} to {high:.2f}).".replace("-", "−"),
         by_parts(*(bonus["p_value"] >= ALPHA)),
         "These counts could not detect a small bonus.",
     )
@@ -152,8 +153,10 @@ def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
     )
 
 
-def judge_study_3(pairs: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]:
-    """Study 3's summaries. Their counts are not printed, so only their arithmetic can be checked."""
+def judge_study_3(
+    tests: pd.DataFrame, pairs: pd.DataFrame, summary: pd.DataFrame
+) -> Iterator[Claim]:
+    """Study 3's summaries. Their counts are not printed, so only arithmetic can check them."""
     df, half_digit = printed.PAIRS - 2, (-0.005, 0.005)
     ends = [
         _slope_interval(printed.SLOPE + i, printed.R_SQUARED + j, df)
@@ -168,12 +171,14 @@ def judge_study_3(pairs: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]
     latency_p = 2 * stdtr(df, -math.sqrt(df * r2 / (1 - r2)))
     plain = summary[summary["female"] == summary["female"].iloc[0]].set_index("estimator")
     yield Claim(
-        "The slope between the tasks has the interval 1.35 to 1.80, and latency has P < 0.001.",
+        "The summaries of the 29 pairs of calls have the stated precision (slope 1.35 to 1.80; "
+        "latency P < 0.001).",
         "Arithmetic on the printed slope and R², with 29 pairs",
         f"{low:.2f} to {high:.2f}, and P = {latency_p:.5f}.",
         by_parts(*fits, latency_p < 0.001),
         "The pairs share their one-choice tests, so such intervals are too narrow.",
     )
+    excess = tests.set_index("comparison").loc["more non-responses than expected", "log10_p"]
     x, y = pairs["one_choice"], pairs["two_choice"]
     yield Claim(
         "Differences in two-choice tests are 1.58 times those in one-choice tests (R² = 0.88), "
@@ -189,7 +194,7 @@ def judge_study_3(pairs: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Claim]
     yield Claim(
         "In 24 of 29 two-choice tests, more females fail to respond than one-choice tests predict.",
         "The non-responses of most tests are not printed",
-        "Cannot be recomputed.",
+        f"Cannot be recomputed. Taken as printed, it gives a sign test P of {p_value(excess)}.",
         "untestable",
         f"In simulated studies of the paper's model the median is "
         f"{plain['excess_no_response'].iloc[0]:.0f}, and {plain['as_many_excess'].iloc[0]:.1%} "

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.stats import norm
@@ -14,6 +15,7 @@ from experiments.chorus import printed
 from matechoice import chorus, style
 
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, _ = style.PALETTE
+SHADES = LinearSegmentedColormap.from_list("shades", ["#FFFFFF", "#B9B3D6", "#4B3F8F"])
 OUTCOMES = {
     "recognition": "A  Approaches a, heard alone",
     "traditional": "B  Chooses a, if she responds",
@@ -30,11 +32,11 @@ PREFERENCE_A, PREFERENCE_B = "Preference for a (SD)", "Preference for b (SD)"
 APART, TOGETHER = "Difference in one-choice tests (SD)", "Difference in two-choice test (SD)"
 
 
-def plot_responses(heard: pd.DataFrame, preferences: tuple[float, float]) -> Figure:
+def plot_responses(heard: pd.DataFrame) -> Figure:
     """Figure 1: the densities of two responses, and the three regions of choice."""
     figure, (alone, both) = style.panels(1, 2, figsize=(9.6, 4.1), width_ratios=(1.3, 1))
     x = np.linspace(-3, 4.5, 301)
-    for name, mean, colour in zip("ab", preferences, (BLUE, ORANGE), strict=True):
+    for name, mean, colour in zip("ab", printed.EXAMPLE, (BLUE, ORANGE), strict=True):
         responses = heard[f"response_{name}"]
         label = f"call {name}: {(responses > 0).mean():.1%} respond\n(exactly {norm.cdf(mean):.1%})"
         alone.plot(x, norm.pdf(x, mean), color=colour, label=label)
@@ -46,14 +48,18 @@ def plot_responses(heard: pd.DataFrame, preferences: tuple[float, float]) -> Fig
     alone.legend(loc="upper right", handlelength=1)
     _title(alone, "A  Each call alone")
 
-    regions = (1, "chooses a", BLUE, 4.4, -2.9), (2, "chooses b", ORANGE, -2.9, 3.8)
-    regions_and_rest = (*regions, (0, "neither", style.GREY, -2.9, -2.9))
-    chances = chorus.choice_probabilities(preferences)
-    for (choice, words, colour, *place), exact in zip(regions_and_rest, chances, strict=True):
+    regions = [
+        (1, "chooses a", BLUE, 4.4, -2.9),
+        (2, "chooses b", ORANGE, -2.9, 3.8),
+        (0, "neither", style.GREY, -2.9, -2.9),
+    ]
+    chances = chorus.choice_probabilities(printed.EXAMPLE)
+    for (choice, words, colour, *place), exact in zip(regions, chances, strict=True):
         hers = heard.head(1500).query(f"choice == {choice}")
         both.plot(hers["response_a"], hers["response_b"], ".", ms=2.5, color=colour)
         label = f"{words}: {(heard['choice'] == choice).mean():.1%}\n(exactly {exact:.1%})"
-        both.text(*place, label, fontsize=9, ha="right" if choice == 1 else "left", va="bottom")
+        both.text(*place, label, fontsize=9, ha="right" if choice == 1 else "left", va="bottom",
+                  bbox={"fc": "white", "ec": "none", "pad": 1})  # fmt: skip
     both.plot([-3, 0, 0, 0, 4.5], [0, 0, -3, 0, 4.5], color=style.INK, lw=1)
     both.set(xlabel="Response to a (SD)", ylabel="Response to b (SD)", aspect="equal")
     both.set(xlim=(-3, 4.5), ylim=(-3, 4.5))
@@ -61,10 +67,10 @@ def plot_responses(heard: pd.DataFrame, preferences: tuple[float, float]) -> Fig
     return figure
 
 
-def plot_surfaces(exact: pd.DataFrame, agents: pd.DataFrame) -> Figure:
+def plot_surfaces(agents: pd.DataFrame, exact: pd.DataFrame) -> Figure:
     """Figure 2: the chance of each outcome, and agents along two slices."""
     figure, (maps, slices) = style.panels(2, 4, sharex=True, sharey="row", figsize=(10.8, 5.6))
-    rivals = dict(zip(agents["b"].dropna().unique(), (BLUE, VERMILION), strict=True))
+    rivals = dict(zip(agents["b"].dropna().unique(), (GREEN, VERMILION), strict=True))
     for (outcome, title), above, below in zip(OUTCOMES.items(), maps, slices, strict=True):
         shown = _surface(above, exact.pivot_table(outcome, "b", "a"), np.linspace(0, 1, 11))
         _title(above, title)
@@ -73,7 +79,9 @@ def plot_surfaces(exact: pd.DataFrame, agents: pd.DataFrame) -> Figure:
             line = exact[exact["b"] == b]
             dots = agents[(agents["outcome"] == outcome) & (agents["b"].fillna(b) == b)]
             ink = style.INK if outcome == "recognition" else colour  # b plays no part there
-            below.plot(line["a"], line[outcome], color=ink, lw=1.2, label=f"{b:g}")
+            below.plot(
+                line["a"], line[outcome], color=ink, lw=1.2, label=f"{b:g}".replace("-", "−")
+            )
             style.points(below, dots["a"], dots["simulated"], dots["se"], color=ink, ms=3.5)
         below.set_xlabel(PREFERENCE_A)
     maps[0].set_ylabel(PREFERENCE_B)
@@ -83,7 +91,7 @@ def plot_surfaces(exact: pd.DataFrame, agents: pd.DataFrame) -> Figure:
     return figure
 
 
-def plot_powers(powers: pd.DataFrame, found: pd.DataFrame) -> Figure:
+def plot_powers(found: pd.DataFrame, powers: pd.DataFrame) -> Figure:
     """Figure 3: two designs' power, their difference, and all three at a difference of one SD."""
     figure, ((alone, referent), (gap, line)) = style.panels(2, 2, figsize=(9.4, 7.6))
     # The test is of whichever call is stronger, so each surface is symmetric.
@@ -93,9 +101,16 @@ def plot_powers(powers: pd.DataFrame, found: pd.DataFrame) -> Figure:
     )
     levels = np.linspace(0, 1, 11)
     for ax, table, title, steps, colours, label in (
-        (alone, first, "A  Each call alone", levels, "Greys", "Power"),
-        (referent, second, "B  Each against a referent", levels, "Greys", "Power"),
-        (gap, first - second, "C  A less B", np.linspace(-0.9, 0.9, 10), "RdBu_r", "Power gained"),
+        (alone, first, "A  Each call alone", levels, SHADES, "Power"),
+        (referent, second, "B  Each against a referent", levels, SHADES, "Power"),
+        (
+            gap,
+            first - second,
+            "C  Alone less referent",
+            np.linspace(-0.9, 0.9, 10),
+            "RdBu_r",
+            "Difference",
+        ),
     ):
         figure.colorbar(_surface(ax, table, steps, colours), ax=ax, label=label)
         ax.set(xlabel=PREFERENCE_A, ylabel=PREFERENCE_B)
@@ -110,7 +125,7 @@ def plot_powers(powers: pd.DataFrame, found: pd.DataFrame) -> Figure:
         style.points(line, dots["b"], dots["simulated"], dots["se"], color=colour)
     line.set(xlabel="Preference for the weaker call (SD)", ylabel="Power", ylim=(0, 1.2))
     line.set_yticks(levels[::2])
-    line.legend(loc="upper center", ncols=3, columnspacing=1, handlelength=1.2)
+    line.legend(loc="upper right", ncols=3, columnspacing=0.8, handlelength=1, handletextpad=0.4)
     _title(line, "D  Calls that differ by 1 SD")
     return figure
 
@@ -183,7 +198,7 @@ def plot_waiting(summary: pd.DataFrame, study: pd.DataFrame) -> Figure:
     return figure
 
 
-def _surface(ax: Axes, table: pd.DataFrame, levels: Any, colours: str = "Greys") -> Any:
+def _surface(ax: Axes, table: pd.DataFrame, levels: Any, colours: Any = SHADES) -> Any:
     ax.spines[:].set_visible(True)
     return ax.contourf(table.columns, table.index, table.clip(upper=1), levels, cmap=colours)
 

@@ -4,7 +4,7 @@ Run this file to write the report, or copy it and change the experiments. Each e
 a table; `figures` draws the tables and `claims` holds the paper's statements against them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations, product
 from typing import Any
 
@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from experiments.chorus import captions, claims, evidence, figures
+from experiments.chorus.captions import panel
 from experiments.chorus.errata import CORRECTIONS
-from experiments.chorus.printed import ASSUMED, FEMALES, STUDY_3, WITH_CHUCK
-from matechoice import Chorus, Study, chorus, compare, power, simulate
+from experiments.chorus.printed import ASSUMED, EXAMPLE, FEMALES, STUDY_3, WITH_CHUCK
+from matechoice import Chorus, Frog, Study, chorus, compare, power, simulate
 
 GRID = np.arange(-30, 31) / 10  # preferences, in SDs of the noise above the threshold
-EXAMPLE = (1.0, 0.5)  # the preferences of the paper's Figure 1
 RIVALS = (-1.0, 1.0)  # where the surfaces are sliced, to set agents beside them
 # Females in each test. A direct test is a single one, so it can take the animals of both.
 DESIGNS = {"one-choice": FEMALES, "referent": FEMALES, "two-choice": 2 * FEMALES}
@@ -33,12 +33,17 @@ LISTENERS: dict[str, dict[str, Any]] = {
 
 def responses(rng: np.random.Generator, females: int) -> pd.DataFrame:
     """Figure 1: what two callers evoke in each female, and whom she takes."""
-    model = Chorus(females=females, preferences=EXAMPLE, rng=rng)
-    a, b = model.partners
     rows = []
-    for her in model.animals:
-        her.step()
-        rows.append((a.response, b.response, her.choice))
+
+    class WatchedFrog(Frog):
+        def step(self) -> None:
+            super().step()
+            rows.append((*(him.response for him in self.model.partners), self.choice))
+
+    class WatchedChorus(Chorus):
+        agent_class = WatchedFrog
+
+    WatchedChorus(females=females, preferences=EXAMPLE, rng=rng).run_model()
     return pd.DataFrame(rows, columns=["response_a", "response_b", "choice"])
 
 
@@ -72,22 +77,23 @@ def trials(rng: np.random.Generator, females: int) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def powers() -> pd.DataFrame:
+def powers(grid: Iterable[float]) -> pd.DataFrame:
     """Figure 3: the power of one-sided tests to show that a, the stronger, is preferred to b."""
     rows = []
-    for b, a in combinations(GRID, 2):
+    for b, a in combinations(grid, 2):
         plan = {"preferences": (a, b), "one_sided": True}
         row = {design: power(design, females=n, **plan) for design, n in DESIGNS.items()}
         rows.append({"a": a, "b": b, **row})
     return pd.DataFrame(rows)
 
 
-def rejections(rng: np.random.Generator, experiments: int) -> pd.DataFrame:
+def rejections(rng: np.random.Generator) -> pd.DataFrame:
     """Figure 3: how often experiments on agents find a difference of one SD."""
     rows = []
     for b, (design, females) in product(GRID[:51:5], DESIGNS.items()):
-        plan = {"preferences": (b + 1, b), "females": females, "one_sided": True}
-        found = chorus.simulate_power(design, experiments=experiments, rng=rng, **plan)
+        found = chorus.simulate_power(
+            design, preferences=(b + 1, b), females=females, one_sided=True, rng=rng
+        )
         rows.append({"b": b, "design": design, "simulated": found.value, "se": found.se})
     return pd.DataFrame(rows)
 
@@ -112,11 +118,11 @@ def one_study(rng: np.random.Generator, female: str) -> pd.DataFrame:
 def study(seed: int, quick: bool = False) -> Study:
     """Figures 1 to 3 and 5 to 7, the printed counts fitted, and a verdict on each claim."""
     rng = np.random.default_rng(seed)
-    females, studies, draws = (2000, 300, 100) if quick else (20_000, 4000, 1000)
+    females, studies, draws = (8000, 200, 100) if quick else (20_000, 4000, 1000)
 
     # Study 1: the model, and the power of each design.
     heard, exact, agents = responses(rng, females // 4), surfaces(), trials(rng, females)
-    power_grid, found = powers(), rejections(rng, studies)
+    power_grid, found = powers(GRID[:: 2 if quick else 1]), rejections(rng)
 
     # Study 2: the printed counts.
     tests, fits = evidence.printed_tests(), evidence.fits()
@@ -125,7 +131,7 @@ def study(seed: int, quick: bool = False) -> Study:
 
     # Study 3: four pairs are printed. All else is simulated from assumed preferences.
     pairs = evidence.printed_pairs()
-    repeats = pd.concat(simulated_studies(rng, studies, (3, 5) if quick else (2, 3, 4, 5)))
+    repeats = pd.concat(simulated_studies(rng, studies, (3,) if quick else (2, 3, 4, 5)))
     summary = evidence.summarise(repeats)
     plain, waiting = one_study(rng, "the paper's model"), one_study(rng, "waits, then leaves")
 
@@ -135,19 +141,19 @@ def study(seed: int, quick: bool = False) -> Study:
         citation=captions.CITATION,
         summary=captions.summary(models, studies),
         panels=[
-            captions.panel("figure-1", figures.plot_responses(heard, EXAMPLE), heard),
-            captions.panel("figure-2", figures.plot_surfaces(exact, agents), exact, agents),
-            captions.panel("figure-3", figures.plot_powers(power_grid, found), power_grid, found),
-            captions.panel("figure-5", figures.plot_counts(fitted), fitted),
-            captions.panel("figure-6", figures.plot_tasks(pairs, plain, summary), pairs, plain),
-            captions.panel("figure-7", figures.plot_waiting(summary, waiting), summary, waiting),
+            panel("figure-1", figures.plot_responses, simulated=heard),
+            panel("figure-2", figures.plot_surfaces, simulated=agents, exact=exact),
+            panel("figure-3", figures.plot_powers, simulated=found, exact=power_grid),
+            panel("figure-5", figures.plot_counts, printed=fitted),
+            panel("figure-6", figures.plot_tasks, printed=pairs, simulated=plain, repeated=summary),
+            panel("figure-7", figures.plot_waiting, repeated=summary, simulated=waiting),
         ],
         claims=[
             *claims.judge_model(exact),
             *claims.judge_power(power_grid),
             *claims.judge_tests(tests),
             *claims.judge_scale(models, bonus),
-            *claims.judge_study_3(pairs, summary),
+            *claims.judge_study_3(tests, pairs, summary),
         ],
         corrections=CORRECTIONS,
         tables=captions.tables(tests, models, fits, summary),

@@ -5,6 +5,7 @@ from itertools import combinations
 import pandas as pd
 
 FEMALES = 20
+EXAMPLE = (1.0, 0.5)  # the preferences of Figure 1
 # The paper prints no non-responses: they are 20 less the responders, where it gives n = 20.
 COUNTS = pd.DataFrame(
     [

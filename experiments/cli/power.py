@@ -131,7 +131,7 @@ def _write(output: Output, plan: "Plan", rows: list[Row], target: float | None) 
     from analysis.chorus.power import curves_to
 
     found = [row for row in rows if row["females"]]
-    most = [row.get("stable_animals", row["animals"]) for row in found]
+    most = [row.get("stable_animals") or row["animals"] for row in found]
     # A design that is far worse than the best would squeeze the others against the axis.
     widest = min(1.4 * max(most), 8 * min(most))
     curves = curves_to(plan, [row["design"] for row in rows], widest)
