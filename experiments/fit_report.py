@@ -78,16 +78,16 @@ def _tallies(result: Fit) -> pd.DataFrame:
     letters = places(result.trials.table)
     stimuli, chosen = ([getattr(t, field) for t in tallies] for field in ("stimuli", "chosen"))
     for word, rows, kind in (("stimulus", stimuli, object), ("chose", chosen, "Int64")):
-        cells = pd.DataFrame(rows).reindex(columns=range(len(letters))).astype(kind)
-        table[[f"{word}_{letter}" for letter in letters]] = cells
+        cells = pd.DataFrame([(*row, *[None] * (len(letters) - len(row))) for row in rows])
+        table[[f"{word}_{letter}" for letter in letters]] = cells.astype(kind)
     return table.assign(no_response=pd.array([t.no_response for t in tallies], "Int64"))
 
 
 def _blocks(result: Fit, tallies: pd.DataFrame, panels: list[Panel]) -> Iterator[Block]:
-    yield from (Notice(text) for section in result.sections for text in section.titled_warnings)
     yield Heading("What was read")
     yield from result.account.text().partition("\n\n")[0].splitlines()
     yield Table("Tallies", tallies)
+    yield from (Notice(text) for section in result.sections for text in section.titled_warnings)
     yield Heading("Figures")
     yield from panels
     group: str | None = ""
@@ -105,5 +105,9 @@ def _section(section: Section) -> Iterator[Block]:
     if section.table is None:
         yield Table(section.title, pd.DataFrame(), "\n\n".join(sentences))
     else:
-        yield Table(section.title, section.table.rename(columns=heading), section.lead)
+        table = section.table.rename(columns=heading)
+        for name in table.select_dtypes("float"):
+            digits = ".2g" if name.endswith("P") else f"z{section.digits}"
+            table[name] = [float(format(value, digits)) for value in table[name]]
+        yield Table(section.title, table, section.lead)
         yield from sentences

@@ -21,6 +21,12 @@ METHODS = ("jeffreys", "ml")
 # Profiles cost a refit for each limit. In larger fits the Wald interval is as good and far quicker.
 PROFILED_PARAMETERS, PROFILED_TESTS = 15, 2_000
 _PROFILE_WORK = 30_000  # in a larger fit: one-sided parameters times the cost of one evaluation
+_SAMPLE = 10_000  # counts
+
+
+def _moderate(theta: Floats) -> Floats:
+    """A place to start from: `theta`, unless it may be on its way to infinity."""
+    return theta if np.abs(theta).max() < 3 else np.zeros_like(theta)
 
 
 def check_method(method: str) -> None:
@@ -71,16 +77,24 @@ class JointFit:
     @cached_property
     def maximum(self) -> Point:
         """The maximum of the unpenalised likelihood."""
-        return maximise(self.design.likelihood, np.zeros(len(self.design.names)))
+        likelihood, start = self.design.likelihood, np.zeros(len(self.design.names))
+        every = likelihood.cells // (_SAMPLE + 100 * len(start))
+        if every > 3:  # of very many tests, a sample shows the way
+            start = _moderate(maximise(likelihood.thinned(every), start, tolerance=1e-3).theta)
+        return maximise(likelihood, start, tolerance=self._tolerance)
 
     @cached_property
     def best(self) -> Point:
         """The maximum that the method asks for."""
         if self.method == "ml":
             return self.maximum
-        theta = self.maximum.theta
-        start = theta if np.abs(theta).max() < 3 else np.zeros_like(theta)
-        return maximise(self.design.likelihood, start, penalised=True)
+        start = _moderate(self.maximum.theta)
+        return maximise(self.design.likelihood, start, penalised=True, tolerance=self._tolerance)
+
+    @property
+    def _tolerance(self) -> float:
+        """Rounding grows with the number of terms in the likelihood."""
+        return 1e-12 * self.design.likelihood.cells
 
     @property
     def estimates(self) -> Floats:

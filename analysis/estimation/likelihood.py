@@ -148,6 +148,12 @@ class Likelihood:
         pairs = zip(self.blocks, counts, strict=True)
         return replace(self, blocks=tuple(replace(block, counts=new) for block, new in pairs))
 
+    def thinned(self, every: int) -> "Likelihood":
+        """The likelihood of one test in `every`."""
+        fields = ("rows", "counts", "columns", "covariates")
+        fewer = (replace(b, **{f: getattr(b, f)[::every] for f in fields}) for b in self.blocks)
+        return replace(self, blocks=tuple(fewer))
+
     @property
     def saturated(self) -> float:
         """log L when every test has its own probabilities."""

@@ -55,30 +55,32 @@ def profile_interval(
     likelihood: Likelihood, best: Point, index: int, penalised: bool, critical: float = Z_95
 ) -> tuple[float, float]:
     """The values of one parameter whose profile lies within `critical`²/2 of the maximum."""
-    from scipy.optimize import brentq
-
     others = likelihood.free[likelihood.free != index]
     covariance = likelihood.inverse(best.information)
     error = float(np.sqrt(covariance[index, index]))
-    drift = covariance[index] / error**2  # how the other parameters follow this one
-    seen = {0.0: best}
-
-    def excess(offset: float) -> float:
-        if offset not in seen:
-            nearest = min(seen, key=lambda known: abs(known - offset))
-            start = seen[nearest].theta + np.clip(drift, -2, 2) * (offset - nearest)
-            seen[offset] = maximise(likelihood, start, penalised, moving=others, tolerance=1e-8)
-        drop = min(max(best.value - seen[offset].value, 0.0), 1e6)
-        return float(np.sqrt(2 * drop)) - critical
+    drift = np.clip(covariance[index] / error**2, -2, 2)  # how the others follow this parameter
 
     def limit(sign: float, bound: float) -> float:
-        room = min(abs(bound - best.theta[index]), _FURTHEST)
-        inside, outside = 0.0, min(1.1 * critical * error, LONGEST_STEP, room)
-        while excess(sign * outside) < 0:
-            if outside >= room:
+        # Newton's method on the root of the deviance, which is nearly straight and whose slope
+        # comes free with each refit. It needs half the refits of a bracketing solver.
+        centre, point = best.theta[index], best
+        room = min(abs(bound - centre), _FURTHEST)
+        inside, outside, offset = 0.0, np.inf, min(critical * error, LONGEST_STEP, room)
+        while outside - inside > 1e-6 * offset:
+            start = point.theta + drift * (centre + sign * offset - point.theta[index])
+            point = maximise(likelihood, start, penalised, moving=others, tolerance=1e-7)
+            root = np.sqrt(2 * np.clip(best.value - point.value, 0, 1e6))
+            if root < critical and offset >= room:
                 return bound
-            inside, outside = outside, min(1.6 * outside, room)
-        return float(best.theta[index] + brentq(excess, sign * inside, sign * outside, xtol=1e-5))
+            inside, outside = (offset, outside) if root < critical else (inside, offset)
+            fall = -sign * point.gradient[index]
+            aim = offset + (critical - root) * root / fall if fall > 0 and root > 0 else np.inf
+            if abs(critical - root) < 5e-3 and inside <= aim <= min(outside, room):
+                return float(centre + sign * aim)
+            if not inside < aim < outside:
+                aim = (inside + outside) / 2
+            offset = min(aim, 2 * offset, room)
+        return float(centre + sign * offset)
 
     return limit(-1, float(likelihood.lower[index])), limit(1, float(likelihood.upper[index]))
 

@@ -11,11 +11,14 @@ from matplotlib.ticker import PercentFormatter
 
 from abm.engine.errors import InputError
 from analysis import style
+from analysis.fitting.scale import FEWEST_TRIALS
 from analysis.trials.wording import shortened
 
 NAMED_ROWS = 60  # beyond this many, names would overlap
 BARRED_TESTS = 24
 _MARKERS = "osD^v"
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+_DEEPEST = -4.0  # no response is seen this far down, however far a parabola falls
 
 
 def plot_preferences(
@@ -23,9 +26,9 @@ def plot_preferences(
 ) -> Figure:
     """Each stimulus's preference and interval, the most preferred on top."""
     order = table.groupby("stimulus", sort=False)["estimate"].mean().sort_values().index
-    looks = _looks(table)
+    looks, named = _looks(table), len(order) <= NAMED_ROWS
     if ax is None:
-        height = 1.3 + len(order) * (0.12 + 0.14 * len(looks))
+        height = 1.3 + len(order) * (0.12 + 0.14 * len(looks)) if named else 6
         ax = style.panels(figsize=(5.6 + 1.6 * (len(looks) > 1), np.clip(height, 2.2, 11)))[1][0]
     figure, ax = style.axes(ax)
     ax.axvline(0, color=style.GREY, linewidth=0.8, linestyle=":")
@@ -39,7 +42,6 @@ def plot_preferences(
         ax.plot(rows["estimate"][flagged], y[flagged], linestyle="", markersize=5, **hollow)
     if table["one_sided"].any():
         ax.plot([], [], "o", markersize=5, color=style.INK, mfc="white", label="one-sided result")
-    named = len(order) <= NAMED_ROWS
     ax.set_yticks(range(len(order) * named), [_label(name) for name in order if named])
     ax.set_ylim(-0.6, len(order) - 0.4)
     ax.set_ylabel("" if named else f"{len(order):,} stimuli, by rank")
@@ -54,7 +56,8 @@ def plot_choices(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     if table["group"].nunique() > 1:
         names = table["group"] + ": " + names
     test = (names != names.shift()).cumsum()
-    if test.max() > BARRED_TESTS:
+    places = (table["outcome"] != "no response").groupby(test).sum().max()
+    if test.max() > BARRED_TESTS or places > len(_ORDINALS):
         return _scatter_choices(table, ax)
     if ax is None:
         ax = style.panels(figsize=(7.4, 1.4 + 0.36 * test.max()))[1][0]
@@ -68,10 +71,7 @@ def plot_choices(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     ax.set_yticks(range(1, test.max() + 1), [_label(n, 60) for n in names.groupby(test).first()])
     ax.set(xlim=(0, 1), ylim=(test.max() + 0.6, 0.4), xlabel="Share of trials")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    places = (table["outcome"] != "no response").groupby(test).sum().max()
-    keys = dict(
-        zip(["chose first", "chose second", "chose third"][:places], style.PALETTE, strict=False)
-    )
+    keys = {f"chose {nth}": style.PALETTE[i] for i, nth in enumerate(_ORDINALS[:places])}
     if (table["outcome"] == "no response").any():
         keys["no response"] = "#D9D9D9"
     for name, colour in keys.items():
@@ -85,10 +85,19 @@ def _scatter_choices(table: pd.DataFrame, ax: Axes | None) -> Figure:
     figure, ax = style.axes(ax)
     ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.8)
     looks = _looks(table)
+    sparse = table["trials"].median() < FEWEST_TRIALS
     for group, rows in table.groupby("group", sort=False):
-        dots = {"linestyle": "", "markersize": 4, "alpha": 0.6, "rasterized": len(table) > 5000}
+        if sparse:  # a share of one or two trials shows nothing, so like outcomes are pooled
+            rows = rows.assign(expected=rows["fitted"] * rows["trials"])
+            sums = rows.groupby((rows["fitted"] * 10).round())[
+                ["expected", "count", "trials"]
+            ].sum()
+            shares = sums[["expected", "count"]].div(sums["trials"], axis=0)
+            rows = shares.set_axis(["fitted", "observed"], axis=1)
+        dots = {"linestyle": "", "markersize": 5, "alpha": 0.7, "rasterized": len(rows) > 5000}
         ax.plot(rows["fitted"], rows["observed"], markeredgewidth=0, **dots, **looks[group])
-    ax.set(xlabel="Fitted chance of an outcome", ylabel="Observed share", aspect="equal")
+    ylabel = "Observed share" + ", pooled by chance" * bool(sparse)
+    ax.set(xlabel="Fitted chance of an outcome", ylabel=ylabel, aspect="equal")
     _legend(ax, ax)
     return figure
 
@@ -107,6 +116,10 @@ def plot_traits(table: pd.DataFrame, ax: Axes | None = None, zero: str = "the th
             else:
                 style.points(panel, x, y, (rows["high"] - y) / 1.96, **looks[group])
         panel.set_xlabel(_label(trait))
+        panel.locator_params("x", nbins=6)
+    lowest = min(_DEEPEST, table["low"][table["kind"] == "observed"].min())
+    if grid[0].get_ylim()[0] < lowest - 0.5 < table["preference"].max() - 2:
+        grid[0].set_ylim(lowest - 0.5, table["high"].max() + 0.3)
     for panel in grid[::3]:
         panel.set_ylabel(f"Preference\n(noise SDs above {_label(zero)})")
     _legend(grid[0], grid[:3][-1])

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT = 1
+TESTS_IN_JSON = 10_000  # beyond this, the tables with rows for each test are left to the CSV files
 TABLES = (
     *("preferences", "extras", "choices", "differences", "goodness", "models"),
     *(
@@ -201,14 +202,15 @@ def _results(group: Group) -> dict[str, Any]:
         **dict.fromkeys(("deviance", "df", "p_value")),
     }
     if scale := group.scale:
+        listed = len(scale.tests.offered) <= TESTS_IN_JSON
         results |= {
             "preferences": _keyed(scale.preferences),
             **scale.goodness._asdict(),
             "log_likelihood": fit.log_likelihood,
             "intervals": "profile" if fit.profiled else "wald",
             "extras": _keyed(scale.extras),
-            "choices": scale.choices,
-            "differences": scale.differences,
+            "choices": scale.choices if listed else None,
+            "differences": scale.differences if listed else None,
             "models": scale.models,
         }
     if function := group.function:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from analysis.estimation.comparison import Bootstrap, bootstrap, comparison_table, variants
@@ -88,7 +89,7 @@ class Scale:
         count = np.column_stack([tests.chosen, tests.no_response])[test, place]
         names = np.array([*tests.stimuli, "no response", ""], object)
         columns = {
-            "test": np.array([self.label(i) for i in range(len(options))], object)[test],
+            "test": self._labels()[test],
             "outcome": names[options[test, place]],
             "count": count.astype(int),
             "trials": tests.trials[test].astype(int),
@@ -97,11 +98,15 @@ class Scale:
         }
         return pd.DataFrame(columns)
 
-    def label(self, test: int) -> str:
-        names = self.tests.names(test)
-        label = " vs ".join(names) if len(names) > 1 else f"{names[0]} alone"
-        unrecorded = self.reference is None and np.isnan(self.tests.no_response[test])
-        return f"{label} (responders)" if unrecorded else label
+    def _labels(self) -> NDArray[np.object_]:
+        tests = self.tests
+        names = np.array([*tests.stimuli, ""], object)
+        rivals = np.array([*(f" vs {name}" for name in tests.stimuli), ""], object)
+        labels = names[tests.offered[:, 0]] + rivals[tests.offered[:, 1:]].sum(axis=1)
+        labels[tests.sizes == 1] += " alone"
+        if self.reference is None:
+            labels[~tests.recorded] += " (responders)"
+        return np.asarray(labels)
 
     @cached_property
     def pairs(self) -> Integers:

@@ -60,9 +60,7 @@ def _scale(scale: Scale, method: str) -> Iterator[Section]:
     tests = len(scale.tests.offered)
     findings = [words.chance(scale, test) for test in range(min(tests, TESTS_IN_WORDS))]
     if tests > TESTS_IN_WORDS:
-        findings.append(
-            f"And {tests - TESTS_IN_WORDS:,} more tests; --json or --out gives them all."
-        )
+        findings.append(f"And {tests - TESTS_IN_WORDS:,} more tests; --out gives them all.")
     yield Section("Fitted chances", findings=findings)
     if 0 < len(scale.pairs) <= TESTS_IN_WORDS:
         yield Section("Differences between stimuli", table=scale.differences)
@@ -149,7 +147,7 @@ def heading(column: str) -> str:
     return names.get(column, column.replace("_", " "))
 
 
-def as_text(values: pd.Series, digits: str) -> list[str]:
+def _cells(values: pd.Series, digits: str) -> list[str]:
     """A column's cells as they are shown."""
     if heading(str(values.name)).endswith("P"):
         return [words.p_number(value) for value in values]
@@ -161,11 +159,11 @@ def as_text(values: pd.Series, digits: str) -> list[str]:
 def _table_lines(table: pd.DataFrame, digits: str) -> list[str]:
     columns = []
     for name, values in table.head(ROWS_SHOWN).items():
-        title, cells = heading(name), as_text(values, digits)
+        title, cells = heading(name), _cells(values, digits)
         width = max(map(len, [title, *cells]))
         align = str.rjust if values.dtype.kind in "fi" else str.ljust
         columns.append([align(cell, width) for cell in (title, *cells)])
     lines = [("    " + "  ".join(row)).rstrip() for row in zip(*columns, strict=True)]
     if len(table) > ROWS_SHOWN:
-        lines.append(f"    and {len(table) - ROWS_SHOWN:,} more; --json or --out gives them all")
+        lines.append(f"    and {len(table) - ROWS_SHOWN:,} more; --out gives them all")
     return lines

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,7 @@ def key(text: str) -> str:
     return NEEDLESS_END.sub("", folded) if "." in folded or "," in folded else folded
 
 
+@lru_cache(maxsize=4096)
 def name_key(text: str) -> str:
     """What a column's name is compared by: `Male line` is `male_line`, and R's `Male.line`."""
     return re.sub(r"[\s_.()\[\]/]+", "", key(text)) or text

@@ -19,7 +19,6 @@ from analysis.trials.pairing import gathered, joined, rows_of_trials, trial_numb
 from analysis.trials.sheet import Sheet
 from analysis.trials.sifting import sift
 from analysis.trials.stimuli import Choices, constant, packed
-from analysis.trials.tallies import tally
 from analysis.trials.traits import paired, read_traits
 from analysis.trials.trials import ALL, Account, Trait, Trials
 
@@ -170,12 +169,12 @@ def finish(
         sheet.notes.append("Non-responses were not recorded, which is not to say there were none.")
     if sheet.grid.header is not None and left_out:
         sheet.notes.append("Rows are counted from 1, without the column names.")
-    tallies = tally(table)
-    if flags.items(sheet.options.counts) and sheet.options.id is None and len(tallies) < len(table):
+    anonymous_counts = flags.items(sheet.options.counts) and sheet.options.id is None
+    if anonymous_counts and table.filter(regex="^(group|stimulus_.)$").duplicated().any():
         sheet.notes.append(
             "Rows of one test are added up as independent trials. If a row is one animal, add --id."
         )
     used = int(sheet.kept.sum()) - silent_rows
     notes = tuple(sheet.notes)
-    account = Account(sheet.source, layout, used, silent_rows, left_out, tallies, notes)
+    account = Account(sheet.source, layout, used, silent_rows, left_out, notes, table)
     return Trials(table, account, tuple(traits))

@@ -1,5 +1,6 @@
 """Trials summed for each group and test."""
 
+from dataclasses import dataclass
 from string import ascii_lowercase
 from typing import Any
 
@@ -7,7 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.trials.trials import Tally
+
+@dataclass(frozen=True)
+class Tally:
+    """The choices of one group in one kind of test."""
+
+    group: str
+    stimuli: tuple[str, ...]
+    chosen: tuple[int, ...]
+    no_response: int | None  # None where it was not recorded
 
 
 def tally(table: pd.DataFrame) -> tuple[Tally, ...]:

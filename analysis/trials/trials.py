@@ -1,12 +1,14 @@
 """The trials that were read, and the account of how the file's rows became them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.trials.tallies import Tally, tally
 from analysis.trials.wording import counted, row_list, spans
 
 LISTED_TALLIES = 50
@@ -20,16 +22,6 @@ class Trait:
 
     name: str
     columns: tuple[str, ...]  # for the first stimulus, the second, ... as far as they were measured
-
-
-@dataclass(frozen=True)
-class Tally:
-    """The choices of one group in one kind of test."""
-
-    group: str
-    stimuli: tuple[str, ...]
-    chosen: tuple[int, ...]
-    no_response: int | None  # None where it was not recorded
 
 
 @dataclass(frozen=True)
@@ -53,8 +45,12 @@ class Account:
     used: int
     no_response: int
     left_out: tuple[LeftOut, ...]
-    tallies: tuple[Tally, ...]
     notes: tuple[str, ...]
+    table: pd.DataFrame = field(repr=False, compare=False)
+
+    @cached_property
+    def tallies(self) -> tuple[Tally, ...]:
+        return tally(self.table)
 
     def text(self) -> str:
         """The account in plain lines."""
@@ -84,8 +80,8 @@ class Account:
             ],
             "notes": list(self.notes),
             "tallies": [
-                vars(tally) | {"stimuli": list(tally.stimuli), "chosen": list(tally.chosen)}
-                for tally in self.tallies
+                vars(one) | {"stimuli": list(one.stimuli), "chosen": list(one.chosen)}
+                for one in self.tallies
             ],
         }
 
@@ -94,14 +90,14 @@ def tally_lines(tallies: tuple[Tally, ...]) -> list[str]:
     """The first tallies, as aligned lines."""
     rows = [("group", "stimuli", "chosen", "no response")] + [
         (
-            tally.group,
-            " vs ".join(tally.stimuli) + (" alone" if len(tally.stimuli) == 1 else ""),
-            ":".join(map(str, tally.chosen)),
-            "not recorded" if tally.no_response is None else str(tally.no_response),
+            one.group,
+            " vs ".join(one.stimuli) + (" alone" if len(one.stimuli) == 1 else ""),
+            ":".join(map(str, one.chosen)),
+            "not recorded" if one.no_response is None else str(one.no_response),
         )
-        for tally in tallies[:LISTED_TALLIES]
+        for one in tallies[:LISTED_TALLIES]
     ]
-    start = 1 if all(tally.group == ALL for tally in tallies) else 0
+    start = 1 if all(one.group == ALL for one in tallies) else 0
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row[start:], widths[start:])).rstrip() for row in rows]
     if len(tallies) > LISTED_TALLIES:

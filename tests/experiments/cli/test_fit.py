@@ -1,0 +1,65 @@
+import json
+
+import pandas as pd
+import pytest
+
+NAMES = ["<b>", "=1+1", "$x_$"]
+COUNTS = """stimulus_a,stimulus_b,chose_a,chose_b,no_response
+<b>,=1+1,12,5,3
+=1+1,$x_$,9,8,3
+$x_$,,7,0,13
+"""
+TRIALS = ["--choice", "pick", "--offered", "red,white", "--recode", "A=red", "--no-response", "0"]
+
+
+@pytest.fixture
+def trials(tmp_path):
+    path = tmp_path / "trials.csv"
+    path.write_text("pick\n" + "A\n" * 14 + "white\n" + "0\n" * 5, encoding="utf-8")
+    return path
+
+
+def test_the_output_begins_with_what_was_understood(command, trials):
+    lines = command("fit", trials, *TRIALS).out.splitlines()
+    assert lines[1] == "20 rows: 15 used, 5 taken as no response, 0 left out."
+    assert lines[4].split() == ["red", "vs", "white", "14:1", "5"]
+
+
+def test_json_holds_tallies_preferences_and_null_for_what_cannot_be_tested(command, trials):
+    (group,) = command("fit", trials, *TRIALS, "--json").json["groups"]
+    assert group["tallies"] == [{"stimuli": ["red", "white"], "chosen": [14, 1], "no_response": 5}]
+    red = group["preferences"]["red"]
+    assert red["low"] < red["estimate"] == pytest.approx(0.54166, abs=1e-5)
+    assert (group["df"], group["p_value"]) == (0, None)
+
+
+def test_a_saved_fit_keeps_names_as_text_and_is_read_by_power(command, tmp_path):
+    source, out = tmp_path / "counts.csv", tmp_path / "out"
+    source.write_text(COUNTS, encoding="utf-8")
+    printed = command("fit", source, "--out", out, "--json").json
+    assert json.loads((out / "fit.json").read_bytes()) == printed
+    html = (out / "report.html").read_text(encoding="utf-8")
+    assert "&lt;b&gt;" in html
+    assert "<b>" not in html
+    assert "We analysed 60 choice trials" in html
+    assert pd.read_csv(out / "preferences.csv")["stimulus"].tolist() == ["<b>", "'=1+1", "$x_$"]
+    assert (out / "preferences.png").read_bytes().startswith(b"\x89PNG")
+
+    pair = ",".join(str(printed["groups"][0]["preferences"][n]["estimate"]) for n in NAMES[:2])
+    saved = command("power", "--fit", out, "--stimuli", "<b>,=1+1", "--json").json
+    assert saved["power"] == command("power", f"--preferences={pair}", "--json").json["power"]
+
+
+def test_another_runs_files_are_not_replaced(command, trials, tmp_path):
+    (tmp_path / "report.html").write_text("mine", encoding="utf-8")
+    status, out, err = command("fit", trials, *TRIALS, "--out", tmp_path)
+    assert (status, out) == (2, "")
+    assert "--overwrite" in err
+    assert (tmp_path / "report.html").read_text(encoding="utf-8") == "mine"
+
+
+def test_a_refused_file_leaves_no_folder_behind(command, trials, tmp_path):
+    status, _, err = command("fit", trials, "--out", tmp_path / "out")
+    assert status == 2
+    assert "--choice pick" in err
+    assert not (tmp_path / "out").exists()
