@@ -30,6 +30,7 @@ from analysis.search.optimum import highest_cost
 from analysis.search.plots import (
     plot_acceptance,
     plot_decision_times,
+    plot_evidence,
     plot_inspection,
     plot_mate_quality,
     plot_mating_order,
@@ -50,6 +51,7 @@ __all__ = [
     "mean_response",
     "plot_acceptance",
     "plot_decision_times",
+    "plot_evidence",
     "plot_inspection",
     "plot_mate_quality",
     "plot_mating_order",

@@ -5,14 +5,17 @@ Each takes one of the tables of `analysis.search.observed`; `rule` picks the col
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from analysis import style
 from analysis.result import Result
 from analysis.search import observed
 
+ASSESSING = style.PALETTE[3]
 _MOST_FEMALES = 200_000  # simulated again for a plot
 
 
@@ -53,6 +56,33 @@ def plot_mate_quality(table: pd.DataFrame, ax: Axes | None = None, rule: str = "
     ax.set(xlabel="Male quality", ylabel="Density")
     _from_zero(ax)
     ax.legend(loc="upper left")
+    return figure
+
+
+def plot_evidence(paths: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
+    """Evidence look by look, one line an encounter, as far as it has got.
+
+    `paths` has the columns encounter, male_looks, evidence, accepted and assessing.
+    """
+    figure, ax = style.axes(ax)
+    starts = np.flatnonzero(np.diff(paths["encounter"].to_numpy())) + 1
+    lines = np.split(paths[["male_looks", "evidence"]].to_numpy(), starts)
+    ends = paths.iloc[np.append(starts, len(paths))[: len(paths)] - 1]
+    accepted, open_ = ends["accepted"].to_numpy(), ends["assessing"].to_numpy()
+    for name, colour, these in (
+        ("rejected", style.GREY, ~accepted & ~open_),
+        ("accepted", style.colour(rule), accepted),
+        ("assessing", ASSESSING, ~accepted & open_),
+    ):
+        chosen = [lines[number] for number in np.flatnonzero(these)]
+        label = name if chosen or name != "assessing" else ""
+        ax.add_collection(LineCollection(chosen, color=colour, lw=0.9, alpha=0.8, label=label))
+        last = ends[["male_looks", "evidence"]].to_numpy()[these]
+        ax.plot(*last.T, "o", color=colour, ms=3)
+    ax.autoscale_view()
+    ax.locator_params(axis="x", integer=True)
+    ax.set(xlabel="Looks at one male", ylabel="Evidence")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 0.97), ncols=3, handlelength=1.2)
     return figure
 
 

@@ -1,16 +1,19 @@
 """Castellano's claims, each measured from theory and given a verdict by that measurement."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import minimize
 
-from experiments.search.figures import (
+from experiments.report.study import Verdict, by_parts
+from experiments.search.landmarks import ENDS, TURNS
+from experiments.search.models import (
     ABC,
     ABC_WALK,
+    ACCUMULATORS,
     BEST,
+    MAIN,
     MIXED,
     NAMES,
     NO_CHOICE,
@@ -19,13 +22,10 @@ from experiments.search.figures import (
     PLUGIN,
     Model,
     difference,
+    rival,
     rows_of,
 )
-from experiments.search.landmarks import ENDS, TURNS
 from matechoice import Claim, MateSearch, optimize, search, theory
-
-if TYPE_CHECKING:
-    from experiments.report.study import Verdict
 
 World = Mapping[str, float]
 
@@ -49,49 +49,48 @@ def judge(world: World, best: pd.DataFrame, marks: pd.DataFrame) -> list[Claim]:
 
 
 def _speed_and_accuracy(world: World) -> Iterable[Claim]:
-    for claim, noise_sd, bound, wins in [
-        ("With accurate looks, ABC misjudges fewer males than OBC but is slower", 1, 4, (1, -1)),
-        ("With noisy looks, OBC misjudges fewer males than ABC and is faster", 3, 8, (-1, -1)),
-    ]:
+    accurate = "When looks are accurate, the simple rule misjudges fewer males but is slower"
+    noisy = "When looks are noisy, the Bayesian rule misjudges fewer males and is also faster"
+    # The signs that OBC's errors and time should have, against ABC's.
+    for claim, noise_sd, bound, signs in [(accurate, 1, 4, (1, -1)), (noisy, 3, 8, (-1, -1))]:
         scores = {}
-        for model in ABC, ABC_WALK, *READINGS:
-            setting = {"rule": model[0], "process": model[1], "noise_sd": noise_sd, "bound": bound}
-            one = search.world(**{**world, **setting})
+        for model in ACCUMULATORS:
+            one = search.world(**{**world, **model._asdict(), "noise_sd": noise_sd, "bound": bound})
             time = search.mean_response(one)["inspection"][0]
             scores[model] = np.array([search.error_rate(one), time])
-        true = {m: all(np.sign(scores[m] - scores["abc", m[1]]) == wins) for m in READINGS}
+        true = {m: all(np.sign(scores[m] - scores[rival(m)]) == signs) for m in READINGS}
         shown = {m: f"{error:.2%} in {time:.2f} looks" for m, (error, time) in scores.items()}
         yield _by_reading(
             claim,
             f"Figure 4: noise SD {noise_sd}, bound {bound}",
-            f"Diffusions: ABC misjudges {shown[ABC]}, OBC {shown[OBC]} (plug-in {shown[PLUGIN]}, "
-            f"mixed {shown[MIXED]}). Walks: ABC {shown[ABC_WALK]}, OBC {shown[OBC_WALK]}.",
+            f"The simple rule misjudges {shown[ABC]}, and the Bayesian rule {shown[OBC]} (plug-in "
+            f"reading {shown[PLUGIN]}, mixed {shown[MIXED]}). With whole looks: {shown[ABC_WALK]}, "
+            f"against {shown[OBC_WALK]}.",
             true,
         )
 
 
 def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
-    models = [ABC, ABC_WALK, *READINGS]
     yield Claim(
-        "Payoff falls as time becomes dearer",
+        "A female's payoff falls as her time becomes dearer",
         f"Figure 5. {TUNED}",
-        f"ABC's goes {_course(best, ABC, 'payoff_theory')}.",
-        _verdict(_steady(best, model, "payoff_theory", -1) for model in models),
+        f"The simple rule's goes {_course(best, ABC, 'payoff_theory')}.",
+        by_parts(*(_steady(best, model, "payoff_theory", -1) for model in ACCUMULATORS)),
     )
     leads = {}
     for model in READINGS:
-        lead = difference(best, model, ("abc", model[1])).set_index("cost")["payoff_theory"]
+        lead = difference(best, model, rival(model)).set_index("cost")["payoff_theory"]
         leads[model] = lead[_choosing(best, model).index]
     ranges = (f"{READINGS[m]} {x.min():+.3f} to {x.max():+.3f}" for m, x in leads.items())
     yield _by_reading(
-        "OBC pays more than ABC at every cost",
+        "The Bayesian rule pays more than the simple rule at every cost of time",
         f"Figure 5. {TUNED}",
-        f"OBC's lead in quality over the costs with choice: {'; '.join(ranges)}.",
+        f"Its lead, in units of mate quality: {'; '.join(ranges)}.",
         {model: lead.min() > EXACT for model, lead in leads.items()},
     )
     ends = (f"{READINGS[m]} {x.iloc[0]:+.3f} and {x.iloc[-1]:+.3f}" for m, x in leads.items())
     yield _by_reading(
-        "OBC keeps a lead that shrinks as time becomes dearer",
+        "The Bayesian rule keeps a lead that shrinks as time becomes dearer",
         f"Figure 5. {TUNED}",
         f"Its lead at the lowest and highest cost with choice: {'; '.join(ends)}.",
         {m: x.min() > EXACT and np.polyfit(x.index, x, 1)[0] < 0 for m, x in leads.items()},
@@ -100,20 +99,20 @@ def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
 
 def _landmarks(marks: pd.DataFrame) -> Iterable[Claim]:
     note = "Holds within 0.005 of the paper's cost, partly within 0.02. It depends on search time."
-    ends = {model: marks[ENDS][NAMES[model]] for model in (ABC, OBC, ABC_WALK, OBC_WALK)}
+    ends = {model: marks[ENDS][NAMES[model]] for model in MAIN}
     yield Claim(
-        "Choice stops paying at a cost of 0.18 for ABC and 0.20 for OBC",
+        "Choosing stops paying at a cost of time of 0.18 (simple rule) or 0.20 (Bayesian rule)",
         "Figure 5",
-        f"It stops at {ends[ABC]:.3f} for ABC and {ends[OBC]:.3f} for OBC; for walks, at "
+        f"It stops at {ends[ABC]:.3f} and {ends[OBC]:.3f}; with whole looks, at "
         f"{ends[ABC_WALK]:.3f} and {ends[OBC_WALK]:.3f}.",
         _nearness(max(abs(ends[ABC] - 0.18), abs(ends[OBC] - 0.2))),
         note,
     )
     yield Claim(
-        "The best biases change sign near a cost of 0.06",
+        "Females should aim above the average male below a cost of 0.06, and beneath him above it",
         "Figure 6, whose 0.6 is taken as a misprint",
-        f"The threshold passes the mean at {marks[TURNS].min():.3f} to {marks[TURNS].max():.3f}, "
-        "over all rules and readings.",
+        f"The best threshold passes the mean at {marks[TURNS].min():.3f} to "
+        f"{marks[TURNS].max():.3f}, over all rules and readings.",
         _nearness((marks[TURNS] - 0.06).abs().max()),
         note,
     )
@@ -123,40 +122,39 @@ def _strategies(best: pd.DataFrame) -> Iterable[Claim]:
     setting = f"Figure 6. {TUNED}, diffusion"
     trends = [("threshold", -1), ("start", 1)]
     yield Claim(
-        "As time becomes dearer, the best threshold falls and the best start rises",
+        "As time becomes dearer, females should ask less of a male and start more in his favour",
         setting,
-        f"ABC's threshold goes {_course(best, ABC, 'threshold')}, and its start "
-        f"{_course(best, ABC, 'start', costs=False)}. OBC's go "
+        f"The simple rule's best threshold goes {_course(best, ABC, 'threshold')}, and its start "
+        f"{_course(best, ABC, 'start', costs=False)}. The Bayesian rule's go "
         f"{_course(best, OBC, 'threshold', False)} and {_course(best, OBC, 'start', False)}.",
-        _verdict(_steady(best, model, *trend) for model in (ABC, OBC) for trend in trends),
+        by_parts(*(_steady(best, model, *trend) for model in (ABC, OBC) for trend in trends)),
     )
     bounds = _choosing(best, OBC)["bound"]
     yield Claim(
-        "As time becomes dearer, the best bound falls",
+        "As time becomes dearer, females should need less evidence to decide",
         setting,
-        f"ABC's goes {_course(best, ABC, 'bound')}. OBC's goes {_course(best, OBC, 'bound', False)}"
-        f", and is least, {bounds.min():.2f}, at cost {bounds.idxmin():g}.",
-        _verdict(_steady(best, model, "bound", -1) for model in (ABC, OBC)),
-        "OBC's threshold fixes its start, and its bound must stay above that.",
+        f"The simple rule's best bound goes {_course(best, ABC, 'bound')}. The Bayesian rule's "
+        f"goes {_course(best, OBC, 'bound', False)}, and is least, {bounds.min():.2f}, at cost "
+        f"{bounds.idxmin():g}.",
+        by_parts(*(_steady(best, model, "bound", -1) for model in (ABC, OBC))),
+        "The Bayesian rule's threshold fixes its start, and its bound must stay above that.",
     )
     best = best.assign(gap=best["bound"] - best["start"])
     gaps = [_choosing(best, model)["gap"] for model in (ABC, OBC)]
     yield Claim(
-        "At high costs the start meets the upper bound, which is no choice",
+        "When time is very dear, females should start with all the evidence they need to accept",
         setting,
-        f"The distance between them goes {_course(best, ABC, 'gap')} for ABC, and "
-        f"{_course(best, OBC, 'gap', False)} for OBC.",
-        _verdict(gap.iloc[-1] < gap.iloc[0] / 20 for gap in gaps),
-        "Holds if it closes by 95%. A walk cannot take part of a look, so it jumps to no choice.",
+        f"The gap from start to bound goes {_course(best, ABC, 'gap')} for the simple rule, and "
+        f"{_course(best, OBC, 'gap', False)} for the Bayesian rule.",
+        by_parts(*(gap.iloc[-1] < gap.iloc[0] / 20 for gap in gaps)),
+        "Holds if it closes by 95%. With whole looks she jumps to no choice instead.",
     )
 
 
 def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
     def payoff(cost: float, log_bound: float, threshold: float = world["mean_quality"]) -> float:
-        strategy = {"bound": np.exp(log_bound), "threshold": threshold}
-        return theory(MateSearch, **world, **strategy, process="diffusion", cost=cost).values[
-            "payoff"
-        ]
+        strategy = {"bound": np.exp(log_bound), "threshold": threshold, "process": "diffusion"}
+        return theory(MateSearch, **world, **strategy, cost=cost).values["payoff"]
 
     def most(cost: float, *start: float) -> float:
         return -float(minimize(lambda x: -payoff(cost, *x), start, method="Nelder-Mead").fun)
@@ -166,13 +164,12 @@ def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
     unbiased = np.array([most(cost, 1) for cost in rows.index])
     gains = rows["payoff_theory"] - unbiased
     alone = np.array([most(cost, 1, row["threshold"]) for cost, row in rows.iterrows()]) - unbiased
+    added = ", ".join(f"{gain:.2f} at cost {cost:g}" for cost, gain in gains.items())
     return Claim(
-        "A biased threshold and start pay more than unbiased ones",
-        "ABC diffusion, against the unbiased rule with its best bound",
-        "Bias adds "
-        + ", ".join(f"{gain:.2f} at cost {cost:g}" for cost, gain in gains.items())
-        + ".",
-        _verdict(gains > EXACT),
+        "Females with the right biases do better than unbiased ones",
+        "The simple rule as a diffusion, against no bias and the best bound",
+        f"Bias adds, in units of mate quality, {added}.",
+        by_parts(*(gains > EXACT)),
         f"Biasing the threshold alone gives at least {np.floor(100 * (alone / gains).min()):.0f}% "
         "of that.",
     )
@@ -183,10 +180,10 @@ def _gain_is_neutral(world: World) -> Claim:
     tuned = [optimize(MateSearch, **world, process="diffusion", gain=gain) for gain in gains]
     spread = np.ptp([best.outcomes["payoff"] for best in tuned])
     return Claim(
-        "Misjudging her own accuracy does not change the best payoff",
-        "Appendix 2: ABC's gain at a quarter of, at, and at four times its unbiased value",
+        "A female who misjudges her own accuracy can do just as well",
+        "Appendix 2: the simple rule's gain at ¼, 1 and 4 times its unbiased value",
         f"The best payoffs differ by {spread:.7f}.",
-        _verdict([spread < EXACT]),
+        by_parts(spread < EXACT),
         "Scaling the gain, the start and the bound together changes no decision.",
     )
 
@@ -205,8 +202,8 @@ def _line_understates(world: World) -> Claim:
             f"It overstates it, by up to {ratio.max() - 1:.0%}, for impressions within "
             f"{over.max():.2f} of the mean."
         )
-    claim = "ABC's straight line understates the strength of the evidence"
-    return Claim(claim, "Figure 2b", measured, _verdict(ratio < 1))
+    claim = "The simple rule understates the evidence that a look carries"
+    return Claim(claim, "Figure 2b", measured, by_parts(*(ratio < 1)))
 
 
 def _obc_is_optimal(best: pd.DataFrame) -> Claim:
@@ -216,11 +213,11 @@ def _obc_is_optimal(best: pd.DataFrame) -> Claim:
         for model in (ABC_WALK, OBC_WALK, NO_CHOICE)
     )
     return Claim(
-        "OBC is optimal, and so sets the upper limit of performance",
+        "The Bayesian rule is optimal, and so sets the upper limit of performance",
         f"Discussion; Figure 7. {TUNED}, walk",
-        f"OBC falls short of the best policy by {obc.min():.4f} to {obc.max():.4f} in quality, "
-        f"and ABC by {abc.min():.4f} to {abc.max():.4f}.",
-        _verdict(obc < EXACT),
+        f"It falls short of the best policy by {obc.min():.4f} to {obc.max():.4f} in mate quality, "
+        f"and the simple rule by {abc.min():.4f} to {abc.max():.4f}.",
+        by_parts(*(obc < EXACT)),
         f"Choosing at all is worth up to {worth.max():.1f}.",
     )
 
@@ -233,28 +230,23 @@ def _wald_bounds_errors(world: World) -> Claim:
     promised = 1 / (1 + np.exp(bound))
     shares = " and ".join(f"{share:.1%} at threshold {t:g}" for t, share in wrong.items())
     return Claim(
-        "OBC's bounds fix its error rates, as in Wald's sequential test",
-        f"Eq. 6: OBC walk, bound {bound}",
-        f"Wald's test allows {promised:.2%} of mates below the threshold. OBC gives {shares}.",
-        _verdict(share <= promised for share in wrong.values()),
+        "The Bayesian rule's bounds fix its error rates, as in Wald's sequential test",
+        f"Eq. 6: whole looks, bound {bound}",
+        f"Wald's test allows {promised:.2%} of mates below the threshold. The rule gives {shares}.",
+        by_parts(*(share <= promised for share in wrong.values())),
         "Looks at one male share his quality, so their summed evidence is not a posterior.",
     )
 
 
-def _verdict(tests: Iterable[bool]) -> "Verdict":
-    passed = list(tests)
-    return "holds" if all(passed) else "partly" if any(passed) else "fails"
-
-
-def _nearness(miss: float) -> "Verdict":
-    return _verdict([miss <= 0.005, miss <= 0.02])
+def _nearness(miss: float) -> Verdict:
+    return by_parts(miss <= 0.005, miss <= 0.02)
 
 
 def _by_reading(claim: str, setting: str, measured: str, true: Mapping[Model, bool]) -> Claim:
     """A comparison of OBC with ABC. The inconsistent reading cannot save it on its own."""
     where = [READINGS[model] for model in true if true[model]]
-    verdict = "fails" if where == [READINGS[MIXED]] else _verdict(true.values())
-    note = f"True for {len(where)} of the {len(true)} readings of OBC"
+    verdict = "fails" if where == [READINGS[MIXED]] else by_parts(*true.values())
+    note = f"True for {len(where)} of the {len(true)} readings of the Bayesian rule"
     return Claim(claim, setting, measured, verdict, f"{note}: {', '.join(where) or 'none'}.")
 
 
