@@ -70,6 +70,7 @@ if TYPE_CHECKING:
     from analysis.theory import Optimum as Optimum
     from analysis.theory import Theory as Theory
     from analysis.tournament.run import tournament as tournament
+    from experiments.fit_report import save_fit as save_fit
     from experiments.report.study import Claim as Claim
     from experiments.report.study import Panel as Panel
     from experiments.report.study import Study as Study
