@@ -18,13 +18,17 @@ def world_record(parameters: Parameters) -> NDArray[Any]:
 
     Tables are padded with zeros, since each length is a new type to compile.
     """
-    values = {name: getattr(parameters, name) for name in _names(type(parameters))}
-    arrays = {k: np.asarray(v) for k, v in values.items() if not isinstance(v, str | None)}
-    fields = tuple((k, v.dtype, _padded(v.shape)) for k, v in arrays.items())
-    record = np.zeros(1, _layout(fields))
-    for name, value in arrays.items():
-        record[name][(0, slice(len(value))) if value.ndim else 0] = value
-    return record
+    fields: list[tuple[Any, ...]] = []
+    values: list[Any] = []
+    for name in _names(type(parameters)):
+        value = getattr(parameters, name)
+        if type(value) in (float, int, bool):  # as most are, and NumPy is slow to see it
+            fields.append((name, type(value)))
+            values.append(value)
+        elif not isinstance(value, str | None):
+            values.append(table := _padded(np.asarray(value)))
+            fields.append((name, table.dtype, table.shape))
+    return np.array([tuple(values)], _layout(tuple(fields)))
 
 
 @functools.lru_cache(maxsize=256)
@@ -39,10 +43,12 @@ def _layout(fields: tuple[Any, ...]) -> np.dtype[Any]:
     return np.dtype(list(fields), align=True)
 
 
-def _padded(shape: tuple[int, ...]) -> tuple[int, ...]:
-    if not shape:
-        return shape
+def _padded(table: NDArray[Any]) -> NDArray[Any]:
+    if not table.ndim:
+        return table
     length = 1024
-    while length < shape[0]:
+    while length < len(table):
         length *= 16
-    return (length, *shape[1:])
+    padded = np.zeros((length, *table.shape[1:]), table.dtype)
+    padded[: len(table)] = table
+    return padded

@@ -13,12 +13,12 @@ def selection(world: CourtshipWorld) -> Selection:
     optimum = {"initial_threshold": best.strategy["initial_threshold"]}
     if competing(world):
         return Selection(
-            "matings", held, lives=2, generations=200, optimum=optimum if fixed else {},
+            "matings", held, lives=2, generations=150, optimum=optimum if fixed else {},
             best=best.outcomes["matings"], best_name="best reply to itself",
             note="males compete, so selection does not maximise the population's matings",
         )  # fmt: skip
     return Selection(
-        "matings", held, lives=8, generations=300, optimum=optimum if fixed else {},
+        "matings", held, lives=2, generations=1500, optimum=optimum if fixed else {},
         best=best.outcomes["matings"], best_name="best fixed threshold",
         unchoosy=fixed_outcomes(world, 0.0)[0]["matings"],
     )  # fmt: skip

@@ -17,27 +17,32 @@ from analysis.evolution.genes import Genes
 Array = NDArray[np.float64]
 
 PATIENCE = 50  # times the usual number of actions, after which a mutant is given up on
-REACH = 4.0  # SDs below the median payoff at which fitness reaches zero
+REACH = 5.0  # SDs below the median; a ruinous mutant must not flatten selection among the rest
 
 
 @dataclass(frozen=True)
 class Generation:
-    """The mean and SD of each trait among the parents, and the mean payoff of all who finished."""
+    """Each trait's mean and its 10th and 90th percentiles in the parents, and the mean payoff."""
 
     means: Array
-    sds: Array
+    lows: Array
+    highs: Array
     payoff: float
 
 
-def fitness(payoffs: Array) -> Array:
-    """Expected offspring, linear in payoff, and none for an animal who never finished.
-
-    A payoff can be negative, so the line starts well below the usual payoffs. A curved one, such as
-    rank, would favour or punish risk, and so settle away from the strategy that pays best.
-    """
+def viable(payoffs: Array) -> NDArray[np.bool_]:
+    """Who finished, with a payoff that is not hopelessly far below the usual."""
     low, middle, high = np.nanpercentile(payoffs, [16, 50, 84])
-    spread = (high - low) / 2 or np.nanstd(payoffs) or 1.0
-    weights = np.nan_to_num(np.maximum(payoffs - (middle - REACH * spread), 0))
+    return np.asarray(payoffs >= middle - REACH * ((high - low) / 2 or np.inf))
+
+
+def fitness(payoffs: Array, breeds: NDArray[np.bool_]) -> Array:
+    """Expected offspring: linear in payoff, from none for the poorest of those who breed.
+
+    A curve, such as rank, would favour or punish risk, and settle away from what pays best.
+    """
+    weights = np.where(breeds, payoffs - payoffs[breeds].min(), 0)
+    weights = weights if weights.any() else breeds
     return np.asarray(weights * len(weights) / weights.sum())
 
 
@@ -60,7 +65,7 @@ def generations(
             rows = population.animals
             finished = rows[payoff.among or "done"]
             payoffs = np.where(finished, rows[payoff.field or payoff.name], np.nan)
-            return payoffs, rows["actions"].mean(where=finished) if finished.any() else 0.0
+            return payoffs, (rows["actions"] * finished).sum() / len(rows)
 
         return live
 
@@ -71,6 +76,8 @@ def generations(
         if np.isnan(payoffs).all():
             raise InputError("the population died out: nobody finished all her lives by max_time")
         most_actions = int(PATIENCE * (20 + max(actions)))
-        genes.inherit(choose_parents(fitness(payoffs), rng))
-        yield Generation(genes.values.mean(0), genes.values.std(0), float(np.nanmean(payoffs)))
+        breeds = viable(payoffs)
+        genes.inherit(choose_parents(fitness(payoffs, breeds), rng))
+        lows, highs = np.percentile(genes.values, [10, 90], axis=0)
+        yield Generation(genes.values.mean(axis=0), lows, highs, payoffs[breeds].mean())
         genes.mutate(rate, rng)

@@ -17,13 +17,12 @@ if TYPE_CHECKING:
 def plot_trajectory(
     history: pd.DataFrame, name: str, ax: Axes | None = None, colour: str = style.PALETTE[0]
 ) -> Figure:
-    """The population's mean of one column of a history, with a band of one SD if it has one."""
+    """The population's mean of one column of a history, and for a trait its middle 80%."""
     figure, ax = style.axes(ax)
-    mean = history[name]
-    ax.plot(history.index, mean, color=colour, linewidth=1.4, label="population mean")
-    if (sd := history.get(f"{name}_sd")) is not None:
-        band = mean - sd, mean + sd
-        ax.fill_between(history.index, *band, color=colour, alpha=0.2, linewidth=0, label="± 1 SD")
+    ax.plot(history.index, history[name], color=colour, linewidth=1.1, label="population mean")
+    if f"{name}_low" in history:
+        band = history.index, history[f"{name}_low"], history[f"{name}_high"]
+        ax.fill_between(*band, color=colour, alpha=0.2, linewidth=0, label="middle 80%")
     ax.set(xlabel="generation", xscale="log")  # most of the change comes early
     ax.xaxis.set_major_formatter("{x:,.0f}")
     return figure
@@ -43,7 +42,9 @@ def plot_evolution(evolution: "Evolution") -> Figure:
         plot_trajectory(evolution.history, name, ax, colour)
         ax.set_ylabel(style.text(f"{name} ({unit})" if unit and unit != name else name))
         if (level := best.get(name)) is not None:
-            ax.axhline(level, color=style.INK, linewidth=1, linestyle="--", label=selection.best_name)
+            ax.axhline(
+                level, color=style.INK, linewidth=1, linestyle="--", label=selection.best_name
+            )
         if name == selection.payoff and selection.unchoosy is not None:
             ax.axhline(selection.unchoosy, color=style.GREY, linestyle=":", label="no choice")
     for ax in grid.flat[len(units) :]:

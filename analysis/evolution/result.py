@@ -19,7 +19,8 @@ class Evolution:
     """The `evolved` mean strategy, its `outcomes`, and the `history` of the population.
 
     The outcomes come from theory; where it has none they are simulated, and `errors` holds their
-    standard errors. `history` has a row a generation: each trait's mean and SD, and the payoff.
+    standard errors. `history` has a row a generation: each trait's mean, its 10th and 90th
+    percentiles (NAME_low, NAME_high), and the mean payoff.
     """
 
     setup: Setup
@@ -66,8 +67,19 @@ class Evolution:
                 f"the evolved strategy earns {share:.1%}{interval} of what the "
                 f"{selection.best_name} gains over no choice"
             )
+        if moving := self._still_moving():
+            notes.append(f"{' and '.join(moving)} had not settled; try more generations")
         source = "are simulated on fresh lives" if self.errors else "come from theory"
         return [*notes, f"its outcomes {source}", *filter(None, [selection.note])]
+
+    def _still_moving(self) -> list[str]:
+        """Traits whose evolved mean lies outside the middle 80% of the halfway generation."""
+        halfway = self.history.iloc[len(self.history) // 2]
+        return [
+            name
+            for name, value in self.evolved.items()
+            if not halfway[f"{name}_low"] - 1e-9 <= value <= halfway[f"{name}_high"] + 1e-9
+        ]
 
     def table(self) -> pd.DataFrame:
         """Each trait, and then the payoff: at the start, as evolved, and at its best by theory."""

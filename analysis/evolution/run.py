@@ -37,7 +37,7 @@ def evolve(
     traits: Sequence[str] | None = None,
     generations: int | None = None,
     lives: int | None = None,
-    mutation_rate: float = 0.04,
+    mutation_rate: float = 0.015,
     rng: Any = None,
     threads: int | None = None,
     progress: bool = True,
@@ -67,9 +67,9 @@ def evolve(
     with progress_bar(f"Evolving {setup.model.name}", progress) as report:
         lineage = breed(setup, genes, payoff, lives, mutation_rate, seed, threads)
         for generation in islice(lineage, generations):
-            rows.append([*generation.means, *generation.sds, generation.payoff])
+            rows.append([*generation.means, *generation.lows, *generation.highs, generation.payoff])
             report(len(rows) / generations)
-    columns = [*spans, *(f"{name}_sd" for name in spans), payoff.name]
+    columns = [*(name + end for end in ("", "_low", "_high") for name in spans), payoff.name]
     history = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="generation"), columns)
     settled = history[list(spans)].tail(math.ceil(SETTLED * generations))
     evolved = genes.strategy(np.asarray(settled.mean()))

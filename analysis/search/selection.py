@@ -10,6 +10,8 @@ from analysis.search.optimum import optimize
 from analysis.search.theory import theory
 from analysis.theory import NoTheoryError
 
+MOST_LIVES = 256
+
 
 def selection(world: SearchWorld) -> Selection:
     """A rule is held against its own best strategy or, without one, the best of all policies."""
@@ -18,10 +20,11 @@ def selection(world: SearchWorld) -> Selection:
             f"evolve needs an endless pool, since an unmated female has no payoff; "
             f"got males={world.males}"
         )
+    unchoosy = NoChoice(world).outcomes()["payoff"]
     known = Selection(
         held=("gain",),  # it only sets the scale of the bound and the start
         scales={"threshold": 6 * world.quality_sd},
-        unchoosy=NoChoice(world).outcomes()["payoff"],
+        unchoosy=unchoosy,
     )
     try:
         best = optimize(world)
@@ -32,6 +35,8 @@ def selection(world: SearchWorld) -> Selection:
             return replace(known, note=f"theory has no optimum here: {error}")
         return replace(known, best=ceiling, best_name="optimal policy")
     payoff = best.outcomes["payoff"]
-    if payoff == known.unchoosy:  # any strategy that accepts unseen is as good as another
+    if payoff <= unchoosy:  # any strategy that accepts at once is as good as another
         return replace(known, best=payoff, note=best.note)
-    return replace(known, optimum=best.strategy, best=payoff)
+    # The less that choosing gains, the more lives it takes for selection to see a difference.
+    lives = min(max(round(20 * world.quality_sd / (payoff - unchoosy)), known.lives), MOST_LIVES)
+    return replace(known, lives=lives, optimum=best.strategy, best=payoff)

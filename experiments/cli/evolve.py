@@ -34,7 +34,7 @@ def evolve(
     ] = None,
     generations: Annotated[int | None, Option(help="By default, enough to settle.")] = None,
     lives: Annotated[int | None, Option(help="Lives over which payoff is averaged.")] = None,
-    mutation_rate: Annotated[float, Option(help="Share of offspring who mutate.")] = 0.04,
+    mutation_rate: Annotated[float, Option(help="Share of offspring who mutate.")] = 0.015,
     seed: Seed = None,
     threads: Threads = None,
     out: Out = None,
@@ -72,7 +72,8 @@ def evolve(
     }
     if as_json:
         print_json(
-            found | {"seed": result.seed, "version": result.version, "parameters": result.parameters}
+            found
+            | {"seed": result.seed, "version": result.version, "parameters": result.parameters}
         )
     else:
         print_settings(f"{result.model}, seed {result.seed}", result.parameters)

@@ -36,7 +36,9 @@ def test_the_parameters_of_every_rule_survive_being_typed_again(name):
 def test_any_value_is_accepted_or_refused_in_one_line(name, data):
     kind = model_class(name)
     field = data.draw(st.sampled_from(list(kind.world_class.model_fields)))
-    value = data.draw(st.floats() | st.integers() | st.none() | st.text("0123456789.,-enaif ", max_size=6))
+    value = data.draw(
+        st.floats() | st.integers() | st.none() | st.text("0123456789.,-enaif ", max_size=6)
+    )
     try:
         Setup(kind, {field: value})
     except InputError as error:
