@@ -19,6 +19,7 @@ from analysis.search import curves
 from analysis.search.theory import theory
 from analysis.theory import NoTheoryError
 
+_ACTIONS_AT_ONCE = 500_000  # about 250 MB while they are replayed
 _FEWEST = 10  # males in a class, below which its standard error means little
 
 
@@ -31,10 +32,12 @@ def encounters(result: Result, actions: int = 500_000) -> pd.DataFrame:
         raise InputError("encounters need an endless pool and a rule that decides male by male")
     each = result.agents(first=100)["actions"].mean()
     females = min(result.world.females, math.ceil(actions / max(each, 1)))
-    history = result.history(range(females))
-    last = history[history["accepted"] | ~history["assessing"]]
     names = {"male_quality": "quality", "male_looks": "inspection", "accepted": "accepted"}
-    return last[list(names)].rename(columns=names).droplevel("action")
+    parts, batch = [], math.ceil(_ACTIONS_AT_ONCE / max(each, 1))
+    for first in range(0, females, batch):
+        history = result.history(range(first, min(first + batch, females)))
+        parts.append(history.loc[history["accepted"] | ~history["assessing"], list(names)])
+    return pd.concat(parts).rename(columns=names).droplevel("action")
 
 
 def response_table(world: SearchWorld, met: pd.DataFrame, classes: int = 30) -> pd.DataFrame:

@@ -100,7 +100,7 @@ def study(seed: int, quick: bool = False) -> Study:
         premise=words.PREMISE,
         summary=words.summary(WORLD, best),
         panels=[
-            figures.impressions(first_impressions(seeds, females)),
+            figures.impressions(first_impressions(seeds, females // 2)),
             figures.accumulation(*accumulation(seeds, females)),
             figures.discrimination(discrimination(seeds, females), WORLD),
             figures.payoffs(best),

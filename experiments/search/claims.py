@@ -81,14 +81,14 @@ def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
     for model in READINGS:
         lead = difference(best, model, rival(model)).set_index("cost")["payoff_theory"]
         leads[model] = lead[_choosing(best, model).index]
-    ranges = (f"{READINGS[m]} {x.min():+.3f} to {x.max():+.3f}" for m, x in leads.items())
+    ranges = (f"{READINGS[m]} {x.min():+.4f} to {x.max():+.4f}" for m, x in leads.items())
     yield _by_reading(
         "The Bayesian rule pays more than the simple rule at every cost of time",
         f"Figure 5. {TUNED}",
         f"Its lead, in units of mate quality: {'; '.join(ranges)}.",
         {model: lead.min() > EXACT for model, lead in leads.items()},
     )
-    ends = (f"{READINGS[m]} {x.iloc[0]:+.3f} and {x.iloc[-1]:+.3f}" for m, x in leads.items())
+    ends = (f"{READINGS[m]} {x.iloc[0]:+.4f} and {x.iloc[-1]:+.4f}" for m, x in leads.items())
     yield _by_reading(
         "The Bayesian rule keeps a lead that shrinks as time becomes dearer",
         f"Figure 5. {TUNED}",
