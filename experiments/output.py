@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import os
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
@@ -25,9 +26,10 @@ _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?%?")
 def check_writable(folder: Path) -> None:
     """Refuse a folder that cannot be made or written to. Leaves nothing behind."""
     try:
-        nearest = next(p for p in (folder, *folder.absolute().parents) if p.exists())
+        places = (folder, *folder.absolute().parents)
+        nearest = next(place for place in places if place.exists() or place.is_symlink())
         if not nearest.is_dir():
-            raise InputError(f"cannot write to {folder}: {nearest} is a file, not a folder")
+            raise InputError(f"cannot write to {folder}: {nearest} is not a folder")
         with tempfile.TemporaryFile(dir=nearest):
             pass
     except OSError as error:
@@ -93,7 +95,8 @@ class Output:
         files: Iterable[str] = (),
         default: str = "matechoice-results",
     ) -> None:
-        self.folder = Path(default if out is None else out).expanduser()
+        # Path.expanduser would fail on a name like ~draft.
+        self.folder = Path(os.path.expanduser(default if out is None else out))  # noqa: PTH111
         self.written: list[str] = []
         self._overwrite = overwrite
         self._numbered = out is None and not overwrite

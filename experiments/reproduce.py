@@ -5,8 +5,8 @@ import importlib
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import as_completed
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,10 @@ SCRIPTS = {
     "lange-dukas": "experiments.courtship.lange_dukas",
     "phelps": "experiments.chorus.phelps",
 }
+
+PATIENCE = 15  # seconds between lines of progress
+# The studies fill the cores themselves, and no file in the user's folder may pass for a library.
+_WORKERS = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
 
 Drawn = tuple["Study", dict[str, bytes]]
 
@@ -54,28 +58,28 @@ def reproduce(
         if progress:
             print(message, file=sys.stderr)
 
-    seed, began = choose_seed(rng), time.monotonic()
+    seed = choose_seed(rng)
     say(f"Reproducing {', '.join(names)} with seed {seed}")
-    drawn = {}
-    for name, result in _run(names, seed, quick):
-        drawn[name] = result
-        say(f"{name}: done after {time.monotonic() - began:.0f} s")
-    return Report.write([drawn[name] for name in names], output, seed, quick)
+    return Report.write(_run(names, seed, quick, say), output, seed, quick)
 
 
-def _run(names: Sequence[str], seed: int, quick: bool) -> Iterator[tuple[str, Drawn]]:
-    """The studies as they finish. Compiling and drawing hold the GIL, so each gets a process."""
-    if len(names) == 1:
-        yield names[0], _draw(SCRIPTS[names[0]], seed, quick)
-        return
+def _run(names: Sequence[str], seed: int, quick: bool, say: Callable[[str], None]) -> list[Drawn]:
+    """Run and draw the studies. Compiling and drawing hold the GIL, so each gets a process."""
     # Unlike multiprocessing, loky neither forks nor runs the user's script again.
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(len(names), initializer=_prepare, env={"OPENBLAS_NUM_THREADS": "1"})
+    # Idle workers leave after the timeout, even if this process has been killed.
+    pool = ProcessPoolExecutor(len(names), timeout=30, initializer=_prepare, env=_WORKERS)
     try:
-        jobs = {pool.submit(_draw, SCRIPTS[name], seed, quick): name for name in names}
-        for job in as_completed(jobs):
-            yield jobs[job], job.result()
+        jobs = {name: pool.submit(_draw, SCRIPTS[name], seed, quick) for name in names}
+        began, running = time.monotonic(), set(jobs.values())
+        while running:
+            finished, running = wait(running, PATIENCE, FIRST_COMPLETED)
+            for job in finished:
+                job.result()  # a failure need not wait for the others
+            states = (f"{name} {'running' if jobs[name] in running else 'done'}" for name in names)
+            say(f"{time.monotonic() - began:4.0f} s  {', '.join(states)}")
+        return [job.result() for job in jobs.values()]
     finally:
         pool.shutdown(kill_workers=True)
 

@@ -62,11 +62,11 @@ CAPTIONS = {
     "readings": (
         "Four readings of the learning equations",
         "Gain over the fixed strategy, in per cent; blue is a profit and red a loss. The printed "
-        "equations contradict each other, so any simulation must repair them. The default is in the "
-        "corrections below. Under half_knowledge, full knowledge enforces the innate ratio of the "
-        "two means exactly. Under ignore_uncourted, a male learns only from females that he "
-        "courts. Under step_memory, the weight of a new female is m/n and each correction is added "
-        "to his last threshold. The alternatives have a fifth of the males.",
+        "equations contradict each other, so any simulation must repair them. The default is in "
+        "the corrections below. Under half_knowledge, full knowledge enforces the innate ratio of "
+        "the two means exactly. Under ignore_uncourted, a male learns only from females that he "
+        "courts. Under step_memory, the nth female gets the weight m/n, and each correction is "
+        "added to his last threshold. The alternatives have a fifth of the males.",
     ),
     "populations": (
         "The same males among other females",

@@ -59,7 +59,7 @@ class Grid:
 
 def three_matings(grid: Grid) -> Finding:
     matings = grid.cells["expected_matings", "bayes"][1.0, 1.0]
-    return f"He mates {matings:.3f} times.", by_parts(round(matings) == 3)
+    return f"He mates {matings:.2f} times on average.", by_parts(round(matings) == 3)
 
 
 def best_place(grid: Grid) -> Finding:
@@ -163,8 +163,8 @@ def threshold_found(grid: Grid) -> Finding:
     near = (grid.cells["mean_threshold"] - grid.best_threshold).abs() < NEAR
     cells = near.sum()
     measured = (
-        f"Cells of {len(near)} with a mean threshold within {NEAR} of the best: "
-        + ", ".join(f"{name} {cells[name]}" for name in LEARNERS)
+        f"Of {len(near)} cells, the mean threshold is within {NEAR} of the best in "
+        + ", ".join(f"{cells[name]} for {name}" for name in LEARNERS)
     )
     others_find_it = (near.drop(columns="cubic").mean() > 0.5).all()
     return f"{measured}.", by_parts(others_find_it, near["cubic"].mean() <= 0.5)
@@ -194,6 +194,6 @@ TESTS: list[tuple[str, str, Callable[[Grid], Finding]]] = [
     ("A learner's success does not depend on his initial threshold.", "All learners, all cells",
      start_forgotten),
     ("With little knowledge, the linear strategy has the most flexible threshold.",
-     "Knowledge up to 0.25", linear_most_flexible),
+     "Knowledge up to 0.25; flexibility is his mean threshold less his last", linear_most_flexible),
     ("All learners but the cubic mostly find the best threshold.", "All cells", threshold_found),
 ]  # fmt: skip

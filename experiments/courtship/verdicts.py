@@ -57,9 +57,9 @@ def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
     return Claim(
         "Learning gains at most 3% to 4% over a fixed threshold.",
         "The best learner and cell",
-        f"{gain:.2f}% from initial thresholds of {STARTS[0]} to {STARTS[-1]}, where "
-        f"the best threshold from birth would gain {ceiling:.2f}%. "
-        f"From {WIDE_STARTS[0]} to {WIDE_STARTS[-1]} it is {other:.0f}%.",
+        f"It gains {gain:.1f}% if males start at thresholds of {STARTS[0]} to {STARTS[-1]}, but "
+        f"{other:.0f}% if they start at {WIDE_STARTS[0]} to {WIDE_STARTS[-1]}. In the first case, "
+        f"the best threshold from birth would gain {ceiling:.1f}%.",
         "holds" if 3 <= min(gain, other) <= max(gain, other) <= 4
         else "untestable" if within_reach else "fails",
         "The gain is recovery from a poor start, and the paper does not give its starts.",
@@ -88,12 +88,14 @@ def judge_populations(grid: Grid, others: pd.DataFrame) -> Claim:
     patterns = [cells["gain"].corr(cells["gain_limit"]) for _, cells in populations]
     return Claim(
         "Other distributions of attractiveness give very similar results.",
-        "Full model at (β, γ) = " + " and ".join(f"({b:g}, {g:g})" for b, g in populations.groups),
-        f"Gains are within {PAPER_ERROR:g} point of the limit population's in {count(close)} "
-        f"cases, and correlate with them at {' and '.join(f'{r:.2f}' for r in patterns)}. The best "
-        f"gains are {' and '.join(f'{gain:.1f}%' for gain in populations['gain'].max())}.",
+        "Females as in Figure 2A, with (β, γ) = "
+        + " and ".join(f"({b:g}, {g:g})" for b, g in populations.groups),
+        f"Gains are within {PAPER_ERROR:g} point of those among the paper's females in "
+        f"{count(close)} cases, and correlate with them at "
+        f"{' and '.join(f'{r:.2f}' for r in patterns)}. The best gains are "
+        f"{' and '.join(f'{gain:.1f}%' for gain in populations['gain'].max())}.",
         by_share(close),
-        "Males keep the threshold surface of the limit population.",
+        "Males still set their thresholds for the paper's females.",
     )
 
 

@@ -3,6 +3,7 @@
 import base64
 import math
 import numbers
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,7 +94,12 @@ def render(template: str, files: Mapping[str, bytes], **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"source": source, "cells": _cells, "kind": lambda x: type(x).__name__}
+    environment.filters |= {
+        "source": source,
+        "cells": _cells,
+        "kind": lambda block: type(block).__name__,
+        "minus": lambda text: re.sub(r"(?<![\w)%])-(?=\d)", "−", text),
+    }
     return environment.get_template(template).render(version=__version__, **values)
 
 

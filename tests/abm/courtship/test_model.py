@@ -67,6 +67,13 @@ def test_lifetime_matings_have_the_exact_distribution_and_summed_chances_less_no
 
 
 @pytest.mark.parametrize("stages", [{}, FULL])
+def test_strangers_from_the_endless_pool_have_the_papers_cross_section(stages):
+    result = fixed(0, males=40_000, lifetime=2, prevalence=0.4, **stages)  # each courts just one
+    met = result.agents().rename(columns={"mated": "accepting"})
+    assert_cross_section_is(undisturbed_pool(result.world), met)
+
+
+@pytest.mark.parametrize("stages", [{}, FULL])
 @pytest.mark.parametrize("cycles", [1e-6, 4.5])
 def test_cycling_females_have_the_papers_cross_section_at_the_start_and_ever_after(stages, cycles):
     result = fixed(

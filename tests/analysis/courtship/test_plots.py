@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from abm.courtship.model import Courtship
@@ -31,6 +32,14 @@ def test_a_trace_starts_after_the_burn_in():
     lives = api.lives(result)
     assert lives["age"].between(0, 60).all()
     assert list(lives.groupby("male").size() - 1) == list(result.agents()["encounters"])
+
+
+def test_a_cross_section_is_a_density_within_each_stage():
+    females = pd.DataFrame(
+        {"accepting": [0, 0, 0, 0, 1], "attractiveness": [0, 0.1, 0.2, 0.9, 0.6]}
+    )
+    found = api.cross_section_of(females).groupby("stage")["simulated"].agg(list)
+    assert found.to_dict() == {"refusing": [3, 0, 0, 1], "accepting": [0, 0, 4, 0]}
 
 
 def test_depleted_densities_still_have_an_area_of_one():

@@ -142,6 +142,15 @@ def test_competition_fades_as_males_grow_rare_in_the_full_model():
     assert equilibrium_threshold(world) == pytest.approx(0.344243, abs=1e-5)
 
 
+@pytest.mark.parametrize("name", [*OTHER_COSTS, "cycle_time", "males", "females"])
+def test_the_remembered_equilibrium_follows_every_change_of_ecology(name):
+    usual = CourtshipWorld(males=100, females=1000)
+    equilibrium_threshold(usual)
+    world = usual.replace(**{name: OTHER_COSTS.get(name, 300)})
+    found = equilibrium_threshold(world)
+    assert best_reply(world, found) == pytest.approx(found, abs=1e-8)
+
+
 def test_an_equilibrium_that_a_choosier_male_can_invade_is_reported():
     crowded = CourtshipWorld(males=1000, females=1000, beta=0.2, gamma=0.6)
     assert "no single threshold is stable" in optimize(crowded).note
