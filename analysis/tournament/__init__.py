@@ -1,0 +1,1 @@
+"""Search rules, tuned and then ranked against the best of all policies."""
