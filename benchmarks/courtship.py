@@ -1,13 +1,11 @@
 """Courtship against plain Mesa, Bayes against linear, coupled pools, and the whole study."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from benchmarks import plain_mesa_courtship, plain_mesa_search
-from benchmarks.timing import Row, rates
-from experiments.courtship.lange_dukas import study
+from benchmarks.timing import Row, in_a_new_process, rates
 from matechoice import Courtship, Result, simulate
 
 
@@ -49,6 +47,7 @@ def measure() -> Iterator[Row]:
             "bayes": encounters(strategy="bayes"),
             "forgetful linear": encounters(memory=0, knowledge=0),
             "forgetful bayes": encounters(strategy="bayes", memory=0, knowledge=0),
+            "full": encounters(20_000, beta=0.1, gamma=0.8),
             "mesa": encounters(1000, engine="mesa"),
         }
     )
@@ -56,6 +55,7 @@ def measure() -> Iterator[Row]:
     yield Row("Courtship, linear learner in plain Mesa", rate["plain"], "encounters/s")
     for name in ("fixed", "linear", "bayes"):
         yield Row(f"Courtship, {name}, compiled", rate[name], "encounters/s")
+    yield Row("Courtship, linear, among full-model females", rate["full"], "encounters/s")
     yield Row("Linear learner against plain Mesa", linear / rate["plain"], "times", 100)
     yield Row("Encounters for each look of plain Mesa search", linear / rate["looks"], "times", 50)
     yield Row("Linear learner as Mesa agents, against plain", rate["mesa"] / rate["plain"], "times")
@@ -74,7 +74,5 @@ def measure() -> Iterator[Row]:
             f"Cost of an event at ten times {larger}", coupled[names[0]] / coupled[name], "times"
         )
 
-    start, cpu = time.perf_counter(), time.process_time()
-    study(seed=1)
-    yield Row("The Lange & Dukas study", time.perf_counter() - start, "s", 60, at_most=True)
-    yield Row("The Lange & Dukas study, on all cores together", time.process_time() - cpu, "CPU s")
+    seconds, _ = in_a_new_process("reproduce", "lange-dukas", "--seed", "1")
+    yield Row("matechoice reproduce lange-dukas, on all cores", seconds, "s", 60, at_most=True)

@@ -41,6 +41,7 @@ def plot_cycle(females: pd.DataFrame, ax: Axes | None = None) -> Figure:
     for level in (0, 0.5, 1):
         ax.plot(*place(np.linspace(0, 1, 120), level), color=style.GREY, lw=0.4)
         ax.text(0.03, 0.42 + level, f"{level:g}", fontsize=8, color=style.INK)
+    ax.text(0, 0, "radius:\nattractive-\nness", ha="center", va="center", fontsize=7)
     ax.annotate("", (0.75, 1.35), (0.25, 1.52), arrowprops={
         "arrowstyle": "->", "color": style.INK, "connectionstyle": "arc3,rad=-0.1",
     })  # fmt: skip

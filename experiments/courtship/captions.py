@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.courtship.design import STARTS
-from experiments.courtship.females import VISIBLE_PREVALENCE
+from experiments.courtship.females import REPLICATES, VISIBLE_PREVALENCE
 from matechoice import Panel
 
 CITATION = (
@@ -78,7 +78,7 @@ CAPTIONS = {
         "Beyond the paper: when males compete",
         "The paper's females are endless. Here they are a finite pool, and a mating sends a female "
         "back to the start of her cycle. Lines are a mean-field theory; points are simulated "
-        "pools, with 95% intervals from ten replicates, set slightly apart.\n\n"
+        f"pools, with 95% intervals from {REPLICATES} replicates, set slightly apart.\n\n"
         "As males grow common they use up the accepting females (A), the attractive ones first. "
         "Since females then limit matings, it hardly matters which threshold all males share, and "
         "the two lines coincide. It matters to each male, though. The best reply, the threshold "

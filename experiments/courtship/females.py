@@ -17,6 +17,7 @@ UNDISTURBED: dict[str, Any] = {
     "mating_resets": False,
     "replicates": 1,
 }
+REPLICATES = 30  # enough to trust an interval of two standard errors
 SEX_RATIOS = (0.001, 0.01, 0.1, 1.0)
 
 
@@ -108,7 +109,8 @@ def competition(males: int, rng: np.random.Generator, learners: bool = True) -> 
         if learners:
             kept["linear learners"] = None
         for name, threshold in kept.items():
-            row, setting = {"sex_ratio": ratio, "threshold_kept": name}, dict[str, object](pool)
+            row = {"sex_ratio": ratio, "threshold_kept": name}
+            setting: dict[str, Any] = {**pool, "replicates": REPLICATES}
             if threshold is not None:
                 setting |= {"strategy": "fixed", "initial_threshold": threshold}
                 expected = world.lifetime * courtship.mean_field(world, threshold).mating_rate

@@ -34,7 +34,7 @@ def study(seed: int, quick: bool = False) -> Study:
         [run_grid(rng, males // 10, beta=[beta], gamma=[gamma]) for beta, gamma in POPULATIONS],
         ignore_index=True,
     )
-    rivals = females.competition(50 if quick else 200, rng, learners=not quick)
+    rivals = females.competition(20 if quick else 100, rng, learners=not quick)
 
     cells = over_starts(everyone).assign(
         best_threshold=threshold, best_fixed_matings=best.outcomes["matings"]
