@@ -33,24 +33,14 @@ class Portable:
 
     def setup(self, values: Mapping[str, Any]) -> Setup:
         """The model at these parameter values."""
-        self._register()
+        if self._entry:
+            register_model(**vars(self._entry))
         if not (book := copy.copy(self.model.rulebook)):
             return Setup(self.model, values)
         book.rules = dict(book.rules)
         for rule in self._rules:
             book.add(rule)
         return Setup(self.model, values, book.choose(values))
-
-    def install(self) -> None:
-        """Make the model and its rules known by name in this process."""
-        self._register()
-        if book := self.model.rulebook:
-            for rule in self._rules:
-                book.add(rule)
-
-    def _register(self) -> None:
-        if self._entry:
-            register_model(**vars(self._entry))
 
 
 def pack(thing: object) -> bytes:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.engine import kernels
-from abm.engine.animal import Animal, Rows, newborn
+from abm.engine.animal import Animal, Rows
 from abm.engine.compiler import compile_for
 from abm.engine.declarations import check_declarations
 from abm.engine.design import Design
@@ -16,7 +16,7 @@ from abm.engine.errors import InputError
 from abm.engine.outcomes import UNFINISHED, Estimate, Tally, estimate
 from abm.engine.parameters import Parameters
 from abm.engine.rulebook import Rule
-from abm.engine.sources import Function, Sources
+from abm.engine.sources import Function
 from abm.engine.world import world_record
 
 if TYPE_CHECKING:
@@ -76,11 +76,6 @@ class Setup:
         """Every parameter in force, defaults included. Given again, they repeat the run."""
         names = type(self.world).model_fields
         return {name: getattr(self.world, name) for name in names if name not in self._unused}
-
-    @property
-    def rule_digest(self) -> str:
-        """A fingerprint of the code that the animals run, which any edit to it changes."""
-        return Sources(self.design.act, self.stand_ins).fingerprint(newborn(self.kind).tobytes())
 
     @cached_property
     def record(self) -> Rows:
