@@ -29,3 +29,19 @@ def command(capsys):
         return Output(status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def own_rules():
+    """Forget, after a test, the rules and models that it registered."""
+    from abm.engine.rulebook import Rulebook
+    from analysis import catalogue
+
+    models, before = catalogue.model_names(), [r for b in Rulebook.everywhere for r in b.own]
+    yield
+    for book in Rulebook.everywhere:
+        for rule in book.own:
+            if rule not in before:
+                book.remove(rule)
+    for name in set(catalogue.model_names()) - set(models):
+        del catalogue._entries[name]
