@@ -107,7 +107,7 @@ def plot_power(
     if target is not None:
         ax.axhline(target, color=style.GREY, lw=0.8, ls="--", label=f"target {target:g}")
     ax.set(xlabel="Animals in all tests", ylabel="Exact power", ylim=(0, 1.01), xlim=(0, None))
-    ax.legend(loc="best")
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1.2)
     return figure
 
 

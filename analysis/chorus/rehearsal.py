@@ -44,7 +44,7 @@ def simulate_power(
 
 def _head_to_head(plan: Plan) -> dict[str, Any]:
     if plan.is_anchored:
-        return {"preferences": plan.strengths(), "shared_noise": plan.shared_noise}
+        return {"preferences": plan.together(*plan.strengths()), "shared_noise": plan.shared_noise}
     return {"preferences": (math.sqrt(2) * ndtri(plan.head_to_head()[0]), 0), "forced": True}
 
 
@@ -52,10 +52,11 @@ def _split(
     plan: Plan, z: float, shape: tuple[int, int], seeds: np.random.Generator
 ) -> tuple[Sizes, Sizes]:
     """In each experiment, the females who took this stimulus and all who count in its test."""
-    rivals = (plan.referent,) if plan.design == "referent" else ()
-    trial = {"preferences": (z, *rivals), "shared_noise": plan.shared_noise}
-    wanted, fate = math.prod(shape), plan.non_responders if rivals else "pooled"
-    if fate == "replaced" and wanted > MOST_TRIALS * plan.contest(z, *rivals)[1]:
+    alone = plan.design == "one-choice"
+    offered = (z,) if alone else plan.together(z, plan.referent)
+    trial = {"preferences": offered, "shared_noise": plan.shared_noise}
+    wanted, fate = math.prod(shape), "pooled" if alone else plan.non_responders
+    if fate == "replaced" and wanted > MOST_TRIALS * plan.contest(z, plan.referent)[1]:
         raise InputError(f"replacing non-responders would take over {MOST_TRIALS:,} trials")
     choices = np.empty(0, int)
     while len(choices) < wanted:

@@ -14,6 +14,13 @@ CITATION = (
     "American Naturalist 167: 28–42."
 )
 
+PREMISE = (
+    "A male túngara frog calls with a whine, and may add a chuck. A one-choice test plays a female "
+    "one call and a two-choice test two, and she may approach none. In the paper's model each call "
+    "evokes a noisy response, and she takes the strongest that passes a threshold. A call's "
+    "preference is its mean response, in standard deviations (SD) of the noise above the threshold."
+)
+
 CAPTIONS = {
     "figure-1": (
         "Figure 1. A noisy response, a threshold and a choice",
@@ -80,15 +87,13 @@ def panel(name: str, draw: Callable[..., Figure], **parts: pd.DataFrame) -> Pane
 def summary(models: pd.DataFrame, studies: int) -> str:
     plain, shared = models.loc["plain"], models.loc["shared"]
     return (
-        "A female túngara frog approaches the call of a male. Playing her one call tests whether "
-        "she recognises it, and playing two tests which she prefers. The two tests often seem to "
-        "disagree, as though she had one faculty for species and another for mates. The paper "
-        "argues that a single rule explains both: each call evokes a noisy response, and she takes "
-        "the strongest if it passes a threshold. A call's mean response is its preference, given "
-        "here in standard deviations (SD) of the noise above the threshold.\n\n"
-        "The male's call is a whine, to which he may add a chuck. 20nsf and 40nsf are whines "
-        "changed 20% and 40% of the way towards another species', and 20+ch and 40+ch are the same "
-        "with a chuck.\n\n"
+        "Playing a female frog one call tests whether she recognises it, and playing two tests "
+        "which she prefers. The two tests often seem to disagree, as though she had one faculty "
+        "for species and another for mates. The paper argues that a single rule explains both: "
+        "each call evokes a noisy response, and she takes the strongest if it passes a threshold."
+        "\n\nIts stimuli are the túngara frog's own whine; 20nsf and 40nsf, which are whines "
+        "changed 20% and 40% of the way towards another species'; and 20+ch and 40+ch, the same "
+        "with a chuck added.\n\n"
         "The paper prints the counts of twelve tests of these calls, which are fitted here. Its "
         f"model has a goodness of fit of P = {plain['bootstrap_p']:.3f}, and one scale with noise "
         f"shared between the calls has P = {shared['p_value']:.2f}. It only summarises its "

@@ -35,12 +35,11 @@ def fits() -> Fits:
 
 
 def compare_fits(fits: Fits, draws: int, seed: int) -> pd.DataFrame:
-    """The models side by side. χ² rejects too often here, so the key tests are bootstrapped."""
-    plain, table = fits["plain"], chorus.compare_models(COUNTS).set_index("model")
-    table.loc["plain", "bootstrap_p"] = chorus.bootstrap(plain, draws=draws, seed=seed).p_value
+    """The models side by side. χ² rejects too often here, so its tests are also bootstrapped."""
+    table = chorus.compare_models(COUNTS, draws=draws, seed=seed).set_index("model")
+    goodness = chorus.bootstrap(fits["plain"], draws=draws, seed=seed)
+    table.loc["plain", "bootstrap_p"] = goodness.p_value
     for model in ("shift", "shared"):
-        drawn = chorus.bootstrap(plain, fits[model], draws=draws, seed=seed)
-        table.loc[model, "ratio_bootstrap_p"] = drawn.p_value
         extra = fits[model].intervals().iloc[-1]
         table.loc[model, ["low", "high"]] = extra["low"], extra["high"]
     return table

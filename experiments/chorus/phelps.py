@@ -118,7 +118,7 @@ def one_study(rng: np.random.Generator, female: str) -> pd.DataFrame:
 def study(seed: int, quick: bool = False) -> Study:
     """Figures 1 to 3 and 5 to 7, the printed counts fitted, and a verdict on each claim."""
     rng = np.random.default_rng(seed)
-    females, studies, draws = (8000, 200, 100) if quick else (20_000, 4000, 1000)
+    females, studies, draws = (8000, 200, 500) if quick else (20_000, 4000, 5000)
 
     # Study 1: the model, and the power of each design.
     heard, exact, agents = responses(rng, females // 4), surfaces(), trials(rng, females)
@@ -139,6 +139,7 @@ def study(seed: int, quick: bool = False) -> Study:
         name="phelps",
         title="Does one scale of preference explain both recognition and choice?",
         citation=captions.CITATION,
+        premise=captions.PREMISE,
         summary=captions.summary(models, studies),
         panels=[
             panel("figure-1", figures.plot_responses, simulated=heard),

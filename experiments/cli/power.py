@@ -1,6 +1,7 @@
 """`matechoice power`"""
 
 from pathlib import Path
+from statistics import NormalDist
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -49,7 +50,9 @@ def power(
     referent: Annotated[
         float | None, Option(help="The referent's preference; 1.28 (90% respond) if not given.")
     ] = None,
-    shared_noise: Annotated[float, Option(help="Share of noise common to both stimuli.")] = 0.0,
+    shared_noise: Annotated[
+        float | None, Option(help="Share of noise common to both stimuli; 0 if not given.")
+    ] = None,
     out: Out = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
@@ -107,9 +110,13 @@ def _show(plan: "Plan", rows: list[Row], target: float | None) -> None:
 
     from analysis.chorus.power import limits
 
-    share, rate = plan.head_to_head()
-    print(f"Head to head, {100 * rate:.3g}% respond and {100 * share:.3g}% of those choose A.")
-    print(f"Exact {'one' if plan.one_sided else 'two'}-sided tests at alpha {plan.alpha:g}.\n")
+    (share, rate), (a, b) = plan.head_to_head(), plan.names
+    print(f"Offered {a} and {b}, {rate:.1%} respond, and {share:.1%} of those choose {a}.")
+    if plan.is_anchored:
+        alone = [NormalDist().cdf(z) for z in plan.strengths()]
+        print(f"Offered each alone, {alone[0]:.1%} respond to {a} and {alone[1]:.1%} to {b}.")
+    sides = f"one-sided tests that {a} is preferred" if plan.one_sided else "two-sided tests"
+    print(f"Exact {sides}, at alpha {plan.alpha:g}.\n")
     table = pd.DataFrame([row for row in rows if row["females"]])
     table = table.drop(columns="target", errors="ignore")
     print_table(table, {"power": ".4f", "stable_power": ".4f"})

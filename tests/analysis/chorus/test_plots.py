@@ -1,0 +1,29 @@
+import pytest
+
+from matechoice import Chorus, chorus, simulate
+
+
+def test_a_trial_is_drawn_as_agents_over_exact_bars_with_its_latencies():
+    result = simulate(Chorus, females=20_000, looks=4, rng=1)
+    choices, latency = result.plot().axes
+    assert [bar.get_height() for bar in choices.patches] == result.table()["theory"][:3].tolist()
+    table = chorus.latency_table(result)
+    assert [bar.get_height() for bar in latency.patches] == table["theory"].tolist()
+    assert table["looks"].tolist() == [1, 2, 3, 4]
+    assert (abs(table["simulated"] - table["theory"]) < 4 * table["se"]).all()
+
+
+def test_a_pond_is_drawn_with_its_callers_in_place_and_their_matings():
+    result = simulate(Chorus, pond_size=20, preferences=(2, 1, 0), females=50, mate_time=9, rng=1)
+    pond, matings = result.plot().axes
+    table = chorus.caller_table(result)
+    assert pond.collections[-1].get_offsets().tolist() == table[["x", "y"]].to_numpy().tolist()
+    assert table["matings"][0] == pytest.approx(result.outcomes["matings_1"].value)
+    assert matings.lines[0].get_ydata().tolist() == table["never_silent"].tolist()
+
+
+def test_power_curves_have_a_line_for_each_design():
+    curves = chorus.power_curves([10, 20], preferences=(1, 0))
+    lines = {line.get_label(): line for line in chorus.plot_power(curves).axes[0].lines}
+    assert lines["one-choice"].get_xdata().tolist() == [20, 40]
+    assert lines["two-choice"].get_xdata().tolist() == [10, 20]

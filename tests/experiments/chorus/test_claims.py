@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from experiments.chorus import claims, evidence, phelps, printed
+
+
+def verdicts(judged):
+    return [claim.verdict for claim in judged]
+
+
+@pytest.fixture(scope="module")
+def fits():
+    return evidence.fits()
+
+
+def test_the_printed_p_values_are_one_tailed_and_a_misprint_would_show():
+    tests = evidence.printed_tests()
+    log_p = tests.set_index("counts")["log10_p"]
+    assert 10 ** log_p["6:11 against 0:13"] == pytest.approx(0.020842911877394635)
+    assert log_p["2265:359"] == pytest.approx(-336.61994396698714)
+    assert claims.p_value(log_p["2265:359"]) == "2.4e-337"
+    assert verdicts(claims.judge_tests(tests)) == ["holds", "holds", "holds", "partly"]
+    assert set(verdicts(claims.judge_tests(tests.assign(log10_p=-1.0)))) <= {"fails", "partly"}
+
+
+def test_the_two_zones_of_power_are_real_but_due_to_the_referent():
+    powers = phelps.powers([-1, -0.5, 0, 1, 2, 3])
+    assert verdicts(claims.judge_power(powers)) == ["holds", "holds", "fails"]
+    swapped = powers.rename(columns={"one-choice": "referent", "referent": "one-choice"})
+    opposite = swapped.assign(**{"two-choice": 0.0})
+    assert verdicts(claims.judge_power(opposite)) == ["fails", "fails", "holds"]
+
+
+def test_the_tasks_relate_as_the_paper_says():
+    exact = phelps.surfaces()
+    assert verdicts(claims.judge_model(exact)) == ["holds", "holds"]
+    muddled = exact.assign(unforced=exact["forced"], traditional=exact["forced"])
+    assert verdicts(claims.judge_model(muddled)) == ["fails", "fails"]
+
+
+def test_the_printed_counts_need_shared_noise_but_no_bonus_for_the_chuck(fits):
+    models, bonus = evidence.compare_fits(fits, 39, seed=1), evidence.chuck_bonus(fits)
+    assert models["deviance"].tolist() == pytest.approx(
+        [26.51, 19.45, 23.70, 17.84, 9.10], abs=0.01
+    )
+    assert bonus["p_value"].tolist() == pytest.approx([0.18, 0.91, 0.35], abs=0.005)
+    assert verdicts(claims.judge_scale(models, bonus)) == ["partly", "holds", "partly"]
+    content = models.assign(bootstrap_p=0.5, ratio_bootstrap_p=0.5, low=-1.0)
+    judged = claims.judge_scale(content, bonus.assign(p_value=0.01))
+    assert verdicts(judged) == ["holds", "fails", "fails"]
+
+
+def test_four_pairs_can_be_recomputed():
+    pairs = evidence.printed_pairs()
+    assert pairs["one_choice"].tolist() == pytest.approx([1.23875, 1.36660, 0.74648, 0.61863], 1e-4)
+    assert pairs["two_choice"].tolist() == pytest.approx([1.65389, 2.26500, 1.22704, 1.65389], 1e-4)
+    assert pairs["n_assumed"].tolist() == [False, False, True, True]
+
+
+def test_simulated_studies_give_the_medians_of_an_independent_simulation(monkeypatch):
+    kinds = "the paper's model", "waits for more, then leaves"
+    monkeypatch.setattr(phelps, "LISTENERS", {name: phelps.LISTENERS[name] for name in kinds})
+    repeats = pd.concat(phelps.simulated_studies(np.random.default_rng(1), 150, ()))
+    summary = evidence.summarise(repeats)
+    groups = repeats.groupby(["female", "estimator"], sort=False)
+    for name, medians, rounding in (
+        ("slope", [0.88, 1.20, 1.76], 0.005),
+        ("excess_no_response", [14, 25, 25], 0.5),
+    ):
+        se = 1.25 * groups[name].sem().to_numpy()
+        assert (abs(summary[name] - medians) < 4 * se + rounding).all()
+    assert set(repeats["recorded"]) == {printed.PAIRS}
+    judged = claims.judge_study_3(evidence.printed_tests(), evidence.printed_pairs(), summary)
+    assert verdicts(judged) == ["holds", "untestable", "untestable", "untestable"]
+
+
+def test_figure_1_shows_the_responses_on_which_females_chose():
+    heard = phelps.responses(np.random.default_rng(1), 500)
+    strongest = np.argmax([0 * heard["choice"], heard["response_a"], heard["response_b"]], axis=0)
+    assert heard["choice"].tolist() == strongest.tolist()
+    assert abs(heard["response_a"].mean() - 1) < 4 / np.sqrt(500)

@@ -1,0 +1,90 @@
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from matechoice import chorus, power
+
+COUNTS = pd.DataFrame(
+    [("soft, low", "", 8, 0, 12), ("loud", "", 17, 0, 3), ("loud", "soft, low", 11, 2, 7)],
+    columns=["stimulus_a", "stimulus_b", "chose_a", "chose_b", "no_response"],
+)
+
+
+@pytest.fixture
+def saved_fit(command, tmp_path):
+    def save(counts, *flags):
+        counts.to_csv(tmp_path / "counts.csv", index=False)
+        fitted = command("fit", tmp_path / "counts.csv", "--json", *flags).json
+        (tmp_path / "fit.json").write_text(json.dumps(fitted), encoding="utf-8")
+        return tmp_path
+
+    return save
+
+
+def test_tests_are_two_sided_unless_the_papers_are_asked_for(command):
+    words = "power", "--design", "one-choice", "--preferences", "0,-1", "--json"
+    assert command(*words, "--one-sided").json["power"] == pytest.approx(0.665822885)
+    halved = command(*words, "--one-sided", "--alpha", "0.025").json["power"]
+    assert command(*words).json["power"] == pytest.approx(halved, abs=1e-4)
+
+
+def test_a_target_gives_both_sizes_and_compares_the_designs(command, tmp_path):
+    answer = command("power", "--share", 0.75, "--target", 0.8, "--json").json
+    assert (answer["females"], answer["stable_females"]) == (30, 35)
+    shown = command("power", "--share", 0.75, "--response-rate", 0.7, "--target", 0.8,
+                    "--out", tmp_path / "plan")  # fmt: skip
+    assert "70.0% respond, and 75.0% of those choose A" in shown.out
+    table = pd.read_csv(tmp_path / "plan/power.csv")
+    assert table["design"].tolist() == ["two-choice", "one-choice", "referent"]
+    curves = pd.read_csv(tmp_path / "plan/curves.csv").query("power >= 0.8")
+    assert (
+        curves.groupby("design", sort=False)["females"].min().tolist() == table["females"].tolist()
+    )
+    assert (tmp_path / "plan/curves.png").exists()
+
+
+@pytest.mark.parametrize("model", ["plain", "shift", "gain", "shared"])
+def test_a_saved_fit_is_planned_under_its_own_model(command, saved_fit, model):
+    folder = saved_fit(COUNTS, "--model", model, "--method", "ml")
+    a, b, nobody = chorus.joint_fit(COUNTS, model).chances[2]
+    expected = power(share=a / (a + b), response_rate=1 - nobody, one_sided=True)
+    words = "power", "--fit", folder, "--stimuli", "loud,soft, low", "--one-sided"
+    assert command(*words, "--json").json["power"] == pytest.approx(expected, abs=1e-6)
+    assert "that loud is preferred" in command(*words).out
+
+
+def test_a_fit_without_non_responses_plans_only_the_direct_test(command, saved_fit):
+    folder = saved_fit(COUNTS[2:].assign(chose_a=15, chose_b=5, no_response=None), "--method", "ml")
+    answer = command("power", "--fit", folder, "--target", 0.8, "--json").json
+    assert [(row["design"], row["females"]) for row in answer["designs"]] == [("two-choice", 30)]
+
+
+def test_bad_input_exits_with_one_line(command, saved_fit, tmp_path):
+    folder = saved_fit(COUNTS)
+    (tmp_path / "later.json").write_text('{"format": 2, "groups": []}', encoding="utf-8")
+    for words, message in [
+        (["--share", 0.7, "--females", 9, "--target", 0.8], "not both"),
+        (["--preferences", "1,x"], "got 'x'"),
+        (["--share", 0.7, "--design", "referant"], "did you mean 'referent'"),
+        (["--fit", tmp_path / "absent"], "cannot read"),
+        (["--fit", tmp_path / "counts.csv"], "is not a fit.json"),
+        (["--fit", tmp_path / "later.json"], "has format 2"),
+        (["--fit", folder, "--stimuli", "loud,loud"], "two different stimuli"),
+        (["--fit", folder, "--stimuli", "lout,loud"], "did you mean 'loud'"),
+        (["--fit", folder, "--group", "wet"], "unknown group"),
+        (["--fit", folder, "--shared-noise", 0.5], "fixes shared_noise"),
+    ]:
+        status, out, err = command("power", *words)
+        assert (status, out, err.count("\n")) == (2, "", 1)
+        assert message in err
+
+
+def test_one_power_loads_neither_mesa_nor_numba():
+    program = (
+        "import sys; from matechoice import power; power('referent', preferences=(1, 0))"
+        "; assert not {'mesa', 'numba'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
