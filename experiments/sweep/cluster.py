@@ -12,7 +12,7 @@ from abm.engine.errors import InputError
 from abm.version import __version__
 from experiments.sweep.batch import News, run_batch
 
-TIMEOUT = 10  # seconds to wait for a scheduler
+TIMEOUT, PATIENCE = 10, 60  # seconds to wait for a scheduler at first, and once it has answered
 
 
 class ClusterPool:
@@ -48,8 +48,8 @@ class ClusterPool:
         if self._client.status != "running":
             raise self._lost()
         try:
-            return int(sum(self._client.nthreads().values()))
-        except (OSError, RuntimeError):
+            return int(sum(self._client.nthreads(callback_timeout=PATIENCE).values()))
+        except Exception:
             raise self._lost() from None
 
     def submit(self, ticket: int, tasks: Sequence[Any]) -> None:

@@ -21,7 +21,7 @@ from experiments.sweep.plan import Plan
 FORMAT = 1
 RECORD, RUNS = "sweep.json", "runs"
 DERIVED = (
-    "summary.csv", "runs.csv", "report.html", "outcomes.png", "outcomes.pdf",
+    "summary.csv", "runs.csv", "report.html", "summary.png", "summary.pdf",
     "sensitivity.csv", "sensitivity.png", "sensitivity.pdf",
 )  # fmt: skip
 _ELSEWHERE = "choose another --out"

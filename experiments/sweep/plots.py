@@ -15,6 +15,7 @@ from analysis import style
 
 Labels = Mapping[str, Sequence[str]]  # the meaning and unit of each parameter and outcome
 
+MARKERS = "os^DvPX*"  # so that a series on top of another does not hide it
 MOST_BARS = 60  # in a line; beyond that, intervals are a band
 
 
@@ -57,7 +58,7 @@ def plot_lines(
                 own = own.assign(**{x: pd.Index(names).get_indexer(own[x]) + shift}).where(
                     own.notna()
                 )
-            _draw_line(ax, own.sort_values(x), x, colour, joined=not names)
+            _draw_line(ax, own.sort_values(x), x, colour, MARKERS[number], joined=not names)
         if names:
             ticks = [style.text(shown(name)) for name in names]
             ax.set_xticks(range(len(names)), ticks, rotation=30 * (len("".join(ticks)) > 30))
@@ -74,7 +75,9 @@ def plot_lines(
     return figure
 
 
-def _draw_line(ax: Axes, rows: pd.DataFrame, x: str, colour: Any, joined: bool) -> None:
+def _draw_line(
+    ax: Axes, rows: pd.DataFrame, x: str, colour: Any, marker: str, joined: bool
+) -> None:
     beside = {"theory": "-"}
     if "yardstick" in rows:
         rows = rows.assign(yardstick=rows["yardstick"].where(rows["theory"].isna()))
@@ -91,13 +94,13 @@ def _draw_line(ax: Axes, rows: pd.DataFrame, x: str, colour: Any, joined: bool) 
         else:
             ax.hlines(rows[column], rows[x] - 0.12, rows[x] + 0.12, [colour], dashes, linewidth=1.2)
     if joined and rows["theory"].isna().all():
-        sns.lineplot(rows, x=x, y="mean", estimator=None, color=colour, alpha=0.35, ax=ax)
+        sns.lineplot(rows, x=x, y="mean", estimator=None, color=colour, ls=":", lw=1, ax=ax)
     if len(rows) > MOST_BARS:
         ax.fill_between(rows[x], rows["low"], rows["high"], color=colour, alpha=0.3, linewidth=0)
     else:
         ax.vlines(rows[x], rows["low"], rows["high"], [colour], linewidth=1)
-    size = 20 if len(rows) <= MOST_BARS else 4
-    sns.scatterplot(rows, x=x, y="mean", color=colour, s=size, linewidth=0, zorder=3, ax=ax)
+    look = {"marker": marker, "s": 24 if len(rows) <= MOST_BARS else 4, "linewidth": 0}
+    sns.scatterplot(rows, x=x, y="mean", color=colour, zorder=3, ax=ax, **look)
 
 
 def plot_maps(
@@ -146,12 +149,17 @@ def plot_clouds(
     wide = {"sharey": "row", "figsize": size} if len(across) > 1 else {}
     figure, axes = _grid(len(cells), len(across), **wide)
     series = _colours(table, hue)
-    look = {"s": 12, "linewidth": 0, "alpha": 0.7 if len(table) < 3000 else 0.35}
+    look = {
+        "s": 12,
+        "linewidth": 0,
+        "alpha": 0.7 if len(table) < 3000 else 0.35,
+        "rasterized": True,
+    }
     for ax, (outcome, x) in zip(axes, cells, strict=True):
         rows = table[table["outcome"] == outcome]
-        for level, colour in series:
+        for (level, colour), marker in zip(series, MARKERS, strict=False):
             own = select(rows, level)
-            sns.scatterplot(own, x=x, y="mean", color=colour, rasterized=True, ax=ax, **look)
+            sns.scatterplot(own, x=x, y="mean", color=colour, marker=marker, ax=ax, **look)
         if x == "theory" and rows[x].notna().any():
             ax.axline((rows[x].mean(),) * 2, slope=1, color=style.INK, linewidth=0.8)
         if sampled.get(x):
@@ -217,8 +225,11 @@ def _legend(
     marks: Sequence[tuple[str, Mapping[str, Any]]],
 ) -> None:
     def handles() -> Iterator[Line2D]:
-        dot: dict[str, Any] = {"marker": "o", "linestyle": "", "markersize": 5}
-        entries = [(words(level) or "simulated", dot | {"color": c}) for level, c in series]
+        dot: dict[str, Any] = {"linestyle": "", "markersize": 5}
+        entries = [
+            (words(level) or "simulated", dot | {"color": colour, "marker": marker})
+            for (level, colour), marker in zip(series, MARKERS, strict=False)
+        ]
         for label, look in (*entries, *marks):
             yield Line2D([], [], label=style.text(label), **{"color": style.INK, **look})
 
@@ -234,7 +245,7 @@ def _legend(
 def _label(name: str, labels: Labels) -> str:
     unit = labels[name][1] if name in labels else ""
     plain = name.replace("_", " ")
-    return style.text(f"{plain} ({unit})" if unit and unit != plain else plain)
+    return style.text(f"{plain} ({unit})" if unit and unit not in plain.split() else plain)
 
 
 def _is_geometric(column: pd.Series) -> bool:

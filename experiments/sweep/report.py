@@ -13,7 +13,8 @@ from experiments.report.page import Block, Notice, Panel, Table, page
 from experiments.sweep import plots
 from experiments.sweep.results import SweepResult
 
-MOST_OUTCOMES, MOST_FACETS, MOST_COLOURS, MOST_NAMES, MOST_SAMPLED = 7, 4, 8, 24, 8
+MOST_OUTCOMES, MOST_FACETS, MOST_NAMES, MOST_SAMPLED = 7, 4, 24, 8
+MOST_COLOURS = len(plots.MARKERS)
 MOST_DOTS = 4000  # in one cloud or line
 MOST_MAP_ROWS = 12
 _RULES = ("rule", "strategy")
@@ -59,14 +60,22 @@ def outcome_panel(result: SweepResult, outcomes: Sequence[str] = ()) -> Panel:
         raise unknown("outcome", name, known)
     if not (result.varied and known):
         raise InputError("there is nothing to draw: this sweep varies nothing, or has no runs yet")
+    ends = table.groupby("outcome", sort=False)["mean"].agg(["min", "max"])
+    steady = ends["min"][ends["min"] == ends["max"]]
+    if outcomes or len(steady) == len(known):
+        steady = steady[:0]
+    known = [name for name in known if name not in steady]
     if not outcomes and len(known) > MOST_OUTCOMES:
         left_out.append(f"the first {MOST_OUTCOMES} of {len(known)} outcomes")
     table = table[table["outcome"].isin(outcomes or known[:MOST_OUTCOMES])].reset_index(drop=True)
     draw = _clouds if result.record["sampled"] else _grid
     figure, caption = draw(result, table, left_out)
+    if len(steady):
+        always = [f"{name} is {value:g}" for name, value in steady[:MOST_OUTCOMES].items()]
+        caption += f" At every point, {_listed(always)}."
     if left_out:
         caption += f" It shows {_listed(left_out)}; summary.csv has them all."
-    return Panel("outcomes", "Outcomes beside their theory", caption, figure, table)
+    return Panel("summary", "Outcomes beside their theory", caption, figure, table)
 
 
 def _clouds(result: SweepResult, table: pd.DataFrame, left_out: list[str]) -> tuple[Any, str]:
@@ -119,7 +128,7 @@ def _grid(result: SweepResult, table: pd.DataFrame, left_out: list[str]) -> tupl
     figure = plots.plot_lines(table, x, rest[:1], facets, _labels(result), yardstick)
     caption = "Dots are means over replicates, with 95% intervals that may be hidden behind them."
     if table[x].isna().any():
-        caption += f" A rule that does not use {x} is a level band."
+        caption += f" A rule that does not use {x} is a level line."
     return figure, caption
 
 
@@ -136,6 +145,8 @@ def _sensitivity_panel(result: SweepResult, indices: pd.DataFrame) -> Panel:
         "these ranges that a parameter explains alone, and in all with its interactions. There "
         "are none for an outcome that never varies, or that is missing at any point."
     )
+    if indices["total_theory"].notna().any():
+        caption += " Ticks are the indices of theory at the same points."
     if indices["noise"].max() > 0.01:
         caption += (
             f" Simulation noise is up to {indices['noise'].max():.0%} of the variance, and adds as "

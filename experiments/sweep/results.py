@@ -55,7 +55,7 @@ class SweepResult:
     def sensitivity(self) -> pd.DataFrame | None:
         """Sobol indices, where the sweep asked for them and has finished."""
         path = self.folder / "sensitivity.csv"
-        return pd.read_csv(path, float_precision="round_trip") if path.exists() else None
+        return pd.read_csv(path) if path.exists() else None
 
     @cached_property
     def finished(self) -> int:
