@@ -1,9 +1,19 @@
 """What the benchmarks share: jobs timed side by side, and the rows that they report."""
 
+import contextlib
+import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import NamedTuple
+
+import psutil
+
+COMMAND = Path(sys.executable).with_name("matechoice")
 
 
 class Row(NamedTuple):
@@ -40,3 +50,22 @@ def rates(
             work = job(seed)
             samples[name].append(work / (clock() - start))
     return {name: statistics.median(rate[1:]) for name, rate in samples.items()}
+
+
+def in_a_new_process(*words: str, **environment: str) -> tuple[float, float]:
+    """The seconds that `matechoice` takes in an empty folder, and its peak MB, workers included."""
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as log:
+        start, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [COMMAND, *words], cwd=folder, env=os.environ | environment, stdout=log, stderr=log
+        )
+        while process.poll() is None:
+            with contextlib.suppress(psutil.Error, subprocess.TimeoutExpired):
+                family = (process, *process.children(recursive=True))
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+                process.wait(0.05)
+        seconds = time.perf_counter() - start
+        if process.returncode:
+            log.seek(0)
+            raise RuntimeError(f"matechoice {' '.join(words)} failed: {log.read()[-500:]!r}")
+    return seconds, peak / 1e6
