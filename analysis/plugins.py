@@ -50,10 +50,10 @@ def load_plugins(files: Iterable[str | Path] | None) -> None:
 
 
 def _check_no_rule_is_lost(module: ModuleType) -> None:
-    kept = {rule.function.__code__ for book in Rulebook.everywhere for rule in book.own}
+    kept = {rule.function for book in Rulebook.everywhere for rule in book.own}
     for value in vars(module).values():
         is_rule = isinstance(value, FunctionType) and hasattr(value, "rule_name")
-        if is_rule and value.__module__ == module.__name__ and value.__code__ not in kept:
+        if is_rule and value.__module__ == module.__name__ and value not in kept:
             raise refusal(value, f"a later rule is also named {value.rule_name!r}; rename one")
 
 

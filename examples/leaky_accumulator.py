@@ -16,7 +16,7 @@ class Leaky(SearchWorld):
     collapse: float = parameter(0.05, "rate at which the bounds close in", ge=0, usual=(0, 0.5))
 
 
-@search_rule("leaky")
+@search_rule("leaky-accumulator")
 def leaky(me: Female, world: Leaky) -> None:
     """Add up impressions, forgetting old ones, until the sum meets a bound that closes in."""
     surprise = (look(me, world) - world.threshold) / world.quality_sd
@@ -29,4 +29,4 @@ def leaky(me: Female, world: Leaky) -> None:
 
 
 if __name__ == "__main__":
-    print(simulate("search", rule="leaky", leak=0.05, females=100_000, rng=1))
+    print(simulate("search", rule="leaky-accumulator", leak=0.05, females=100_000, rng=1))

@@ -20,7 +20,7 @@ class Learning(SearchWorld):
     ambition: float = parameter(1.0, "how far above their mean she aims", usual=(-15, 15))
 
 
-@search_rule("learned")
+@search_rule("learned-threshold")
 def learned(me: Novice, world: Learning) -> None:
     """Pass over the first few males, then accept one who looks better enough than their mean."""
     impression = look(me, world)
@@ -34,4 +34,8 @@ def learned(me: Novice, world: Learning) -> None:
 
 
 if __name__ == "__main__":
-    print(simulate("search", rule="learned", practice=3, ambition=-1, females=100_000, rng=1))
+    print(
+        simulate(
+            "search", rule="learned-threshold", practice=3, ambition=-1, females=100_000, rng=1
+        )
+    )

@@ -125,6 +125,11 @@ def explain(error: Exception, sources: Sources, arguments: tuple[Any, ...]) -> I
         shown, line = filter(None, match.groups())
         if file := files.get(Path(shown).name):
             return InputError(f"{place(file, int(line))}: {_problem(text)}")
+    for function in sources.own:
+        for mention in mentions(function.__code__):
+            if f"name {mention.variable!r}" in text:
+                where = place(function.__code__.co_filename, mention.line)
+                return InputError(f"{where}: {_problem(text)}")
     return refusal(sources.own[0], _problem(text))
 
 

@@ -1,5 +1,6 @@
 """The rules that a model's animals can follow, built in or written by a user."""
 
+import importlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -145,6 +146,8 @@ class Rulebook:
 
     def add(self, new: Rule) -> None:
         """Add a rule. One of the user's own with the same name is replaced, as a notebook needs."""
+        if is_built_in(self.stand_in) and not is_built_in(new.function):
+            importlib.import_module("..rules", self.stand_in.__module__)  # their names come first
         known = self.rules.get(new.name, [])
         if not is_built_in(new.function) and any(is_built_in(old.function) for old in known):
             raise InputError(f"{new.name!r} is a built-in {self.parameter}; choose another name")

@@ -15,7 +15,7 @@ from analysis import style
 AXES = {"cost": "Cost of time (quality per look)", "noise_sd": "Noise in one look (SD, quality)"}
 SHARE = "Share of the optimal gain"
 LOWEST = -0.6  # a worse share would squeeze the others together, so is drawn at the edge
-_MARKERS = "osD^PXh*p"
+_MARKERS = "osDPX^h*p"
 
 
 def plot_ranking(ranking: pd.DataFrame, optimum: float, ax: Axes | None = None) -> Figure:
@@ -79,7 +79,7 @@ def plot_ranks(worlds: pd.DataFrame, home: Mapping[str, Any]) -> Figure:
     grid[0, 0].set(ylabel="Rank (ties share one)", ylim=(len(rules) + 0.5, 0.5))
     grid[0, 0].yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     is_clipped = (worlds["share"] < LOWEST).any()
-    grid[1, 0].set_ylabel(SHARE + (" (▼ lower still)" if is_clipped else ""))
+    grid[1, 0].set_ylabel(SHARE + ("\n(▼ lower still)" if is_clipped else ""))
     grid[1, 0].yaxis.set_major_formatter(PercentFormatter(1))
     figure.suptitle("Each rule tuned anew for each world", fontsize=10.5)
     _legend(figure, grid[0, 0])

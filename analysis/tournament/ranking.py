@@ -12,24 +12,31 @@ from abm.search.policy import Array
 LEVEL = 0.95
 
 
+def standard_error(batches: Array) -> float:
+    return float(batches.std(ddof=1) / math.sqrt(len(batches)))
+
+
 def margin(batches: Array, comparisons: int = 1) -> float:
     """Half the width of an interval for their mean, widened to hold for so many at once."""
     t = stdtrit(len(batches) - 1, 1 - (1 - LEVEL) / 2 / comparisons)
-    return float(t * batches.std(ddof=1) / math.sqrt(len(batches)))
+    return float(t * standard_error(batches))
 
 
-def rank(payoffs: Mapping[str, Array], floor: float, gain: float) -> pd.DataFrame:
+def rank(
+    payoffs: Mapping[str, Array], slack: Mapping[str, float], floor: float, gain: float
+) -> pd.DataFrame:
     """One row a rule, best first. Its rank is one more than the number of rules that beat it.
 
     One rule beats another only if the interval of their paired difference, corrected for the
-    number of pairs (Bonferroni), excludes zero. Otherwise the two are tied.
+    number of pairs (Bonferroni), lies above the other's `slack`: the payoff that better tuning
+    might still have found it. Otherwise the two are tied.
     """
     names = sorted(payoffs, key=lambda name: -payoffs[name].mean())
     pairs = max(math.comb(len(names), 2), 1)
 
     def beats(one: str, other: str) -> bool:
         lead = payoffs[one] - payoffs[other]
-        return bool(lead.mean() > margin(lead, pairs))
+        return bool(lead.mean() > margin(lead, pairs) + slack[other])
 
     rows = []
     for name in names:

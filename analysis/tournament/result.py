@@ -74,7 +74,7 @@ class Tournament:
         """What each rule loses in a world other than the one that it was tuned for."""
         from analysis.tournament import plots
 
-        return plots.plot_losses(self.losses, self.parameters, list(self.strategies))
+        return plots.plot_losses(self.losses, self.parameters, list(self.ranking["rule"]))
 
     def to_dict(self) -> dict[str, Any]:
         """Everything, as plain values."""

@@ -18,7 +18,7 @@ from analysis.prediction import theory_of
 from analysis.progress import progress_bar
 from analysis.tournament.arena import BATCHES, Arena, Strategy, Trials
 from analysis.tournament.entrants import entrants, home_arena, other_arenas, refusal
-from analysis.tournament.ranking import margin, rank
+from analysis.tournament.ranking import margin, rank, standard_error
 from analysis.tournament.result import Tournament
 from analysis.tournament.tuning import Tuned, tune
 
@@ -32,6 +32,7 @@ class Score:
 
     tuned: Tuned
     payoffs: Array
+    slack: float
     cut_off: float
     theory: float
     carried: Array | None
@@ -126,7 +127,8 @@ def _score(
     guess = at_home.tuned.strategy if at_home else None
     if guess and refusal(arena, rule, guess):
         guess = None
-    tuned = tune(trials, held, guess, tuning, max(females // 20, 500))
+    each_try = max(females // 20, 500)
+    tuned = tune(trials, held, guess, tuning, each_try)
     setup = arena.setup(rule, tuned.strategy)
     if not at_home and trials.batches(tuned.strategy, scoring, BATCHES)[1] == 1:
         raise InputError(
@@ -135,11 +137,16 @@ def _score(
         )
     payoffs, cut_off = trials.batches(tuned.strategy, scoring, females)
     carried = trials.batches(guess, scoring, females)[0] if guess and tuned.method else None
-    return Score(tuned, payoffs, cut_off, theory_of(setup).values.get("payoff", math.nan), carried)
+    # Tuning by simulation cannot resolve less than the standard error of one try.
+    slack = standard_error(payoffs) * math.sqrt(females / each_try) * (tuned.method == "simulation")
+    expected = theory_of(setup).values.get("payoff", math.nan)
+    return Score(tuned, payoffs, slack, cut_off, expected, carried)
 
 
 def _standings(arena: Arena, scores: dict[str, Score]) -> pd.DataFrame:
-    table = rank({rule: score.payoffs for rule, score in scores.items()}, arena.floor, arena.gain)
+    payoffs = {rule: score.payoffs for rule, score in scores.items()}
+    slack = {rule: score.slack for rule, score in scores.items()}
+    table = rank(payoffs, slack, arena.floor, arena.gain)
 
     def column(of: Callable[[Score], Any]) -> list[Any]:
         return [of(scores[rule]) for rule in table["rule"]]
