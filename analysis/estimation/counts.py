@@ -1,6 +1,7 @@
 """A table of counts, checked and held as arrays."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from string import ascii_lowercase
 
 import numpy as np
@@ -62,17 +63,17 @@ class Counts:
             _numbers(table["no_response"]),
         )
 
-    @property
+    @cached_property
     def sizes(self) -> Integers:
         """How many stimuli each test offered."""
         return np.asarray((self.offered != ABSENT).sum(axis=1))
 
-    @property
+    @cached_property
     def recorded(self) -> NDArray[np.bool_]:
         """Whether each test's non-responses were counted."""
         return ~np.isnan(self.no_response)
 
-    @property
+    @cached_property
     def trials(self) -> Floats:
         """How many trials of each test are known."""
         return np.asarray(self.chosen.sum(axis=1) + np.nan_to_num(self.no_response))
@@ -85,7 +86,7 @@ class Counts:
 def _numbers(column: pd.Series) -> Floats:
     values: Floats = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
     whole = np.isfinite(values) & (values >= 0) & (values == np.floor(values))
-    for value in column[~whole].dropna().unique():
+    for value in pd.unique(column.to_numpy(object)[~whole & column.notna().to_numpy()]):
         if value != "":
             raise InputError(f"{column.name} must hold whole numbers from 0 up, got {str(value)!r}")
     return values

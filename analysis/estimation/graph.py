@@ -10,6 +10,8 @@ from analysis.estimation.counts import ABSENT, Counts, Integers
 
 def anchored_stimuli(counts: Counts) -> NDArray[np.bool_]:
     """Which stimuli a chain of tests links to a recorded count of non-responses."""
+    if not counts.recorded.any():
+        return np.zeros(len(counts.stimuli), bool)
     groups = _groups(counts, "weak")
     return np.asarray(groups[:-1] == groups[-1])
 

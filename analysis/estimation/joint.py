@@ -81,20 +81,17 @@ class JointFit:
         every = likelihood.cells // (_SAMPLE + 100 * len(start))
         if every > 3:  # of very many tests, a sample shows the way
             start = _moderate(maximise(likelihood.thinned(every), start, tolerance=1e-3).theta)
-        return maximise(likelihood, start, tolerance=self._tolerance)
+        return maximise(likelihood, start, tolerance=1e-12 * likelihood.cells)
 
     @cached_property
     def best(self) -> Point:
         """The maximum that the method asks for."""
         if self.method == "ml":
             return self.maximum
-        start = _moderate(self.maximum.theta)
-        return maximise(self.design.likelihood, start, penalised=True, tolerance=self._tolerance)
-
-    @property
-    def _tolerance(self) -> float:
-        """Rounding grows with the number of terms in the likelihood."""
-        return 1e-12 * self.design.likelihood.cells
+        likelihood = self.design.likelihood
+        # These steps cost more, so a large fit stops within a thousandth of a standard error.
+        tolerance = min(1e-12 * likelihood.cells**2, 1e-6)
+        return maximise(likelihood, _moderate(self.maximum.theta), True, tolerance=tolerance)
 
     @property
     def estimates(self) -> Floats:

@@ -59,11 +59,12 @@ def _several(z: Floats) -> tuple[Floats, Floats]:
     log_below = log_ndtr(gap)
     log_hazard = probability.log_density(gap) - log_below
     terms = log_hazard + (log_below.sum(axis=1) + np.log((high - low) * _WEIGHTS / 2))[:, None]
-    log_p = logsumexp(terms, axis=2)
-    rivalry = np.exp(terms - log_p[..., None]) @ np.exp(log_hazard).transpose(0, 2, 1)
-
     log_silent = log_ndtr(-z)
     log_none = log_silent.sum(axis=1, keepdims=True)
+    # A hopeless caller wins outside the range of the nodes, but at least when he alone is heard.
+    log_p = np.maximum(logsumexp(terms, axis=2), log_ndtr(z) - log_silent + log_none)
+    rivalry = np.exp(terms - log_p[..., None]) @ np.exp(log_hazard).transpose(0, 2, 1)
+
     log_border = probability.log_density(z) - log_silent
     # Raising all callers alike moves probability over the threshold alone.
     own = np.exp(log_border + log_none - log_p) + rivalry.sum(axis=2)

@@ -76,14 +76,18 @@ def two_caller_scores(
     between = log_lead + log_ndtr(level) - np.log(spread)
     corner = log_lead + log_density(level) - np.log(residual)
 
+    def share(log_flow: Floats, outcome: int) -> Floats:
+        # Thousands of SDs out, log_p is too rough to subtract, and no outcome there matters.
+        return np.asarray(np.exp(np.minimum(log_flow - log_p[..., outcome], 30)))
+
     scores = np.empty((*a.shape, 3, 3))
     for own, border, sign in ((0, border_a, 1), (1, border_b, -1)):
-        rivalry = np.exp(between - log_p[..., own])
-        scores[..., own, own] = np.exp(border - log_p[..., own]) + rivalry
+        rivalry = share(between, own)
+        scores[..., own, own] = share(border, own) + rivalry
         scores[..., own, 1 - own] = -rivalry
-        scores[..., own, 2] = sign * lead / spread * rivalry - np.exp(corner - log_p[..., own]) / 2
-        scores[..., 2, own] = -np.exp(border - log_p[..., 2])
-    scores[..., 2, 2] = np.exp(corner - log_p[..., 2])
+        scores[..., own, 2] = sign * lead / spread * rivalry - share(corner, own) / 2
+        scores[..., 2, own] = -share(border, 2)
+    scores[..., 2, 2] = share(corner, 2)
     return scores
 
 

@@ -1,14 +1,13 @@
 """Experiments drawn from a fit, and refitted many at a time.
 
-One refit of a small design is all overhead, so the draws climb together by Fisher scoring. The few
-that this does not settle, and all draws of a large design, are left to `maximise`.
+One refit of a small design is all overhead, so the draws climb together by Fisher scoring. Those
+of a large design fill the arrays alone, and climb one by one.
 """
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from analysis.estimation.counts import Integers
 from analysis.estimation.likelihood import Likelihood
 from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import LONGEST_STEP, maximise
@@ -18,7 +17,7 @@ Draws = list[Floats]  # for each block of a likelihood: draws by tests by outcom
 _TOLERANCE = 1e-8
 _SMALL = 5_000  # free counts times parameters
 _BATCH = 200_000  # the same, times draws
-_STEPS_TOGETHER = 40
+_STEPS_TOGETHER = 200
 
 
 def redraw(likelihood: Likelihood, theta: Floats, draws: int, seed: int | None) -> Iterator[Draws]:
@@ -33,31 +32,28 @@ def redraw(likelihood: Likelihood, theta: Floats, draws: int, seed: int | None) 
 
 def refit(likelihood: Likelihood, counts: Draws, starts: Floats) -> tuple[Floats, Floats]:
     """Each draw's maximum-likelihood parameters, and its log likelihood there."""
+    if likelihood.cells * starts.shape[1] <= _SMALL:
+        return _climb_together(likelihood, counts, starts)
     theta, values = np.array(starts), np.empty(len(starts))
-    unsettled = np.arange(len(theta))
-    if likelihood.cells * theta.shape[1] <= _SMALL:
-        unsettled = _climb_together(likelihood, counts, theta, values)
-    for draw in unsettled:
+    for draw in range(len(theta)):
         redrawn = likelihood.with_counts([block[draw] for block in counts])
         theta[draw], values[draw], *_ = maximise(redrawn, theta[draw], tolerance=_TOLERANCE)
     return theta, values
 
 
-def _climb_together(
-    likelihood: Likelihood, counts: Draws, theta: Floats, values: Floats
-) -> Integers:
-    """Move `theta` uphill, fill `values`, and return the draws that are still climbing."""
+def _climb_together(likelihood: Likelihood, counts: Draws, starts: Floats) -> tuple[Floats, Floats]:
+    theta = np.array(starts)
     lower, upper = likelihood.lower, likelihood.upper
     identity = np.eye(theta.shape[1])
     fixed = ~identity[likelihood.free].any(axis=0)
     designs = [np.dstack([b.coordinates(row) for row in identity]) for b in likelihood.blocks]
     climbing, stride = np.arange(len(theta)), np.ones(len(theta))
-    values[:], gradient, information = _at(likelihood, designs, counts, theta)
+    values, gradient, information = _at(likelihood, designs, counts, theta)
     for _ in range(_STEPS_TOGETHER):
         here, slope = theta[climbing], gradient[climbing]
         moving = ~(fixed | (here <= lower) & (slope <= 0) | (here >= upper) & (slope >= 0))
         curvature = information[climbing] * moving[:, None] * moving[..., None]
-        curvature += identity * (1e-12 * curvature + 1e-100)
+        curvature += identity * (1e-12 * curvature + _TOLERANCE / 1000)
         step = np.linalg.solve(curvature, (slope * moving)[..., None])[..., 0]
         promising = (step * slope).sum(axis=1) > _TOLERANCE
         climbing, step = climbing[promising], step[promising]
@@ -70,7 +66,7 @@ def _climb_together(
         for kept, new in zip((theta, values, gradient, information), (tried, *found), strict=True):
             kept[climbing[higher]] = new[higher]
         stride[climbing] = np.where(higher, 1, stride[climbing] / 3)
-    return climbing
+    return theta, values
 
 
 def _at(

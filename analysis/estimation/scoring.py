@@ -31,7 +31,7 @@ def maximise(
     point = likelihood.at(np.clip(start, lower, upper), penalised)
     curvature, promised = point.information, np.inf
     for _ in range(_MOST_STEPS):
-        step = _step(point, curvature, moving, lower, upper)
+        step = _step(point, curvature, moving, lower, upper, tolerance / 1000)
         promise = float(step @ point.gradient)
         if not promise > tolerance:
             break
@@ -86,14 +86,17 @@ def profile_interval(
 
 
 def _step(
-    point: Point, curvature: Floats, moving: Integers, lower: Floats, upper: Floats
+    point: Point, curvature: Floats, moving: Integers, lower: Floats, upper: Floats, ridge: float
 ) -> Floats:
-    """Newton's step for the parameters that are not pressed against a bound."""
+    """Newton's step for the parameters that are not pressed against a bound.
+
+    The ridge halts a parameter that has nothing left to gain, or it would use up every step.
+    """
     outward = (point.theta >= upper).astype(float) - (point.theta <= lower)
     moving = moving[(outward * point.gradient)[moving] <= 0]
     while True:
         matrix = curvature[moving][:, moving]
-        matrix.flat[:: len(moving) + 1] += 1e-12 * matrix.diagonal() + 1e-100
+        matrix.flat[:: len(moving) + 1] += 1e-12 * matrix.diagonal() + ridge
         step = np.zeros_like(point.theta)
         step[moving] = np.linalg.solve(matrix, point.gradient[moving])
         blocked = (outward * step)[moving] > 0

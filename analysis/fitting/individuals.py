@@ -69,8 +69,10 @@ def uncertainty(fit: JointFit, pooled: Pooled, individual: Integers) -> Uncertai
     sandwich *= np.outer(small_sample, small_sample)
     dispersion = float(np.vdot(sandwich, fit.best.information)) / fit.parameters
 
-    student = stdtrit(witnesses - 1, 0.975) / Z_95
-    repeated = sandwich * np.outer(student, student)
+    # Only the excess over independent trials is estimated from few animals (Cochran & Cox).
+    excess = sandwich - covariance
+    student = np.where(excess.diagonal() > 0, stdtrit(witnesses - 1, 0.975) / Z_95, 1.0)
+    repeated = covariance + excess * np.outer(student, student)
     # Unanimous animals show no spread to measure, so each counts for one trial only.
     repeats = (trials * trials).sum(axis=0) / np.maximum(trials.sum(axis=0), 1)
     shortfall = np.maximum(repeats * covariance.diagonal() - repeated.diagonal(), 0)
