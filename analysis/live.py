@@ -65,11 +65,11 @@ def goal(model: Model[Any]) -> Theory:
 def running_mean(x: ArrayLike, values: ArrayLike) -> pd.DataFrame:
     """The `mean` and `se` of the values so far, at up to `MOST_POINTS` of the rising `x`."""
     at, seen = np.asarray(x, dtype=float), np.asarray(values, dtype=float)
-    count = np.unique(np.linspace(FEWEST, len(seen), MOST_POINTS).round().astype(int))
-    count = count[(count >= FEWEST) & (count <= len(seen))]
+    count = np.unique(np.linspace(min(FEWEST, len(seen)), len(seen), MOST_POINTS).round())
+    count = count[count > 0].astype(int)
     origin = seen[0] if len(seen) else 0.0  # keeps the squares accurate far from zero
     total, squares = (np.cumsum((seen - origin) ** power)[count - 1] for power in (1, 2))
-    variance = (squares - total**2 / count).clip(0) / (count - 1)
+    variance = (squares - total**2 / count).clip(0) / np.where(count < FEWEST, np.nan, count - 1)
     table = {"x": at[count - 1], "mean": origin + total / count, "se": np.sqrt(variance / count)}
     return pd.DataFrame(table)
 

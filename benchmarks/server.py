@@ -82,8 +82,3 @@ def measure() -> Iterator[Row]:
     finally:
         process.terminate()
         process.wait()
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row, flush=True)

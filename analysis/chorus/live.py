@@ -13,6 +13,7 @@ from analysis.chorus import plots
 from analysis.live import View, goal, plot_running, running_mean
 
 RECENT = 40  # females drawn on the pond
+_NUMBERED = 12  # callers
 _JOURNEY = 8  # steps for which she is drawn on her way; in the model she mates at once
 
 
@@ -42,6 +43,9 @@ def draw_pond(model: Chorus, ax: Axes) -> None:
     frogs, way, mates = frogs[going], way[going], callers[frogs["choice"][going] - 1]
     x, y = (frogs[axis] + way * (mates[axis] - frogs[axis]) for axis in "xy")
     ax.plot(x, y, "o", color=style.PALETTE[3], mec=style.INK, mew=0.4, ms=4, zorder=5)
+    for him in callers if len(callers) <= _NUMBERED else ():
+        ax.annotate(str(him["index"] + 1), (him["x"], him["y"]), (7, 5), zorder=6,
+                    textcoords="offset points", fontsize=9, weight="bold", in_layout=False)  # fmt: skip
 
 
 def choice_table(model: Chorus) -> pd.DataFrame:
@@ -107,5 +111,5 @@ def views(model: Chorus) -> list[View]:
     if not given["pond_size"]:
         return [choices, favourite, *([latency] if waits else [])]
     matings = View("Matings", draw_matings, "So far; dashes are for the whole night.")
-    pond = View("The pond", draw_pond, "The latest females, going to the callers they chose.")
+    pond = View("The pond", draw_pond, "Orange females are going to the callers they chose.")
     return [pond, choices, latency if waits else matings, favourite]

@@ -71,16 +71,19 @@ def _whole_lives(model: Courtship) -> pd.DataFrame:
     """Theory for every number of matings that a life is likely to hold."""
     expected = goal(model)
     mean = {**expected.yardstick, **expected.values}["matings"]
-    span = pd.DataFrame({"matings": [0, math.ceil(mean + 3.5 * math.sqrt(mean))]})
-    return tables.mating_shares(span, whole_run(model).world, _kept(model))
+    ends = np.ceil(mean + math.sqrt(mean) * np.array([-3.5, 3.5])).clip(0).astype(int)
+    table = tables.mating_shares(
+        pd.DataFrame({"matings": ends}), whole_run(model).world, _kept(model)
+    )
+    return table.set_index("matings")[["theory"]]
 
 
 def draw_matings(model: Courtship, ax: Axes) -> None:
     """The males' matings so far, under the distribution for whole lives."""
     strategy, matings = model.parameters["strategy"], model.population.animals["matings"]
-    shares = pd.DataFrame({"simulated": np.bincount(matings) / len(matings)})
+    shares = pd.DataFrame({"simulated": np.bincount(matings) / len(matings)}).iloc[matings.min() :]
     shares["se"] = np.sqrt(shares["simulated"] * (1 - shares["simulated"]) / len(matings))
-    table = _whole_lives(model)[["theory"]].join(shares, how="outer")
+    table = _whole_lives(model).join(shares, how="outer")
     label = "theory" if strategy == "fixed" else goal(model).yardstick_name
     plots.plot_matings(table.assign(matings=table.index), strategy, label, ax)
 
@@ -113,7 +116,9 @@ def views(model: Courtship) -> list[View]:
             "Success", draw_success, "Dots are males now, on the curve of fixed thresholds."
         )
         whom = "An endless pool has no individuals; set females to see them."
-    learning = View("Thresholds", draw_thresholds, "Ten males as they learn, against the optimum.")
+    birth = whole_run(model).world.birth
+    when = f"after a burn-in of {birth:g} minutes" if birth else "against the optimum"
+    learning = View("Thresholds", draw_thresholds, f"The first few males, {when}.")
     return [
         first,
         *([] if model.overridden_step(model.setup) else [learning]),

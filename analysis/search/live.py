@@ -14,6 +14,7 @@ from abm.search.model import MateSearch
 from analysis import style
 from analysis.live import View, goal, once, plot_running, running_mean, whole_run
 from analysis.search import observed, plots
+from analysis.search.theory import ACCUMULATORS
 
 FEMALES_DRAWN = 2000
 PATHS_DRAWN = 30
@@ -62,7 +63,7 @@ def draw_evidence(model: MateSearch, ax: Axes) -> None:
     plots.plot_evidence(paths.iloc[reached[latest]], ax, model.parameters["rule"])
     if len(bounds := _bounds(model, longest)):
         looks = np.linspace(0, longest, len(bounds))
-        ax.plot(looks, bounds, looks, -bounds, color=style.INK, lw=1)
+        ax.plot(looks, bounds, looks, -bounds, color=style.INK, lw=1.5)
         reach = max(reach, 1.25 * bounds.max())
     ax.set(xlim=(0, longest), ylim=(-reach, reach))
 
@@ -71,7 +72,9 @@ def _bounds(model: MateSearch, longest: int) -> np.ndarray:
     if model.parameters["rule"] == "optimal":
         closing = model.setup.record["bounds"][0]
         return np.asarray(closing[np.minimum(np.arange(longest + 1), len(closing) - 1)])
-    return np.repeat([model.parameters["bound"]] if "bound" in model.parameters else [], 2)
+    # A user's rule may do anything with `bound`, so only a built-in one has it drawn.
+    is_level = model.parameters["rule"] in ACCUMULATORS
+    return np.repeat([model.parameters["bound"]] if is_level else [], 2)
 
 
 @once
@@ -83,6 +86,8 @@ def _paths(model: MateSearch) -> tuple[pd.DataFrame, int, float]:
     looks = run.history(range(females)).reset_index().query("males_met > 0")
     starts = looks.drop_duplicates(["agent", "males_met"]).sort_values("time", kind="stable")
     starts = starts.assign(encounter=range(len(starts)))
+    if model.parameters["process"] == "diffusion":  # only its end is simulated
+        looks = looks[looks["accepted"] | ~looks["assessing"]]
     looks = looks.merge(starts[["agent", "males_met", "encounter"]])
     first = float(model.setup.record["initial_evidence"][0])
     paths = pd.concat([starts.assign(male_looks=0.0, evidence=first), looks])
@@ -97,23 +102,24 @@ def _paths(model: MateSearch) -> tuple[pd.DataFrame, int, float]:
 
 def draw_acceptance(model: MateSearch, ax: Axes) -> None:
     """The males decided on so far."""
-    plots.plot_acceptance(acceptance_table(model), ax, model.parameters["rule"])
+    table = observed.response_table(whole_run(model).world, encounters_so_far(model))
+    plots.plot_acceptance(table, ax, model.parameters["rule"])
     middle, sd = model.parameters["mean_quality"], model.parameters["quality_sd"]
     ax.set_xlim(middle - 3 * sd, middle + 3 * sd)
 
 
-def acceptance_table(model: MateSearch) -> pd.DataFrame:
-    """`response_table` of the males decided on so far."""
-    met, females = _encounters(model), model.population.animals
+def encounters_so_far(model: MateSearch) -> pd.DataFrame:
+    """`observed.encounters`, as far as each female has come."""
+    (met, number), females = _encounters(model), model.population.animals
     decided = females["males_met"] - (females["assessing"] & ~females["accepted"])
-    past = met["number"].to_numpy() < decided[met.index.to_numpy()]
-    return observed.response_table(whole_run(model).world, met[past])
+    return met[number < decided[met.index.to_numpy()]]
 
 
 @once
-def _encounters(model: MateSearch) -> pd.DataFrame:
+def _encounters(model: MateSearch) -> tuple[pd.DataFrame, np.ndarray]:
+    """Every encounter, and how many its female had before it."""
     met = observed.encounters(whole_run(model), actions=3 * _ACTIONS_REPLAYED)
-    return met.assign(number=met.groupby(level=0).cumcount())
+    return met, met.groupby(level=0).cumcount().to_numpy()
 
 
 def draw_payoff(model: MateSearch, ax: Axes) -> None:
@@ -152,12 +158,12 @@ def _colour(model: MateSearch) -> str:
 def views(model: MateSearch) -> list[View]:
     """The plots that suit this model's rule and pool."""
     given = model.parameters
-    threshold = "; the dashed line is her threshold" if "threshold" in given else ""
+    threshold = "; dashes mark their threshold" if "threshold" in given else ""
     some = f"first {FEMALES_DRAWN:,} females" if given["females"] > FEMALES_DRAWN else "females"
     shown = [View("Females", draw_females, f"Dots are the {some}{threshold}.")]
     replayed = not model.overridden_step(model.setup)
     if replayed and _paths(model)[0]["evidence"].nunique() > 1:
-        how = "; a diffusion is drawn start to end" if given["process"] == "diffusion" else ""
+        how = ", drawn start to end" if given["process"] == "diffusion" else ""
         shown.append(View("Evidence", draw_evidence, f"Each line is one encounter{how}."))
     if given["males"]:
         shown.append(View("Mating order", draw_mating_order, "Late females take what is left."))
@@ -165,5 +171,5 @@ def views(model: MateSearch) -> list[View]:
         shown.append(View("Acceptance", draw_acceptance, "All males decided on so far."))
     if len(shown) < 3:
         shown.append(View("Mates", draw_mates, "The quality of the males chosen so far."))
-    late = "Early maters paid less for time, so it starts high."
+    late = "The mean so far. Early maters pay less for time."
     return [*shown, View("Payoff", draw_payoff, late)]

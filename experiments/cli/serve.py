@@ -12,6 +12,8 @@ from experiments.cli.common import (
     Plugins,
     Seed,
     Settings,
+    check_settings,
+    load_plugins,
     print_json,
     read_settings,
 )
@@ -37,5 +39,8 @@ def serve(
         if browse:
             webbrowser.open(url)
 
-    values = read_settings(settings)
-    server.serve(model, port=port, rng=seed, plugins=plugin or (), ready=ready, **values)
+    values = read_settings(settings, "port", "plugin")
+    load_plugins(plugin)
+    if values:
+        check_settings(model, values)
+    server.serve(model, port=port, rng=seed, ready=ready, **values)

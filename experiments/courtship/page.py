@@ -8,6 +8,7 @@ from experiments.server.page import Page
 
 # The paper's females, as individuals who can be watched: as there, mating does not change them.
 POOL = {"males": 300, "females": 5000, "mating_resets": False, "replicates": 5}
+RIVALS = {"females": 2000, "prevalence": 0.1, "mating_resets": True, "cycle_time": 120}
 
 
 def idle(values: Mapping[str, Any]) -> set[str]:
@@ -28,7 +29,7 @@ PAGE = Page(
         "No memory": POOL | {"memory": 0},
         "A fixed threshold": POOL | {"strategy": "fixed"},
         "The paper's endless pool": {},
-        "Rivals deplete the pool": POOL | {"mating_resets": True, "cycle_time": 120},
+        "Rivals deplete the pool": POOL | RIVALS,
     },
     views=views,
     time_unit="minutes",

@@ -41,7 +41,7 @@ class Canvas:
         with _drawing:
             self._clear()
             self._view.draw(model, self._ax)
-            self._steady_the_limits()
+            self._steady_the_limits(hold=model.running)
             self._paint()
             picture = Image.frombuffer(
                 "RGBA", self._agg.get_width_height(), self._agg.buffer_rgba()
@@ -64,9 +64,9 @@ class Canvas:
         ax.relim()
         ax.set_autoscale_on(True)
 
-    def _steady_the_limits(self) -> None:
+    def _steady_the_limits(self, hold: bool) -> None:
         wanted = [self._ax.get_xlim(), self._ax.get_ylim()]
-        self._limits = list(map(steady, self._limits or wanted, wanted))
+        self._limits = list(map(steady, self._limits, wanted)) if hold and self._limits else wanted
         self._ax.set(xlim=self._limits[0], ylim=self._limits[1])
 
     def _paint(self) -> None:

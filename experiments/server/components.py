@@ -86,7 +86,8 @@ def Outcomes(model: Model[Any]) -> None:
     """The model's time, and its outcomes so far beside their theory."""
     update_counter.get()
     rows, notes = record.outcome_rows(model)
-    time = f"{model.clock:,.6g} {page_of(type(model)).time_unit}".strip()
+    unit = page_of(type(model)).time_unit
+    time = f"{model.clock:,.6g} {unit.removesuffix('s') if model.clock == 1 else unit}".strip()
     status = f"Step {model.ticks}, at {time}" + ("" if model.running else ": finished")
     _Table(status=status, rows=rows, notes=notes)
 

@@ -54,7 +54,10 @@ module.exports = {
   methods: {
     typed(name, text) { return name in this.drafts ? this.drafts[name].text : text; },
     type(name, event) { this.$set(this.drafts, name, { text: event.target.value, sent: false }); },
-    done(name) { if (name in this.drafts) this.drafts[name].sent = true; },
+    done(name) {
+      if (name in this.drafts) this.drafts[name].sent = true;
+      setTimeout(this.settle, 1500);  // in case the answer changes nothing
+    },
     settle() {
       for (const name in this.drafts) if (this.drafts[name].sent) this.$delete(this.drafts, name);
     },

@@ -101,16 +101,21 @@ def _Problem(message: str) -> None:
 
 @solara.component
 def _Guarded(run: Run, title: str, pause: Any, stride: Any) -> None:
-    """Shows an error in a step as a message, where Solara would replace the page."""
-    error, _ = solara.use_exception()
-    if error:
-        _Problem(f"{explain(error).removesuffix('.')}. Change a setting to start again.")
-    else:
-        _Watch(run, title, pause, stride)
+    """Shows an error in the run as a message, where Solara would replace the page."""
+    in_step, on_error = solara.use_state(None)
+    error = solara.use_exception()[0] or in_step
+    # The last run's sidebar must go first, or Reset would keep that run's state.
+    cleared, set_cleared = solara.use_state(False)
+    solara.use_effect(lambda: set_cleared(True), [])
+    message = solara.use_memo(lambda: error and explain(error), [error])
+    if message:
+        _Problem(f"{message.removesuffix('.')}. Change a setting to start again.")
+    elif cleared:
+        _Watch(run, title, pause, stride, on_error)
 
 
 @solara.component
-def _Watch(run: Run, title: str, pause: Any, stride: Any) -> None:
+def _Watch(run: Run, title: str, pause: Any, stride: Any, on_error: Any) -> None:
     """SolaraViz keeps its first `model_params`, so each run has one of its own."""
     model = solara.use_reactive(run.model)
     current = model.value
@@ -122,4 +127,4 @@ def _Watch(run: Run, title: str, pause: Any, stride: Any) -> None:
         with solara.Div(classes=["mc-side"]):
             Outcomes(current)
             Downloads(current)
-            Paced(current)
+            Paced(current, on_error)

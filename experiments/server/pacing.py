@@ -20,8 +20,8 @@ class Pacer:
     closed tab plays on to the end.
     """
 
-    def __init__(self, model: Model[Any]) -> None:
-        self._model, self._step = model, model.step
+    def __init__(self, model: Model[Any], on_error: Callable[[Exception], None]) -> None:
+        self._model, self._step, self._on_error = model, model.step, on_error
         self._changed = threading.Condition()
         self._drawn: int = update_counter.peek()
         self._watched = True
@@ -32,10 +32,14 @@ class Pacer:
             self._changed.wait_for(
                 lambda: not self._watched or self._drawn >= update_counter.peek(), _PATIENCE
             )
-        if self._watched:
-            self._step()
-        else:
+        if not self._watched:
             self._model.running = False
+            return
+        try:
+            self._step()
+        except Exception as error:  # raised in Mesa's sidebar, it would replace the whole page
+            self.stop()
+            self._on_error(error)
 
     def drawn(self, frame: int) -> None:
         with self._changed:
@@ -48,15 +52,11 @@ class Pacer:
 
 
 @solara.component
-def Paced(model: Model[Any]) -> None:
+def Paced(model: Model[Any], on_error: Callable[[Exception], None]) -> None:
     """Paces this model for as long as it is on the page."""
     frame = update_counter.value
-    pacer = solara.use_memo(lambda: Pacer(freeable(model)), [model])
-
-    def until_it_leaves() -> Callable[[], None]:
-        return pacer.stop
-
-    solara.use_effect(until_it_leaves, [pacer])
+    pacer = solara.use_memo(lambda: Pacer(freeable(model), on_error), [model])
+    solara.use_effect(lambda: pacer.stop, [pacer])  # what an effect gives is called as it ends
     solara.use_effect(lambda: pacer.drawn(frame), [pacer, frame])
     solara.Div()
 

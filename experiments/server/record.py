@@ -80,7 +80,7 @@ def outcome_rows(model: Model[Any]) -> tuple[list[dict[str, str]], list[str]]:
 
 
 def _number(value: float, style: str = "") -> str:
-    style = style or (".4g" if abs(value) >= 0.1 else ".3g" if abs(value) >= 0.01 else ".2g")
+    style = style or (".4g" if abs(value) >= 0.1 else ".3g")
     return format(value, style).replace("-", "−") if math.isfinite(value) else "–"
 
 

@@ -1,13 +1,13 @@
 """Start the server, on this computer only."""
 
+import asyncio
 import contextlib
 import errno
 import os
 import socket
 import sys
 import warnings
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from abm.engine.errors import InputError
@@ -29,24 +29,24 @@ def serve(
     *,
     port: int = PORT,
     rng: Any = None,
-    plugins: Iterable[str | Path] = (),
     ready: Callable[[str], object] = announce,
     **parameters: Any,
 ) -> None:
     """Serve a page for each model, until Ctrl-C. `model` opens first, at these `parameters`.
 
     Port 0 takes any free port. `ready` is called with the address once pages can be opened.
-    Without the seed `rng`, each tab draws its own.
+    Without the seed `rng`, each tab draws its own. Rules and models that have been registered,
+    by `load_plugin` or in the calling script, are served too.
     """
     require_extra()
+    with contextlib.suppress(RuntimeError):
+        asyncio.get_running_loop()
+        raise InputError("a notebook cannot serve; run `matechoice serve` in a terminal")
     with _listen(port) as listener:
         from abm.engine.setup import Setup, choose_seed
         from analysis.catalogue import model_class
-        from analysis.plugins import load_plugin
         from experiments.server.settings import Settings
 
-        for file in plugins:
-            load_plugin(file)
         kind = model_class(model)
         seed = str(choose_seed(rng))
         if parameters:

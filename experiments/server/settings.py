@@ -9,14 +9,14 @@ from pydantic.fields import FieldInfo
 
 from abm.engine.errors import InputError
 from abm.engine.model import Model
-from abm.engine.parameters import about, allowed, options
+from abm.engine.parameters import about, allowed, limits, options
 from abm.engine.setup import Setup, choose_seed
 from analysis.catalogue import ModelClass
 from analysis.description import as_typed
 from experiments.server.page import page_of
 
 MOST_AGENTS = 200_000  # beyond it a step takes seconds
-MOST_REPLICATES = 100  # they run while the page waits, once the pool that is watched has finished
+MOST_IN_REPLICATES = 2_000_000  # they run while the page waits, once the first has finished
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,10 @@ class Settings:
         values = self.keywords()
         del values["rng"]
         design = Setup(self.model, values).design
+        size = design.count + design.partners.count
         for count, most, what in (
-            (design.count + design.partners.count, MOST_AGENTS, "animals"),
-            (design.pools, MOST_REPLICATES, "replicates"),
+            (size, MOST_AGENTS, "animals"),
+            (size * design.pools, MOST_IN_REPLICATES, "animals over all replicates"),
         ):
             if count > most:
                 raise InputError(
@@ -116,8 +117,9 @@ def _control(name: str, field: FieldInfo, value: Any) -> dict[str, Any]:
         "switch": field.annotation is bool,
         "text": "" if value is None else as_typed(value),
     }
-    if told.usual:
-        control["slider"] = _slider(*told.usual, whole=field.annotation is int)
+    low, high = limits(field).get("ge", -math.inf), limits(field).get("le", math.inf)
+    if usual := told.usual or (high - low <= 100 and (low, high)):
+        control["slider"] = _slider(*usual, whole=field.annotation is int)
     return control
 
 
