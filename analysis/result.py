@@ -155,8 +155,8 @@ class Result:
 def _z_score(estimate: Estimate, expected: float, is_share: bool) -> float:
     """How many standard errors the simulation lies above theory."""
     gap, se = estimate.value - expected, estimate.se
-    if math.isclose(estimate.value, expected, rel_tol=1e-9):  # the accuracy of theory
-        return 0.0
+    if math.isclose(estimate.value, expected, rel_tol=1e-9, abs_tol=0 if se else 1e-12):
+        return 0.0  # they agree to the accuracy of theory
     if is_share and se == 0:  # nobody or everybody, which says nothing of the spread
         se = math.sqrt(max(expected * (1 - expected), 0) / estimate.count)
     return gap / se if se > 0 else math.nan

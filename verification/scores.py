@@ -1,0 +1,49 @@
+"""Agreement with theory as scores that are standard normal when the two agree."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from matechoice import Result
+
+Scores = dict[str, float]
+
+COMMON = 30  # expected animals, below which a count is too skewed to pass for normal
+
+
+def of_means(result: Result) -> Scores:
+    """Each outcome that has theory and varies, allowing for few replicates by Student's t."""
+    scores = {}
+    for row in result.table().dropna(subset="theory").itertuples():
+        count, share = result.outcomes[row.outcome].count, row.theory
+        animals = result.setup.design.count * result.setup.design.pools
+        if result.setup.labels[row.outcome][1] == "share" and not (
+            COMMON < share * animals < animals - COMMON
+        ):
+            continue
+        if row.z:  # a constant that matches has a z of exactly 0; one that does not has NaN
+            scores[row.outcome] = math.copysign(
+                stats.norm.isf(stats.t.sf(abs(row.z), count - 1)), row.z
+            )
+    return scores
+
+
+def of_counts(seen: ArrayLike, chances: ArrayLike) -> float:
+    """Pearson's chi-square as a normal score, with rare classes pooled; 0 if one class has all."""
+    seen = np.asarray(seen)
+    expected = np.asarray(chances) * seen.sum()
+    if not math.isclose(expected.sum(), seen.sum(), rel_tol=1e-6):
+        return math.inf
+    rare = expected < COMMON
+    if stats.poisson.sf(seen[rare].sum() - 1, expected[rare].sum() + 1e-9) < 1e-7:
+        return math.inf
+    if expected[rare].sum() < COMMON:
+        rare[np.where(rare, np.inf, expected).argmin()] = True
+    seen, expected = (np.append(counts[~rare], counts[rare].sum()) for counts in (seen, expected))
+    if len(seen) == 1:
+        return 0.0
+    return float(
+        stats.norm.isf(stats.chi2.sf(((seen - expected) ** 2 / expected).sum(), len(seen) - 1))
+    )
