@@ -43,6 +43,8 @@ def best_policy(
     mean_quality: float, quality_sd: float, noise_sd: float, search_time: float, cost: float
 ) -> Policy:
     """The policy with the highest expected payoff in an endless pool of males."""
+    if noise_sd == 0:
+        raise InputError("noise_sd must be above 0 for the best policy, got 0")
     bounds = [0.0]
     look = None
     for step in belief_steps(quality_sd, noise_sd, cost)[::-1]:
@@ -75,7 +77,7 @@ def belief_steps(quality_sd: float, noise_sd: float, cost: float) -> Array:
         )
     known = prior_looks + np.arange(1, int(max(horizon, 0)) + 2)
     first = quality_sd / math.sqrt(1 + prior_looks)
-    steps = np.append(first, noise_sd / np.sqrt(known * (known + 1)))
+    steps = np.append(first, noise_sd / np.sqrt(known) / np.sqrt(known + 1))
     return steps[steps > ROOT_2PI * cost * (1 + 1e-12)]
 
 

@@ -25,7 +25,9 @@ def response_curve(world: SearchWorld, qualities: ArrayLike | None = None) -> pd
 
 def mean_response(world: SearchWorld, edges: ArrayLike = (-np.inf, np.inf)) -> pd.DataFrame:
     """`acceptance` and `inspection` averaged over all males, or over each class of quality."""
-    limits = np.asarray(edges, dtype=float)
+    limits = np.ravel(np.asarray(edges, dtype=float))
+    if not (limits.size > 1 and (limits[1:] >= limits[:-1]).all()):
+        raise InputError("edges must be two or more qualities in rising order")
     scores = (limits - world.mean_quality) / world.quality_sd
     low, high = scores[:-1], scores[1:]
     males = np.where(low > 0, ndtr(-low) - ndtr(-high), ndtr(high) - ndtr(low))

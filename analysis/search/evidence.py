@@ -12,7 +12,9 @@ from scipy.special import erfcx, log_expit, log_ndtr, ndtr, ndtri_exp, roots_her
 
 from abm.search.parameters import SearchWorld
 from abm.search.policy import ROOT_2PI, Array
+from analysis.theory import NoTheoryError
 
+_WIDEST_RATIO = 1e7
 _ERRORS, _ERROR_WEIGHTS = roots_hermitenorm(32)
 _ERROR_WEIGHTS /= ROOT_2PI
 
@@ -108,4 +110,12 @@ Evidence = LinearEvidence | BayesianEvidence
 
 
 def evidence(world: SearchWorld) -> Evidence:
-    return LinearEvidence(world) if world.rule == "abc" else BayesianEvidence(world)
+    if not 1 / _WIDEST_RATIO <= world.noise_sd / world.quality_sd <= _WIDEST_RATIO:
+        raise NoTheoryError(
+            f"noise_sd and quality_sd differ more than {_WIDEST_RATIO:,.0f} times, "
+            "so theory would be lost to rounding"
+        )
+    source = LinearEvidence(world) if world.rule == "abc" else BayesianEvidence(world)
+    if not all(1e-60 < scale < 1e60 for scale in (world.quality_sd, source.spread, world.bound)):
+        raise NoTheoryError("quality and evidence are on too extreme a scale to compute with")
+    return source

@@ -16,7 +16,7 @@ from abm.search.parameters import SearchWorld
 from abm.search.policy import Array
 from analysis.result import Result
 from analysis.search import curves
-from analysis.search.theory import theory
+from analysis.search.theory import assess, theory
 from analysis.theory import NoTheoryError
 
 _ACTIONS_AT_ONCE = 500_000  # about 250 MB while they are replayed
@@ -132,9 +132,12 @@ def unmated_table(
 
 def _quality_classes(world: SearchWorld, classes: int) -> Array:
     """Edges at equal distances along the response curves, so narrow where those are steep."""
-    qualities = world.mean_quality + world.quality_sd * np.linspace(-3, 3, 121)
+    mean, sd = world.mean_quality, world.quality_sd
+    qualities = np.linspace(mean - 3 * sd, mean + 3 * sd, 121)
     shape = np.linspace(0, 1, len(qualities))[:, None]
     with suppress(NoTheoryError):
+        mates = mean + assess(world).meeting().mate_excess  # a choosy female's lie further out
+        qualities = np.linspace(qualities[0], max(qualities[-1], mates + sd / 2), len(qualities))
         _, acceptance, inspection = curves.response_curve(world, qualities).to_numpy().T
         shape = np.column_stack([shape, acceptance / 2, inspection / (2 * inspection.max() or 1)])
     moves = np.diff(shape, axis=0)

@@ -1,6 +1,6 @@
 """Plots of mate search: agents as points with 95% intervals, over theory as lines.
 
-Each takes one of the tables of `analysis.search.observed`; `rule` picks the colour.
+Most take one of the tables of `analysis.search.observed`; `rule` picks the colour.
 """
 
 from typing import Any
@@ -122,19 +122,24 @@ def plot_result(result: Result) -> Figure:
         plot_unmated(observed.unmated_table(world, pools), right, rule)
         shown = f"females {world.females:,}, males {world.males:,}, replicates {len(pools)}"
     else:
+        cut_off = result.is_complete and result.outcomes["unfinished"].value
+        # Theory describes females who are never cut off.
+        fair = {"regex": "^(?!.*_theory)" if cut_off else ".", "axis": "columns"}
         quality = result.agents(first=_MOST_FEMALES)["mate_quality"]
-        mates = observed.mate_quality_table(world, quality)
+        mates = observed.mate_quality_table(world, quality).filter(**fair)
         if repeatable and rule != "best-of-n":
             met = observed.encounters(result)
-            responses = observed.response_table(world, met)
+            responses = observed.response_table(world, met).filter(**fair)
+            times = observed.decision_time_table(world, met).filter(**fair)
             figure, grid = style.panels(2, 2)
             plot_acceptance(responses, grid[0, 0], rule)
             plot_inspection(responses, grid[0, 1], rule)
-            plot_decision_times(observed.decision_time_table(world, met), grid[1, 0], rule)
+            plot_decision_times(times, grid[1, 0], rule)
             plot_mate_quality(mates, grid[1, 1], rule)
             shown = f"encounters {len(met):,}, matings {quality.count():,}"
         else:
             figure, shown = plot_mate_quality(mates, rule=rule), f"matings {quality.count():,}"
+        shown += f", cut off {cut_off:.1%}" if cut_off else ""
     figure.suptitle(f"{style.text(rule)} ({world.process}): {shown}", fontsize=10.5)
     return figure
 

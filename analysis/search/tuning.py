@@ -31,13 +31,24 @@ class Tuner:
     """
 
     def __init__(self, world: SearchWorld) -> None:
-        self.world, self.linear = world, world.rule == "abc"
+        # Around a mean of zero, small steps in the threshold are not lost to rounding.
+        self.world = world.model_copy(update={"mean_quality": 0.0, "threshold": 0.0})
+        self.mean, self.linear = world.mean_quality, world.rule == "abc"
+        self.gap = max(_GAP, 1e-13 * abs(self.mean) / world.quality_sd)
         self.walks = world.process == "walk"
         self.any_start = world.first_look and self.walks
-        self.step = evidence(world).spread
+        self.step = evidence(self.world).spread
 
     def best(self) -> Strategy:
         """The best strategy, or one that accepts unseen if choosing does not pay."""
+        strategy = self._best_around_zero()
+        return strategy | {"threshold": self.mean + strategy["threshold"]}
+
+    def highest_cost(self) -> float:
+        """The cost of time at which the best strategy only just repays it."""
+        return self.world.cost * self._return(self._thriftiest())
+
+    def _best_around_zero(self) -> Strategy:
         world = self.world
         unseen = self._strategy(threshold=-2.0, start=float(log_odds(2.0)), bound=1.0)
         unseen |= {"first_look": False} if self.any_start else {}
@@ -52,10 +63,6 @@ class Tuner:
         if self._gain(point) <= _TINY:
             return unseen
         return self._at(point) | ({"first_look": True} if self.any_start else {})
-
-    def highest_cost(self) -> float:
-        """The cost of time at which the best strategy only just repays it."""
-        return self.world.cost * self._return(self._thriftiest())
 
     def _thriftiest(self, enough: float = math.inf) -> Array:
         """Accepting everyone is a plateau of payoff, but the return on time still slopes there."""
@@ -99,12 +106,12 @@ class Tuner:
         if self.any_start:
             start = self.step * math.sinh(lean)
         else:
-            start = bound * (1 - _GAP) * (math.sin if self.walks else math.tanh)(lean)
+            start = bound * (1 - self.gap) * (math.sin if self.walks else math.tanh)(lean)
         threshold = float(point[2] if self.linear else -from_log_odds(start))
         return self._strategy(threshold, start, bound)
 
     def _strategy(self, threshold: float, start: float, bound: float) -> Strategy:
-        quality = self.world.mean_quality + self.world.quality_sd * threshold
+        quality = self.world.quality_sd * threshold
         return {"threshold": quality} | ({"start": start} if self.linear else {}) | {"bound": bound}
 
     def _assessment(self, point: Array) -> Walk | Diffusion:

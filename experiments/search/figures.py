@@ -58,6 +58,7 @@ def accumulation(paths: pd.DataFrame, times: pd.DataFrame) -> Panel:
         left.text(1, level, word, transform=left.get_yaxis_transform(), va="center", size=9)
     left.axhline(paths["evidence"].iloc[0], color=style.INK, lw=0.8, ls="--")
     search.plot_decision_times(times, right, "obc")
+    paths = paths.drop(columns=["accepted", "assessing"])  # the evidence says as much
     table = pd.concat([paths.assign(panel="a"), times.assign(panel="b")], ignore_index=True)
     return _panel("figure-3", figure, table, ["Twelve encounters", "When decisions fall"])
 
