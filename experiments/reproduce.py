@@ -1,9 +1,13 @@
 """The main job: run the papers' studies, side by side, and write one report."""
 
+import contextlib
 import gc
 import importlib
+import multiprocessing
+import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
@@ -14,6 +18,8 @@ from abm.engine.errors import unknown
 from experiments.output import Output
 
 if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
     from experiments.report.study import Report, Study
 
 # Each script has a `study(seed, quick)` that returns a `Study` of this name.
@@ -68,8 +74,8 @@ def _run(names: Sequence[str], seed: int, quick: bool, say: Callable[[str], None
     # Unlike multiprocessing, loky neither forks nor runs the user's script again.
     from loky import ProcessPoolExecutor
 
-    # Idle workers leave after the timeout, even if this process has been killed.
-    pool = ProcessPoolExecutor(len(names), timeout=30, initializer=_prepare, env=_WORKERS)
+    lifeline, held = multiprocessing.Pipe(duplex=False)
+    pool = ProcessPoolExecutor(len(names), initializer=_prepare, initargs=(lifeline,), env=_WORKERS)
     try:
         jobs = {name: pool.submit(_draw, SCRIPTS[name], seed, quick) for name in names}
         began, running = time.monotonic(), set(jobs.values())
@@ -82,9 +88,18 @@ def _run(names: Sequence[str], seed: int, quick: bool, say: Callable[[str], None
         return [job.result() for job in jobs.values()]
     finally:
         pool.shutdown(kill_workers=True)
+        held.close()
 
 
-def _prepare() -> None:
+def _prepare(lifeline: "Connection[Any, Any]") -> None:
+    """Ready a worker. However its parent ends, the `lifeline` closes and the worker ends too."""
+
+    def follow_parent() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(1)
+
+    threading.Thread(target=follow_parent, daemon=True).start()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     gc.set_threshold(100_000)  # compiling and drawing make millions of small objects
 

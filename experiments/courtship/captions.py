@@ -63,7 +63,7 @@ CAPTIONS = {
         "Four readings of the learning equations",
         "Gain over the fixed strategy, in per cent; blue is a profit and red a loss. The printed "
         "equations contradict each other, so any simulation must repair them. The default is in "
-        "the corrections below. Under half_knowledge, full knowledge enforces the innate ratio of "
+        "the appendix. Under half_knowledge, full knowledge enforces the innate ratio of "
         "the two means exactly. Under ignore_uncourted, a male learns only from females that he "
         "courts. Under step_memory, the nth female gets the weight m/n, and each correction is "
         "added to his last threshold. The alternatives have a fifth of the males.",
@@ -113,5 +113,7 @@ def summary(males: int) -> str:
         "which a strategy's matings exceed the fixed strategy's, and differences in gain are given "
         "in points. The paper gives neither its initial thresholds nor a consistent learning rule, "
         "so a claim that fails here may have held in the authors' own program; the tables below "
-        "give the verdicts under three other readings."
+        "give the verdicts under three other readings. The paper was read in a copy without its "
+        "figures or supplement, so figures follow their captions, and a few of the corrections in "
+        "the appendix may be faults of that copy."
     )

@@ -16,6 +16,7 @@ from experiments.report.study import Verdict, by_parts, by_share, count
 EQUAL = 0.3  # points of gain: a tenth of the most that learning can bring
 PAPER_ERROR = 1.0  # per cent: differences that the paper could not have seen
 NEAR = 0.05  # of attractiveness: a threshold this far from the best loses about 0.3% of matings
+HIGH = "memory >= 0.75 and knowledge >= 0.75"
 
 Finding = tuple[str, Verdict]
 
@@ -69,9 +70,12 @@ def best_place(grid: Grid) -> Finding:
 
 
 def mostly_equal(grid: Grid) -> Finding:
+    """It holds in part if they are equal where learning pays best."""
     alike = grid.alike("bayes", "linear", "quadratic")
     measured = f"Their gains are within {EQUAL} points, or sampling error, in {count(alike)} cells."
-    return measured, by_share(alike, 0.5)
+    if alike.mean() > 0.5:
+        return measured, "holds"
+    return measured, "partly" if alike[grid.where(HIGH)].mean() >= 0.5 else "fails"
 
 
 def linear_wins(grid: Grid) -> Finding:
@@ -97,7 +101,7 @@ def only_linear_profits(grid: Grid) -> Finding:
 
 
 def cubic_poor(grid: Grid) -> Finding:
-    high = grid.where("memory >= 0.75 and knowledge >= 0.75")
+    high = grid.where(HIGH)
     close = grid.alike("cubic", "bayes")[high]
     others = grid.gain[["bayes", "linear", "quadratic"]].min(axis=1)
     trails = ~grid.alike("cubic", "bayes").drop(high) & grid.beats("bayes", "cubic").drop(high)
