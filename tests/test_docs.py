@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import matechoice
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\s*)?^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -59,3 +61,8 @@ def test_links_lead_to_files(page):
 def test_generated_tables_are_current():
     check = subprocess.run([sys.executable, ROOT / "docs/generate.py", "--check"], check=False)
     assert check.returncode == 0, "run python docs/generate.py"
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
+    assert set(matechoice.__all__) <= listed
