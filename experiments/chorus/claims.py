@@ -59,7 +59,7 @@ def judge_power(powers: pd.DataFrame) -> Iterator[Claim]:
     ahead = powers["one-choice"] > powers["two-choice"]
     example = powers.set_index(["a", "b"]).loc[(0, -1)]
     yield Claim(
-        "One-choice tests suit barely acceptable calls better than two-choice tests as such.",
+        "That advantage of one-choice tests holds against two-choice tests in general.",
         "The same zone, with the same 40 females offered the two calls directly",
         f"One-choice tests win at {count(ahead[marginal])} pairs. At preferences (0, −1) their "
         f"power is {example['one-choice']:.2f}, the referent design's {example['referent']:.2f} "
@@ -78,8 +78,8 @@ def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
     fisher = (stated["test"] == "Fisher") & ~stated["printed"].str.startswith("<")
     lost = (stated["log10_p"][fisher].between(math.log10(ALPHA / 2), math.log10(ALPHA))).sum()
     yield Claim(
-        "A chuck, the ornament of the call, makes a partly foreign whine more attractive "
-        f"(Fisher's P = {', '.join(stated['printed'][fisher])}).",
+        "Partly foreign whines are recognised weakly or not at all, and a chuck makes them more "
+        f"attractive (Fisher's P = {', '.join(stated['printed'][fisher])}).",
         "The printed counts",
         f"One-tailed P = {', '.join(map(p_value, stated['log10_p'][fisher]))}.",
         by_parts(*agrees[fisher]),
@@ -171,8 +171,8 @@ def judge_study_3(
     latency_p = 2 * stdtr(df, -math.sqrt(df * r2 / (1 - r2)))
     plain = summary[summary["female"] == summary["female"].iloc[0]].set_index("estimator")
     yield Claim(
-        "The summaries of the 29 pairs of calls have the stated precision (slope 1.35 to 1.80; "
-        "latency P < 0.001).",
+        "Over 29 pairs of calls, the slope between the two tasks has a textbook interval of 1.35 "
+        "to 1.80, and the trend in latency has P < 0.001.",
         "Arithmetic on the printed slope and R², with 29 pairs",
         f"{low:.2f} to {high:.2f}, and P = {latency_p:.5f}.",
         by_parts(*fits, latency_p < 0.001),
@@ -185,7 +185,7 @@ def judge_study_3(
         "with or without a chuck (permutation P = 0.249).",
         f"Only {len(pairs)} of the {printed.PAIRS} pairs are printed",
         f"Cannot be recomputed. The printed pairs give a slope of {x @ y / (x @ x):.2f} through "
-        "the origin.",
+        "the origin, if the two tests that give no n had 20 females.",
         "untestable",
         f"In simulated studies of the paper's model, {plain['as_steep'].min():.1%} to "
         f"{plain['as_steep'].max():.1%} are as steep, depending on how empty cells are estimated, "
