@@ -58,7 +58,7 @@ def joint_fit(
         for name in set(bonus) - set(tests.stimuli):
             raise unknown("stimulus", name, tests.stimuli)
         favoured = np.isin(tests.offered, [tests.stimuli.index(name) for name in bonus])
-        covariates["bonus"] = 1.0 * (favoured & (tests.sizes > 1)[:, None])
+        covariates["bonus"] = (favoured & (tests.sizes > 1)[:, None]).astype(float)
     return JointFit(lay_out(tests, model, reference=reference, covariates=covariates), method)
 
 

@@ -27,7 +27,8 @@ def redraw(likelihood: Likelihood, theta: Floats, draws: int, seed: int | None) 
     batch = max(_BATCH // (likelihood.cells * len(theta)), 1)
     for start in range(0, draws, batch):
         size = min(batch, draws - start)
-        yield [1.0 * rng.multinomial(b.trials.astype(int), p, (size, len(p))) for b, p in tests]
+        drawn = (rng.multinomial(b.trials.astype(int), p, (size, len(p))) for b, p in tests)
+        yield [counts.astype(float) for counts in drawn]
 
 
 def refit(likelihood: Likelihood, counts: Draws, starts: Floats) -> tuple[Floats, Floats]:

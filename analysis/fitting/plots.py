@@ -38,7 +38,7 @@ def plot_preferences(
         ends = rows[["low", "high"]].clip(-30, 30)
         ax.hlines(y, ends["low"], ends["high"], color=look["color"], linewidth=1.2)
         ax.plot(rows["estimate"], y, linestyle="", markersize=5, **look)
-        hollow = look | {"markerfacecolor": "white", "label": None}
+        hollow: dict[str, Any] = look | {"markerfacecolor": "white", "label": None}
         ax.plot(rows["estimate"][flagged], y[flagged], linestyle="", markersize=5, **hollow)
     if table["one_sided"].any():
         ax.plot([], [], "o", markersize=5, color=style.INK, mfc="white", label="one-sided result")
@@ -94,8 +94,15 @@ def _scatter_choices(table: pd.DataFrame, ax: Axes | None) -> Figure:
             ].sum()
             shares = sums[["expected", "count"]].div(sums["trials"], axis=0)
             rows = shares.set_axis(["fitted", "observed"], axis=1)
-        dots = {"linestyle": "", "markersize": 5, "alpha": 0.7, "rasterized": len(rows) > 5000}
-        ax.plot(rows["fitted"], rows["observed"], markeredgewidth=0, **dots, **looks[group])
+        dots: dict[str, Any] = {"linestyle": "", "markersize": 5, "alpha": 0.7}
+        ax.plot(
+            rows["fitted"],
+            rows["observed"],
+            rasterized=len(rows) > 5000,
+            mew=0,
+            **dots,
+            **looks[group],
+        )
     ylabel = "Observed share" + ", pooled by chance" * bool(sparse)
     ax.set(xlabel="Fitted chance of an outcome", ylabel=ylabel, aspect="equal")
     _legend(ax, ax)

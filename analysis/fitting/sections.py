@@ -136,8 +136,8 @@ def plain_text(sections: Sequence[Section]) -> str:
 
 
 def _wrapped(sentence: str) -> list[str]:
-    indents = {"initial_indent": "  ", "subsequent_indent": "  "}
-    return textwrap.wrap(sentence, WIDTH, break_on_hyphens=False, break_long_words=False, **indents)
+    lines = textwrap.wrap(sentence, WIDTH - 2, break_on_hyphens=False, break_long_words=False)
+    return [f"  {line}" for line in lines]
 
 
 def heading(column: str) -> str:

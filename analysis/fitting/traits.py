@@ -82,9 +82,9 @@ class PreferenceFunction:
             linear, square = self._weights(trait.name), self._weights(trait.square)
             peak = low = high = se = np.nan
             if square @ theta < 0:
-                peak, low, high = -(linear @ theta) / (2 * square @ theta), -np.inf, np.inf
+                peak, low, high = float(linear @ theta / (-2 * square @ theta)), -np.inf, np.inf
                 at_peak = (linear + 2 * peak * square)[None]
-                se = self.uncertainty.errors(at_peak)[0] / (-2 * square @ theta)
+                se = self.uncertainty.errors(at_peak)[0] / float(-2 * square @ theta)
                 # The interval holds every x at which the slope could be 0: a quadratic in x.
                 x = np.array([-1.0, 0.0, 1.0])
                 slope = linear + 2 * np.outer(x, square)
