@@ -54,8 +54,3 @@ def measure() -> Iterator[Row]:
         start = time.perf_counter()
         study(seed=1, quick=quick)
         yield Row(f"The Castellano study, {name}", time.perf_counter() - start, "s", limit, True)
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

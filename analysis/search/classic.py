@@ -96,7 +96,7 @@ class BestOfN(_FixedLooks):
         return super().outcomes() | fixed
 
     def best_size(self) -> int:
-        sizes = np.arange(1, MOST_COMPARED + 1)
+        sizes = np.arange(1.0, MOST_COMPARED + 1)
         # The n-th male adds less than 1.2 / n SDs to the best look.
         sizes = sizes[(sizes - 1) * self.fee <= 1.2 * self.worth]
         return int(sizes[np.argmax(self.worth * _mean_of_best(sizes) - self.fee * sizes)])

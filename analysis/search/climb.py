@@ -33,7 +33,7 @@ def climb(
         return known(*point)
 
     def slope(point: Array) -> Array:
-        return np.array([depth(point + s) - depth(point - s) for s in steps]) / (2 * _STEP)
+        return np.array([(depth(point + s) - depth(point - s)) / (2 * _STEP) for s in steps])
 
     def curvature(point: Array) -> Array:
         here = depth(point)

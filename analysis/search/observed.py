@@ -145,7 +145,7 @@ def _quality_classes(world: SearchWorld, classes: int) -> Array:
     return np.asarray(np.interp(np.linspace(0, along[-1], classes + 1), along, qualities))
 
 
-def _density(values: ArrayLike, edges: Array, total: int) -> tuple[Array, Array]:
+def _density(values: Array, edges: Array, total: int) -> tuple[Array, Array]:
     """The share of `total` per unit in each class, and its standard error."""
     count = total or math.nan
     share = np.histogram(values, edges)[0] / count

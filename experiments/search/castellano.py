@@ -18,7 +18,7 @@ from experiments.search.models import BEST, MAIN, NAMES, Model
 from matechoice import MateSearch, Result, Study, optimize, search, simulate
 
 # The paper does not state the time to find a male; 20 comes nearest to its landmarks.
-WORLD = {"mean_quality": 10.0, "quality_sd": 3.0, "noise_sd": 3.0, "search_time": 20.0}
+WORLD: dict[str, Any] = {"mean_quality": 10, "quality_sd": 3, "noise_sd": 3, "search_time": 20}
 COSTS = [0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.14, 0.16, 0.18, 0.2]
 BETWEEN = [0.005, 0.0075, 0.015, 0.03, 0.05, 0.07, 0.09, 0.11, 0.125, 0.13, 0.15, 0.17, 0.19]
 QUICK_COSTS = [0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18]
@@ -72,7 +72,7 @@ def best_strategies(
         best = optimize(MateSearch, **WORLD | setting)
         row = setting | {"chooses": best.outcomes["looks"] > 0}
         if row["chooses"] and best.strategy:
-            start = search.world(**WORLD | setting | best.strategy).initial_evidence
+            start = search.world(**WORLD | setting, **best.strategy).initial_evidence
             row |= {**best.strategy, "start": start}
         row |= {f"{name}_theory": value for name, value in best.outcomes.items()}
         if model in simulated and cost not in BETWEEN:
@@ -92,7 +92,7 @@ def study(seed: int, quick: bool = False) -> Study:
     else:
         best = best_strategies(seeds, females, COSTS + BETWEEN, list(NAMES))
     marks = landmarks(WORLD)
-    others = [] if quick else [landmarks(WORLD | {"search_time": 15.0})]
+    others = [] if quick else [landmarks(WORLD | {"search_time": 15})]
     return Study(
         name="castellano",
         title="Does a simple, biased rule choose mates as well as Bayes' rule?",

@@ -1,6 +1,7 @@
 """Castellano's claims, each measured from theory and given a verdict by that measurement."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ from experiments.search.models import (
 )
 from matechoice import Claim, MateSearch, optimize, search, theory
 
-World = Mapping[str, float]
+World = Mapping[str, Any]
 
 READINGS = {OBC: "diffusion", PLUGIN: "plug-in", MIXED: "mixed", OBC_WALK: "walk"}
 EXACT = 1e-7  # the accuracy of a best payoff
@@ -49,8 +50,8 @@ def judge(world: World, best: pd.DataFrame, marks: pd.DataFrame) -> list[Claim]:
 
 
 def _speed_and_accuracy(world: World) -> Iterable[Claim]:
-    accurate = "When looks are accurate, the simple rule misjudges fewer males but is slower"
-    noisy = "When looks are noisy, the Bayesian rule misjudges fewer males and is also faster"
+    accurate = "When looks are accurate, the simple rule misjudges fewer males but is slower."
+    noisy = "When looks are noisy, the Bayesian rule misjudges fewer males and is also faster."
     # The signs that OBC's errors and time should have, against ABC's.
     for claim, noise_sd, bound, signs in [(accurate, 1, 4, (1, -1)), (noisy, 3, 8, (-1, -1))]:
         scores = {}
@@ -63,16 +64,16 @@ def _speed_and_accuracy(world: World) -> Iterable[Claim]:
         yield _by_reading(
             claim,
             f"Figure 4: noise SD {noise_sd}, bound {bound}",
-            f"The simple rule misjudges {shown[ABC]}, and the Bayesian rule {shown[OBC]} (plug-in "
-            f"reading {shown[PLUGIN]}, mixed {shown[MIXED]}). With whole looks: {shown[ABC_WALK]}, "
-            f"against {shown[OBC_WALK]}.",
+            f"The simple rule misjudges {shown[ABC]}, and the Bayesian rule {shown[OBC]}.",
             true,
+            f"Plug-in: {shown[PLUGIN]}. Mixed: {shown[MIXED]}. Walk: {shown[OBC_WALK]}, against "
+            f"{shown[ABC_WALK]}.",
         )
 
 
 def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
     yield Claim(
-        "A female's payoff falls as her time becomes dearer",
+        "A female's payoff falls as her time becomes dearer.",
         f"Figure 5. {TUNED}",
         f"The simple rule's goes {_course(best, ABC, 'payoff_theory')}.",
         by_parts(*(_steady(best, model, "payoff_theory", -1) for model in ACCUMULATORS)),
@@ -81,19 +82,22 @@ def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
     for model in READINGS:
         lead = difference(best, model, rival(model)).set_index("cost")["payoff_theory"]
         leads[model] = lead[_choosing(best, model).index]
-    ranges = (f"{READINGS[m]} {x.min():+.4f} to {x.max():+.4f}" for m, x in leads.items())
+    ranges = {m: f"{x.min():+.4f} to {x.max():+.4f}" for m, x in leads.items()}
     yield _by_reading(
-        "The Bayesian rule pays more than the simple rule at every cost of time",
+        "The Bayesian rule pays more than the simple rule at every cost of time.",
         f"Figure 5. {TUNED}",
-        f"Its lead, in units of mate quality: {'; '.join(ranges)}.",
+        f"Its lead ranges from {ranges[OBC]}, in units of mate quality.",
         {model: lead.min() > EXACT for model, lead in leads.items()},
+        _others(ranges),
     )
-    ends = (f"{READINGS[m]} {x.iloc[0]:+.4f} and {x.iloc[-1]:+.4f}" for m, x in leads.items())
+    ends = {m: f"{x.iloc[0]:+.4f} and {x.iloc[-1]:+.4f}" for m, x in leads.items()}
     yield _by_reading(
-        "The Bayesian rule keeps a lead that shrinks as time becomes dearer",
+        "The Bayesian rule keeps a lead that shrinks as time becomes dearer.",
         f"Figure 5. {TUNED}",
-        f"Its lead at the lowest and highest cost with choice: {'; '.join(ends)}.",
+        f"Its lead is {ends[OBC]} at the lowest and highest costs with choice, and "
+        f"{leads[OBC].min():+.4f} at its least.",
         {m: x.min() > EXACT and np.polyfit(x.index, x, 1)[0] < 0 for m, x in leads.items()},
+        _others(ends),
     )
 
 
@@ -101,7 +105,7 @@ def _landmarks(marks: pd.DataFrame) -> Iterable[Claim]:
     note = "Holds within 0.005 of the paper's cost, partly within 0.02. It depends on search time."
     ends = {model: marks[ENDS][NAMES[model]] for model in MAIN}
     yield Claim(
-        "Choosing stops paying at a cost of time of 0.18 (simple rule) or 0.20 (Bayesian rule)",
+        "Choosing stops paying at a cost of time of 0.18 (simple rule) or 0.20 (Bayesian rule).",
         "Figure 5",
         f"It stops at {ends[ABC]:.3f} and {ends[OBC]:.3f}; with whole looks, at "
         f"{ends[ABC_WALK]:.3f} and {ends[OBC_WALK]:.3f}.",
@@ -109,7 +113,7 @@ def _landmarks(marks: pd.DataFrame) -> Iterable[Claim]:
         note,
     )
     yield Claim(
-        "Females should aim above the average male below a cost of 0.06, and beneath him above it",
+        "Females should aim above the average male below a cost of 0.06, and beneath him above it.",
         "Figure 6, whose 0.6 is taken as a misprint",
         f"The best threshold passes the mean at {marks[TURNS].min():.3f} to "
         f"{marks[TURNS].max():.3f}, over all rules and readings.",
@@ -122,7 +126,7 @@ def _strategies(best: pd.DataFrame) -> Iterable[Claim]:
     setting = f"Figure 6. {TUNED}, diffusion"
     trends = [("threshold", -1), ("start", 1)]
     yield Claim(
-        "As time becomes dearer, females should ask less of a male and start more in his favour",
+        "As time becomes dearer, females should ask less of a male and start more in his favour.",
         setting,
         f"The simple rule's best threshold goes {_course(best, ABC, 'threshold')}, and its start "
         f"{_course(best, ABC, 'start', costs=False)}. The Bayesian rule's go "
@@ -131,7 +135,7 @@ def _strategies(best: pd.DataFrame) -> Iterable[Claim]:
     )
     bounds = _choosing(best, OBC)["bound"]
     yield Claim(
-        "As time becomes dearer, females should need less evidence to decide",
+        "As time becomes dearer, females should need less evidence to decide.",
         setting,
         f"The simple rule's best bound goes {_course(best, ABC, 'bound')}. The Bayesian rule's "
         f"goes {_course(best, OBC, 'bound', False)}, and is least, {bounds.min():.2f}, at cost "
@@ -142,7 +146,7 @@ def _strategies(best: pd.DataFrame) -> Iterable[Claim]:
     best = best.assign(gap=best["bound"] - best["start"])
     gaps = [_choosing(best, model)["gap"] for model in (ABC, OBC)]
     yield Claim(
-        "When time is very dear, females should start with all the evidence they need to accept",
+        "When time is very dear, females should start with all the evidence they need to accept.",
         setting,
         f"The gap from start to bound goes {_course(best, ABC, 'gap')} for the simple rule, and "
         f"{_course(best, OBC, 'gap', False)} for the Bayesian rule.",
@@ -166,7 +170,7 @@ def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
     alone = np.array([most(cost, 1, row["threshold"]) for cost, row in rows.iterrows()]) - unbiased
     added = ", ".join(f"{gain:.2f} at cost {cost:g}" for cost, gain in gains.items())
     return Claim(
-        "Females with the right biases do better than unbiased ones",
+        "Females with the right biases do better than unbiased ones.",
         "The simple rule as a diffusion, against no bias and the best bound",
         f"Bias adds, in units of mate quality, {added}.",
         by_parts(*(gains > EXACT)),
@@ -178,12 +182,12 @@ def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
 def _gain_is_neutral(world: World) -> Claim:
     gains = search.world(**world).gain * np.array([0.25, 1, 4])
     tuned = [optimize(MateSearch, **world, process="diffusion", gain=gain) for gain in gains]
-    spread = np.ptp([best.outcomes["payoff"] for best in tuned])
+    payoffs = [best.outcomes["payoff"] for best in tuned]
     return Claim(
-        "A female who misjudges her own accuracy can do just as well",
+        "A female who misjudges her own accuracy can do just as well.",
         "Appendix 2: the simple rule's gain at ¼, 1 and 4 times its unbiased value",
-        f"The best payoffs differ by {spread:.7f}.",
-        by_parts(spread < EXACT),
+        f"The best payoffs run from {min(payoffs):.6f} to {max(payoffs):.6f}.",
+        by_parts(max(payoffs) - min(payoffs) < EXACT),
         "Scaling the gain, the start and the bound together changes no decision.",
     )
 
@@ -202,7 +206,7 @@ def _line_understates(world: World) -> Claim:
             f"It overstates it, by up to {ratio.max() - 1:.0%}, for impressions within "
             f"{over.max():.2f} of the mean."
         )
-    claim = "The simple rule understates the evidence that a look carries"
+    claim = "The simple rule understates the evidence that a look carries."
     return Claim(claim, "Figure 2b", measured, by_parts(*(ratio < 1)))
 
 
@@ -213,7 +217,7 @@ def _obc_is_optimal(best: pd.DataFrame) -> Claim:
         for model in (ABC_WALK, OBC_WALK, NO_CHOICE)
     )
     return Claim(
-        "The Bayesian rule is optimal, and so sets the upper limit of performance",
+        "The Bayesian rule is optimal, and so sets the upper limit of performance.",
         f"Discussion; Figure 7. {TUNED}, walk",
         f"It falls short of the best policy by {obc.min():.4f} to {obc.max():.4f} in mate quality, "
         f"and the simple rule by {abc.min():.4f} to {abc.max():.4f}.",
@@ -230,7 +234,7 @@ def _wald_bounds_errors(world: World) -> Claim:
     promised = 1 / (1 + np.exp(bound))
     shares = " and ".join(f"{share:.1%} at threshold {t:g}" for t, share in wrong.items())
     return Claim(
-        "The Bayesian rule's bounds fix its error rates, as in Wald's sequential test",
+        "The Bayesian rule's bounds fix its error rates, as in Wald's sequential test.",
         f"Eq. 6: whole looks, bound {bound}",
         f"Wald's test allows {promised:.2%} of mates below the threshold. The rule gives {shares}.",
         by_parts(*(share <= promised for share in wrong.values())),
@@ -242,12 +246,18 @@ def _nearness(miss: float) -> Verdict:
     return by_parts(miss <= 0.005, miss <= 0.02)
 
 
-def _by_reading(claim: str, setting: str, measured: str, true: Mapping[Model, bool]) -> Claim:
+def _by_reading(
+    claim: str, setting: str, measured: str, true: Mapping[Model, bool], others: str
+) -> Claim:
     """A comparison of OBC with ABC. The inconsistent reading cannot save it on its own."""
     where = [READINGS[model] for model in true if true[model]]
     verdict = "fails" if where == [READINGS[MIXED]] else by_parts(*true.values())
-    note = f"True for {len(where)} of the {len(true)} readings of the Bayesian rule"
-    return Claim(claim, setting, measured, verdict, f"{note}: {', '.join(where) or 'none'}.")
+    which = "all" if all(true.values()) else ", ".join(where) or "none"
+    return Claim(claim, setting, measured, verdict, f"Readings that agree: {which}. {others}")
+
+
+def _others(shown: Mapping[Model, str]) -> str:
+    return " ".join(f"{READINGS[m].capitalize()}: {text}." for m, text in shown.items() if m != OBC)
 
 
 def _choosing(best: pd.DataFrame, model: Model) -> pd.DataFrame:

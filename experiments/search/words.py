@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 CITATION = (
-    "Castellano, S. (2015). Bayes' rule and bias roles in the evolution of decision making. "
+    "Castellano (2015). Bayes' rule and bias roles in the evolution of decision making. "
     "Behavioral Ecology."
 )
 PREMISE = (
@@ -16,7 +16,10 @@ PREMISE = (
     "continuously but leaves the Bayesian rule's noise undefined, so that rule is read four ways: "
     "three such diffusions, and a walk of whole looks."
 )
-_KEY = "Points are simulated females with 95% intervals, and lines are theory."
+_KEY = (
+    "OBC is the Bayesian rule and ABC the simple one. Points are simulated females with 95% "
+    "intervals, and lines are theory."
+)
 
 # The title and caption of each figure, by the name of its files.
 CAPTIONS = {
@@ -24,8 +27,8 @@ CAPTIONS = {
         "Figure 2. From an impression to evidence",
         "(a) Impressions vary more than males do, because every look is noisy. (b) The log-odds "
         "that a male is above average, given one impression. The points count how often he really "
-        "was, among the males that simulated females met. The Bayesian rule (OBC) uses this curve, "
-        f"and the simple rule (ABC) a straight line. {_KEY}",
+        "was, among the males that simulated females met. OBC uses this curve, "
+        f"and ABC a straight line. {_KEY}",
     ),
     "figure-3": (
         "Figure 3. Evidence adds up to a decision",
@@ -86,7 +89,9 @@ def summary(world: Mapping[str, float], best: pd.DataFrame) -> str:
         "walk's drift but the plug-in noise, which is inconsistent and flatters OBC. "
         "A comparison with ABC holds if it is true all four ways, and fails if it is true in no "
         "way but the mixed one. The paper does not give the time to find a male; "
-        f"{world['search_time']:g} looks is inferred from its landmarks.\n\n"
+        f"{world['search_time']:g} looks is inferred from its landmarks. The paper was read from "
+        "a damaged copy without figures, so claims are checked against its prose, and some of the "
+        "misprints may be the copy's.\n\n"
         "Claims are measured from exact theory, which simulated females check: "
         f"{(z < 1.96).sum()} of {len(z)} simulated payoffs have theory inside their 95% interval, "
         f"and the furthest is {z.max():.1f} standard errors from it."

@@ -124,9 +124,11 @@ def test_agents_agree_with_theory_at_the_edges(world):
 
 def test_agents_overshoot_the_diffusion_time():
     looks = run(1, bound=8).outcomes["looks"]
-    assert looks.value - theory(MateSearch, bound=8, process="diffusion").values["looks"] > (
-        10 * looks.se
+    walk, diffusion = (
+        theory(MateSearch, bound=8, process=process).values["looks"]
+        for process in ("walk", "diffusion")
     )
+    assert abs(looks.value - walk) < 4 * looks.se < looks.value - diffusion
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,8 @@ def test_late_maters_in_a_finite_pool_get_what_is_left():
     pools = [result.agents(replicate=number) for number in range(10)]
     order = search.mating_order_table(result.world, pools)
     first, last = order.iloc[0], order.iloc[-1]
-    assert first["mate_quality"] - last["mate_quality"] > 5 * order["mate_quality_se"].max()
+    se = np.hypot(first["mate_quality_se"], last["mate_quality_se"])
+    assert first["mate_quality"] - last["mate_quality"] > 4 * se
     assert order["mate_quality"].mean() == approx(result.outcomes["mate_quality"].value)
     assert search.unmated_table(result.world, pools)["unmated"].iloc[-1] == approx(1 / 3)
     assert len(result.plot().axes) == 2
