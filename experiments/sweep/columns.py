@@ -1,7 +1,8 @@
 """The columns of a sweep's rows."""
 
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any, get_args
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
 from abm.engine.errors import InputError
 from analysis.description import as_typed
@@ -18,21 +19,35 @@ _AFTER = {
     **dict.fromkeys(["basis", "yardstick", "note", "error", "code_digest"], "string"),
     "point": "int64",
 }
-_TYPES = {bool: "bool", int: "int64", float: "double"}
+_TYPES: dict[str, set[type]] = {"bool": {bool}, "int64": {int}, "double": {int, float}}
 
 
 def storage_type(annotation: Any) -> str:
     """How a parameter of this type is stored. Whatever is not one number is stored as text."""
-    kinds = [annotation]
-    if type(None) in get_args(annotation):
-        kinds = [kind for kind in get_args(annotation) if kind is not type(None)]
-    plain = getattr(kinds[0], "__origin__", kinds[0])  # less any Annotated
-    return _TYPES.get(plain, "string") if len(kinds) == 1 else "string"
+    kinds = _kinds(annotation) - {type(None)}
+    numbers = (name for name, allowed in _TYPES.items() if kinds and kinds <= allowed)
+    return next(numbers, "string")
 
 
-def cell(value: Any) -> Any:
+def _kinds(annotation: Any) -> set[Any]:
+    """The types of the values that an annotation allows."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return set(map(type, parts))
+    if origin is Annotated:
+        return _kinds(parts[0])
+    return (
+        set().union(*map(_kinds, parts)) if origin in (Union, UnionType) else {origin or annotation}
+    )
+
+
+def cell(value: Any, stored_as: str) -> Any:
     """A parameter's value in a row. Brackets keep a spreadsheet from reading 1,500 as a number."""
-    return f"[{as_typed(value)}]" if isinstance(value, tuple | list) else value
+    if value is None or stored_as != "string":
+        return value
+    if isinstance(value, tuple | list):
+        return f"[{as_typed(value)}]"
+    return value if type(value) is str else as_typed(value)
 
 
 def outcome_column(outcome: str, parameters: Collection[str]) -> str:

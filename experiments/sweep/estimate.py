@@ -82,7 +82,7 @@ def _seconds(plan: Plan, left: Any) -> tuple[float, bool]:
     """The time on one core, from points drawn in proportion to the animals that they have left."""
     animals = plan.animals * left
     rng, job, spent = np.random.default_rng(0), plan.job(), 0.0
-    size = min(TRIALS, np.count_nonzero(animals))
+    size = min(TRIALS, int(np.count_nonzero(animals)))
     trials = []
     for number in rng.choice(len(plan), size, replace=False, p=animals / animals.sum()):
         point = plan.point(number, [])

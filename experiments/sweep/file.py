@@ -93,7 +93,7 @@ def _load(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     if len(data) > LARGEST_FILE:
         raise InputError(f"{path} is over {LARGEST_FILE:,} bytes, too large for a sweep file")
-    lines = decode(data, str(path)).splitlines()
+    lines = decode(data, str(path)).replace("\xa0", " ").splitlines()  # pasted from a web page
     try:
         return tomllib.loads("\n".join(lines))
     except (ValueError, RecursionError) as error:

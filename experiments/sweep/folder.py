@@ -127,8 +127,9 @@ def _unlike(folder: Path, record: dict[str, Any], plan: Plan, key: int) -> Input
     apart = {name: saved[name] for name in record["parameters"] if saved[name] is not None}
     job = plan.job()
     for number in range(min(len(plan), 2000)):
-        values = job.setup(plan.point(number, [])).parameters
-        apart = {k: v for k, v in apart.items() if k not in values or cell(values[k]) != v}
+        given = job.setup(plan.point(number, [])).parameters
+        values = {name: cell(value, plan.parameters[name]) for name, value in given.items()}
+        apart = {k: v for k, v in apart.items() if values.get(k) != v}
     apart = apart or {name: saved[name] for name in record["varied"] if saved[name] is not None}
     words = " ".join(f"{name}={as_typed(value)}" for name, value in list(apart.items())[:4])
     return InputError(

@@ -49,10 +49,11 @@ def _hash(text: str) -> int:
 
 @dataclass
 class Job:
-    """Does any task of one sweep. `outcomes` gives each outcome's column."""
+    """Does any task of one sweep. It knows how `parameters` are stored, and `outcomes`' columns."""
 
     model: Portable
     seed: int
+    parameters: Mapping[str, str]
     outcomes: Mapping[str, str]
     threads: int = 1
     _last: tuple[int, Setup, Row] | None = field(default=None, init=False)
@@ -84,7 +85,7 @@ class Job:
         last = self._last
         if last is None or last[0] != point.key:
             setup = self.setup(point)
-            shared = {name: cell(value) for name, value in setup.parameters.items()}
+            shared = {k: cell(v, self.parameters[k]) for k, v in setup.parameters.items()}
             shared |= {"point": point.key, "code_digest": point.digest}
             shared |= theory_cells(point.theory or Theory(), self.outcomes)
             self._last = last = point.key, setup, shared

@@ -61,7 +61,7 @@ class Plan:
         return len(self) * self.file.replicates
 
     def job(self, threads: int = 1) -> Job:
-        return Job(Portable(self.model), self.seed, self._columns, threads)
+        return Job(Portable(self.model), self.seed, self.parameters, self._columns, threads)
 
     def point(self, number: int, replicates: range | list[int]) -> Point:
         """The point whose key is `keys[number]`."""
@@ -112,7 +112,10 @@ class Plan:
             self._kind_of_row[row] = self._kind(setup)
             animals[row] = setup.design.count * setup.design.pools
             self._used.update(parameters)
-            self._measured |= setup.labels
+            longer = len(setup.labels) > len(self._measured)  # the fullest list sets the order
+            self._measured = (
+                setup.labels | self._measured if longer else self._measured | setup.labels
+            )
             any_pool |= setup.design.coupled
             if len(self._measured) > MOST_OUTCOMES:
                 raise InputError(

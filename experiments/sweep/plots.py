@@ -65,6 +65,8 @@ def plot_lines(
             ax.set_xlim(-0.5, len(names) - 0.5)
         elif _is_geometric(table[x]):
             _use_log_scale(ax, table[x])
+        else:
+            ax.locator_params("x", nbins=6)
         ax.set(xlabel=_label(x, labels), ylabel=_label(outcome, labels))
         ax.set_title(style.text(words(facet)))
     marks = [("theory", {"marker": "_", "linestyle": "", "markersize": 12} if names else {})]
@@ -78,7 +80,7 @@ def plot_lines(
 def _draw_line(
     ax: Axes, rows: pd.DataFrame, x: str, colour: Any, marker: str, joined: bool
 ) -> None:
-    beside = {"theory": "-"}
+    beside: dict[str, Any] = {"theory": "-"}
     if "yardstick" in rows:
         rows = rows.assign(yardstick=rows["yardstick"].where(rows["theory"].isna()))
         beside["yardstick"] = "--"
@@ -213,7 +215,7 @@ def _colours(table: pd.DataFrame, hue: Sequence[str]) -> list[tuple[dict[str, An
     ordered = len(hue) == 1 and table[hue[0]].dtype.kind in "fiu"
     if ordered or len(found) > len(style.PALETTE):
         # Viridis stops short of its yellow, which is faint on white.
-        ramp = sns.color_palette("viridis", as_cmap=True)(np.linspace(0, 0.85, len(found)))
+        ramp = sns.color_palette("viridis", as_cmap=True)(np.linspace(0, 0.75, len(found)))
         palette = map(tuple, ramp) if ordered else sns.color_palette("husl", len(found))
         return list(zip(found, palette, strict=True))
     return list(zip(found, style.PALETTE, strict=False))

@@ -49,7 +49,8 @@ class SweepResult:
     @cached_property
     def by_point(self) -> pd.DataFrame:
         """The summary, indexed by the runs' column `point`."""
-        return summarize(self.folder / RUNS, self.varied, list(self.record["outcomes"]))
+        units = {name: unit for name, (_, unit) in self.record["outcomes"].items()}
+        return summarize(self.folder / RUNS, self.varied, units)
 
     @cached_property
     def sensitivity(self) -> pd.DataFrame | None:

@@ -29,7 +29,7 @@ def sensitivity(plan: Plan, summary: pd.DataFrame) -> pd.DataFrame:
         if keys[0] in seen:  # this cell differs from an earlier one only in what its rule ignores
             continue
         seen.add(keys[0])
-        values = plan.model.applicable(plan.design[start])
+        values = plan.job().model.setup(plan.model.applicable(plan.design[start])).parameters
         for outcome, rows in outcomes.items():
             found = rows.reindex(keys)
             if found["mean"].isna().all():
@@ -39,7 +39,9 @@ def sensitivity(plan: Plan, summary: pd.DataFrame) -> pd.DataFrame:
             part[[f"{order}_theory" for order in ORDERS]] = exact[..., 0].T
             spread = found["mean"].var(skipna=False)
             part["noise"] = (found["se"] ** 2).mean() / spread if spread else np.nan
-            where = {name: cell(values.get(name)) for name in grid} | {"outcome": outcome}
+            where = {name: cell(values.get(name), plan.parameters[name]) for name in grid} | {
+                "outcome": outcome
+            }
             parts.append(pd.concat([pd.DataFrame(where, index=part.index), part], axis=1))
     return pd.concat(parts, ignore_index=True)
 

@@ -1,6 +1,6 @@
 """Each outcome at each point of a sweep: its mean over replicates, with an interval and theory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import special
 
+from abm.engine.outcomes import SHARE
 from experiments.sweep import store
 
 Floats = NDArray[np.float64]
@@ -18,16 +19,19 @@ CELLS_AT_ONCE = 400_000
 _ENDS = ("", "_se", "_theory", "_yardstick")
 
 
-def summarize(runs: Path, varied: Sequence[str], outcomes: Sequence[str]) -> pd.DataFrame:
-    """One row for each outcome at each point, indexed by the point's key.
+def summarize(runs: Path, varied: Sequence[str], units: Mapping[str, str]) -> pd.DataFrame:
+    """A row for each outcome at each point, indexed by the point's key. `units` names the outcomes.
 
     With replicates, the interval comes from their spread; a lone run gives its own standard error.
     """
-    points, replicates = _points(runs, varied)
+    (points, replicates), outcomes = _points(runs, varied), list(units)
     found = {
         name: _over_replicates(*cells)
         for name, cells in _matrices(runs, points.index, replicates, outcomes)
     }
+    for name in (name for name in outcomes if units[name] == SHARE):
+        for end in ("low", "high"):  # nobody or everybody says nothing of the spread
+            found[name][end] = np.where(found[name]["se"] > 0, found[name][end].clip(0, 1), np.nan)
     names = [name for name in outcomes if name != "unfinished" or np.any(found[name]["mean"] > 0)]
     rows, kinds = np.nonzero(np.column_stack([found[name]["runs"] for name in names]))
     table = points.iloc[rows].assign(outcome=pd.Series(names).array.take(kinds))

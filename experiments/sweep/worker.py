@@ -37,7 +37,8 @@ def main() -> None:
         return
     send(None)
     while True:
-        send(run_batch(work, *inbox.get(), send=send))
+        ticket, tasks = inbox.get()
+        send(run_batch(work, ticket, tasks, send))
 
 
 def _listen(incoming: BinaryIO, inbox: "SimpleQueue[Any]") -> None:

@@ -1,6 +1,7 @@
 import csv
 import json
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 from experiments.sweep import store
+from experiments.sweep.columns import storage_type
 from experiments.sweep.job import point_key, run_seed
 from experiments.sweep.sensitivity import sobol_indices
 from matechoice import InputError, estimate_sweep, open_sweep, simulate, theory
@@ -106,6 +108,23 @@ def test_theory_follows_the_callers_that_each_seed_draws(sweep, tmp_path):
     assert list(runs["chose_3"].isna()) == [True, True, False, False]
     again = simulate("chorus", callers=3, rng=runs["seed"][3])
     assert runs["chose_1_theory"][3] == again.theory.values["chose_1"] != runs["chose_1_theory"][2]
+
+
+def test_a_share_s_interval_is_never_impossible_or_falsely_certain(sweep, tmp_path):
+    fixed = {"females": 40, "preferences": [2, 0, -50], "forced": True}
+    found = sweep({"model": "chorus", "seed": 1, "replicates": 2, "fixed": fixed}, tmp_path)
+    rows = found.summary.set_index("outcome")
+    assert (rows["low"]["chose_2"], rows["high"]["chose_1"]) == (0, 1)
+    assert np.isnan(rows["high"]["chose_3"])
+    assert found.runs["preferences"][0] == "[2,0,-50]"
+
+
+@pytest.mark.parametrize(
+    ("annotation", "stored"),
+    [(Literal[1, 2], "int64"), (float | None, "double"), (tuple[int, ...], "string")],
+)
+def test_a_user_s_parameter_is_stored_by_its_type(annotation, stored):
+    assert storage_type(annotation) == stored
 
 
 def test_theory_is_computed_once_a_point(coins, sweep, tmp_path):
