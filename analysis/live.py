@@ -65,8 +65,8 @@ def goal(model: Model[Any]) -> Theory:
 def running_mean(x: ArrayLike, values: ArrayLike) -> pd.DataFrame:
     """The `mean` and `se` of the values so far, at up to `MOST_POINTS` of the rising `x`."""
     at, seen = np.asarray(x, dtype=float), np.asarray(values, dtype=float)
-    count = np.unique(np.linspace(min(FEWEST, len(seen)), len(seen), MOST_POINTS).round())
-    count = count[count > 0].astype(int)
+    stops = np.unique(np.linspace(min(FEWEST, len(seen)), len(seen), MOST_POINTS).round())
+    count = stops[stops > 0].astype(int)
     origin = seen[0] if len(seen) else 0.0  # keeps the squares accurate far from zero
     total, squares = (np.cumsum((seen - origin) ** power)[count - 1] for power in (1, 2))
     variance = (squares - total**2 / count).clip(0) / np.where(count < FEWEST, np.nan, count - 1)
@@ -99,39 +99,48 @@ def plot_running(
 
 def draw_outcome(outcome: str, model: Model[Any], ax: Axes) -> None:
     """Any outcome step by step, as the model's DataCollector recorded it."""
-    recorded = model.datacollector.model_vars[outcome]
-    steps = np.unique(np.linspace(1, len(recorded), min(len(recorded), MOST_POINTS)).astype(int))
-    means = np.array([recorded[step - 1] for step in steps], dtype=float)
-    table = pd.DataFrame({"x": steps * model.setup.design.tick, "mean": means, "se": math.nan})
-    plot_running(table, goal(model), outcome, ax)
+    plot_running(_recorded(model, outcome), goal(model), outcome, ax)
     now, unit = model.outcomes[outcome], model.setup.labels[outcome][1]
     style.points(ax, [model.clock], [now.value], [now.se], color=style.PALETTE[0])
     if math.isfinite(now.se):
         low, high = ax.get_ylim()
         ax.set_ylim(min(low, now.value - 2.2 * now.se), max(high, now.value + 2.2 * now.se))
-    label = outcome.replace("_", " ").capitalize() + (f" ({unit})" if unit else "")
-    ax.set(xlabel="Time", ylabel=style.text(label), xlim=(0, max(10, 1.05 * model.clock)))
+    ax.set_ylabel(style.text(_in_words(outcome) + (f" ({unit})" if unit else "")))
+    _up_to_now(model, ax)
 
 
 def draw_progress(model: Model[Any], ax: Axes) -> None:
     """The share of animals who are done, against time."""
-    done = 1 - np.array(model.datacollector.model_vars["unfinished"][:: _stride(model)] or [1.0])
-    times = (1 + np.arange(len(done)) * _stride(model)) * model.setup.design.tick
-    now = model.population.animals["done"].mean()
-    x, y = [0, *times[: model.ticks], model.clock], [0, *done[: model.ticks], now]
-    ax.fill_between(x, y, color=style.PALETTE[0], alpha=0.2, lw=0)
-    ax.plot(x, y, color=style.PALETTE[0])
-    ax.set(xlabel="Time", ylabel="Share done", xlim=(0, max(10, model.clock)), ylim=(0, 1.02))
+    unfinished = _recorded(model, "unfinished")
+    time, done = [0, *unfinished["x"]], [0, *(1 - unfinished["mean"])]
+    ax.fill_between(time, done, color=style.PALETTE[0], alpha=0.2, lw=0)
+    ax.plot(time, done, color=style.PALETTE[0])
+    ax.set(ylabel="Share done", ylim=(0, 1.02))
+    _up_to_now(model, ax)
 
 
-def _stride(model: Model[Any]) -> int:
-    return 1 + model.ticks // MOST_POINTS
+def _recorded(model: Model[Any], outcome: str) -> pd.DataFrame:
+    recorded = model.datacollector.model_vars[outcome]
+    steps = np.unique(np.linspace(1, len(recorded), min(len(recorded), MOST_POINTS)).astype(int))
+    means = np.array([recorded[step - 1] for step in steps], dtype=float)
+    return pd.DataFrame({"x": steps * model.setup.design.tick, "mean": means, "se": math.nan})
+
+
+def _up_to_now(model: Model[Any], ax: Axes) -> None:
+    ax.set(xlabel="Time", xlim=(0, max(10 * model.setup.design.tick, 1.05 * model.clock)))
+
+
+def _in_words(outcome: str) -> str:
+    return outcome.replace("_", " ").capitalize()
 
 
 def general_views(model: Model[Any]) -> list[View]:
     """What can be shown of any model: its progress, and its first few outcomes."""
-    outcomes = [(name, meaning) for name, (meaning, _) in model.setup.labels.items()][:-1]
+    labels = model.setup.labels
     return [
-        View("Progress", draw_progress, "Animals who have finished."),
-        *(View(name, functools.partial(draw_outcome, name), what) for name, what in outcomes[:5]),
+        View("Progress", draw_progress, "animals who have finished"),
+        *(
+            View(_in_words(name), functools.partial(draw_outcome, name), labels[name][0])
+            for name in [name for name in labels if name != "unfinished"][:5]
+        ),
     ]

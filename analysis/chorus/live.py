@@ -44,8 +44,8 @@ def draw_pond(model: Chorus, ax: Axes) -> None:
     x, y = (frogs[axis] + way * (mates[axis] - frogs[axis]) for axis in "xy")
     ax.plot(x, y, "o", color=style.PALETTE[3], mec=style.INK, mew=0.4, ms=4, zorder=5)
     for him in callers if len(callers) <= _NUMBERED else ():
-        ax.annotate(str(him["index"] + 1), (him["x"], him["y"]), (7, 5), zorder=6,
-                    textcoords="offset points", fontsize=9, weight="bold", in_layout=False)  # fmt: skip
+        ax.annotate(str(him["index"] + 1), (him["x"], him["y"]), (7, 5), zorder=6, fontsize=9,
+                    textcoords="offset points", weight="bold", in_layout=False)  # fmt: skip
 
 
 def choice_table(model: Chorus) -> pd.DataFrame:

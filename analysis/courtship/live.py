@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from abm.courtship.model import Courtship
 from abm.engine.setup import Setup
+from analysis import style
 from analysis.courtship import plots, tables
 from analysis.courtship.theory import optimal_threshold
 from analysis.live import View, goal, once, whole_run
@@ -100,7 +101,7 @@ def draw_success(model: Courtship, ax: Axes) -> None:
     plots.plot_success(curve, strategy=strategy, ax=ax)
     now = model.population.animals["threshold"][:200]
     earned = np.interp(now, curve["threshold"], curve["matings"], right=np.nan)
-    ax.plot(now, earned, "o", color=plots.style.colour(strategy), ms=5, alpha=0.3, mew=0)
+    ax.plot(now, earned, "o", color=style.colour(strategy), ms=5, alpha=0.3, mew=0)
     ax.set_xlabel("Threshold")
 
 

@@ -42,7 +42,7 @@ def draw_females(model: MateSearch, ax: Axes) -> None:
     size = np.clip(90 / math.sqrt(drawn.sum()), 2, 6)
     for floor, (name, (inside, x, colour)) in zip((2.1, 1, 0), lanes.items(), strict=True):
         shown = inside & drawn
-        ax.plot(x[shown], floor + 0.06 + 0.66 * height[shown], "o", color=colour, ms=size, mew=0,
+        ax.plot(x[shown], floor + 0.06 + 0.62 * height[shown], "o", color=colour, ms=size, mew=0,
                 alpha=0.7)  # fmt: skip
         way = ", on the way to a male →" if name == "searching" else ""
         ax.text(low, floor + 0.78, f" {inside.sum():,} {name}{way}", fontsize=9, color=style.INK)

@@ -1,5 +1,7 @@
 """The application that Solara loads: a route for each model."""
 
+# mypy: allow-untyped-decorators
+
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Components for SolaraViz. Each takes the model, and follows it as it steps."""
 
+# mypy: allow-untyped-decorators
+
 import logging
 import re
 from collections.abc import Callable
@@ -18,7 +20,7 @@ from experiments.server import record
 from experiments.server.canvas import Canvas
 from experiments.server.page import page_of
 
-Component = Callable[[Model[Any]], Any]
+Component = Any  # Solara's, which takes the model
 
 _FIT = ".mc-frame { max-height: 360px; object-fit: contain; }"  # a cell of SolaraViz's grid
 
@@ -87,7 +89,8 @@ def Outcomes(model: Model[Any]) -> None:
     update_counter.get()
     rows, notes = record.outcome_rows(model)
     unit = page_of(type(model)).time_unit
-    time = f"{model.clock:,.6g} {unit.removesuffix('s') if model.clock == 1 else unit}".strip()
+    unit = unit.removesuffix("s") if model.clock == 1 else unit
+    time = f"{model.clock:,.6g} {unit}" if unit else f"time {model.clock:,.6g}"
     status = f"Step {model.ticks}, at {time}" + ("" if model.running else ": finished")
     _Table(status=status, rows=rows, notes=notes)
 

@@ -1,5 +1,7 @@
 """A whole page: Mesa's SolaraViz, with controls made from the model's parameters."""
 
+# mypy: allow-untyped-decorators
+
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Keep Mesa's Play in step with the page. It runs on a thread that knows nothing of either."""
 
+# mypy: allow-untyped-decorators
+
 import threading
 from collections.abc import Callable
 from typing import Any

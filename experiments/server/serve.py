@@ -86,6 +86,7 @@ def _server(url: str, ready: Callable[[], object]) -> Any:
     settings.kernel.cull_timeout = "5m"  # for a tab that went without a word; others go at once
     solara.settings.assets.cdn = f"{url}/static/"  # an asset that is missing is not sent for
     warnings.filterwarnings("ignore", "Cookies with samesite")
+    warnings.filterwarnings("ignore", ".*solara_viz", module="solara.validate_hooks")  # Mesa 3.3
     from solara.server.starlette import app
 
     class Server(uvicorn.Server):
