@@ -61,3 +61,11 @@ def test_scores_are_the_slopes_of_the_log_probabilities(z, paradigm, shared):
             outcomes(x[None, :-1], x[-1], paradigm)[0] for x in (point + nudge, point - nudge)
         )
         assert scores[:, place] == pytest.approx((up - down)[0] / 2e-4, rel=1e-4, abs=1e-5)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("z", [[-70, 53, 1], [-136, 109, 155]])
+def test_a_hopeless_caller_among_several_leaves_the_scores_finite(z):
+    log_p, scores = outcomes(np.array([z], float), 0.0, "unforced")
+    assert np.exp(log_p).sum() == pytest.approx(1)
+    assert np.isfinite(scores).all()
