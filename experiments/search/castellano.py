@@ -21,7 +21,7 @@ from matechoice import MateSearch, Result, Study, optimize, search, simulate
 WORLD: dict[str, Any] = {"mean_quality": 10, "quality_sd": 3, "noise_sd": 3, "search_time": 20}
 COSTS = [0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.14, 0.16, 0.18, 0.2]
 BETWEEN = [0.005, 0.0075, 0.015, 0.03, 0.05, 0.07, 0.09, 0.11, 0.125, 0.13, 0.15, 0.17, 0.19]
-QUICK_COSTS = [0.01, 0.02, 0.04, 0.07, 0.1, 0.14, 0.18]
+QUICK_COSTS = [0.01, 0.02, 0.04, 0.06, 0.1, 0.12, 0.14, 0.18]
 
 Seeds = Iterator[int]
 

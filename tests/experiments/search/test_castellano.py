@@ -34,7 +34,7 @@ def test_each_claim_is_measured_and_judged(study):
         ("right biases", "holds", "1.11 at cost 0.01, 0.03 at cost 0.04, 0.51 at cost 0.1"),
         ("own accuracy", "holds", "10.408"),
         ("understates", "partly", "4%, for impressions within 3.84"),
-        ("is optimal", "fails", "0.0137"),
+        ("is optimal", "fails", "0.0220"),
         ("Wald", "fails", "3.8% at threshold 10 and 35.3% at threshold 13"),
     ]
     for claim, (words, judged, measured) in zip(study.claims, expected, strict=True):
