@@ -94,7 +94,8 @@ def fingerprint(setup: Setup) -> str:
         for function in functions
         if isinstance(function, FunctionType) and _is_own(function)
     ]
-    for kind in (setup.kind, partners.kind):
+    animals: tuple[Any, ...] = setup.kind, partners.kind
+    for kind in animals:
         if any(map(_is_own, kind.__mro__)):
             parts += [newborn(kind).dtype.names, newborn(kind).tobytes()]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20] if parts else ""

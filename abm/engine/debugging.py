@@ -10,7 +10,7 @@ from abm.engine.bytecode import place
 from abm.engine.diagnosis import check_sources, no_such_field
 from abm.engine.errors import InputError
 from abm.engine.guards import WRITES_TO_WORLD, loses_fraction
-from abm.engine.sources import Function, Sources, is_built_in
+from abm.engine.sources import Function, Sources
 
 
 def debuggable(act: Function, stand_ins: Mapping[Function, Function]) -> Function:
@@ -20,10 +20,7 @@ def debuggable(act: Function, stand_ins: Mapping[Function, Function]) -> Functio
     plain = sources.copy(lambda copy, _: copy)
 
     def call(me: Any, world: Any, partners: Any) -> None:
-        is_fixed = is_built_in(act) or not me.model.setup.design.coupled
-        plain(
-            _Fields(me._rows[me._row], me.stream, False), _Fields(world, None, is_fixed), partners
-        )
+        plain(_Fields(me._rows[me._row], me.stream), _Fields(world), partners)
 
     return call
 
@@ -31,8 +28,8 @@ def debuggable(act: Function, stand_ins: Mapping[Function, Function]) -> Functio
 class _Fields:
     """One record as a rule sees it. At the debugger's prompt, `p me` shows every field."""
 
-    def __init__(self, record: Any, stream: object, is_fixed: bool) -> None:
-        vars(self).update(_record=record, _names=record.dtype.names, _is_fixed=is_fixed)
+    def __init__(self, record: Any, stream: object = None) -> None:
+        vars(self).update(_record=record, _names=record.dtype.names)
         if stream:
             vars(self)["stream"] = stream
 
@@ -49,7 +46,7 @@ class _Fields:
         if name not in self._names:
             _refuse(no_such_field(name, self._names))
         if not str(scope.get("__name__")).startswith("abm."):
-            if self._is_fixed:
+            if "stream" not in self._names:
                 _refuse(WRITES_TO_WORLD)
             if isinstance(value, float) and self._record.dtype[name].kind in "biu":
                 _refuse(loses_fraction(name))

@@ -36,14 +36,18 @@ def check_signature(function: Function, stand_in: Function) -> None:
         raise refusal(function, "a rule is called anew for each action, so cannot yield or await")
 
 
-@functools.lru_cache(maxsize=256)
-def check_declarations(world: type[Parameters], *kinds: type[Animal]) -> None:
+def check_declarations(*kinds: Any) -> None:
     """Refuse parameters and fields whose names are taken, or which no rule could read."""
-    for own in _own_classes(world, Parameters):
-        _check_parameters(own)
     for kind in kinds:
-        for own in _own_classes(kind, Animal):
-            _check_fields(own)
+        _check_class(kind)
+
+
+@functools.lru_cache(maxsize=256)
+def _check_class(kind: type) -> None:
+    for own in _own_classes(kind, Parameters):
+        _check_parameters(own)
+    for own in _own_classes(kind, Animal):
+        _check_fields(own)
 
 
 def _check_fields(own: type) -> None:

@@ -23,7 +23,7 @@ from abm.engine.sources import Function, Sources, is_built_in
 MOST_ROUNDS = 10_000_000  # of the `while` loops in one call of a function
 
 WRITES_TO_WORLD = (
-    "a rule cannot change `world`, which all animals share; keep the value in a field of `me`"
+    "a rule cannot change `world`, which all animals share; keep the value in an animal's field"
 )
 RETURNS = "what a rule returns is ignored; act on `me` instead, and return nothing"
 
@@ -35,12 +35,6 @@ def loses_fraction(name: str) -> str:
     )
 
 
-def may_change_world(sources: Sources) -> bool:
-    """Only a model's own behaviour in a finite pool may, never a rule put into someone's model."""
-    acts = [own for stand_in, own in sources.stand_ins.items() if stand_in.__name__ == "act"]
-    return sources.root.__name__ == "take_turns" and not any(map(is_built_in, acts))
-
-
 def guards(copy: Function, sources: Sources) -> dict[str, Any]:
     """The options with which numba compiles the copy of a function: none for a built-in one."""
     if is_built_in(copy):
@@ -48,7 +42,7 @@ def guards(copy: Function, sources: Sources) -> dict[str, Any]:
     ignored = (own for stand_in, own in sources.stand_ins.items() if _returns_nothing(stand_in))
     is_action = any(own.__code__ is copy.__code__ for own in ignored)
     # A user's index can be wrong, and unchecked it would read another animal's memory.
-    return {"boundscheck": True, "pipeline_class": _pipeline(is_action, may_change_world(sources))}
+    return {"boundscheck": True, "pipeline_class": _pipeline(is_action)}
 
 
 def _returns_nothing(stand_in: Function) -> bool:
@@ -71,10 +65,10 @@ def watched(kernel: Function, sources: Sources) -> Function:
 
 
 @functools.cache
-def _pipeline(is_action: bool, world_may_change: bool) -> type:
+def _pipeline(is_action: bool) -> type:
     class Pipeline(CompilerBase):  # type: ignore[misc]
         def define_pipelines(self) -> list[Any]:
-            self.state.is_action, self.state.world_may_change = is_action, world_may_change
+            self.state.is_action = is_action
             passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
             passes.add_pass_after(_AddChecks, IRProcessing)
             passes.add_pass_after(_CheckWrites, NopythonTypeInference)
@@ -97,7 +91,7 @@ class _CheckWrites(FunctionPass):  # type: ignore[misc]
 
     def run_pass(self, state: Any) -> bool:
         statements = [each for block in state.func_ir.blocks.values() for each in block.body]
-        kinds = state.typemap
+        kinds: dict[str, Any] = state.typemap
         fields = {
             each.target.name: each.value
             for each in statements
@@ -105,16 +99,14 @@ class _CheckWrites(FunctionPass):  # type: ignore[misc]
         }
         for each in statements:
             if isinstance(each, ir.SetAttr | ir.SetItem | ir.StaticSetItem):
-                target = kinds[each.target.name]
-                if isinstance(target, types.Record):
+                owner = kinds[each.target.name]
+                name, held = "this array", getattr(owner, "dtype", None)
+                if isinstance(owner, types.Record):
                     name = each.attr if isinstance(each, ir.SetAttr) else each.index
-                    owner, held = target, target.typeof(name)
+                    held = owner.typeof(name)
                 elif field := fields.get(each.target.name):
-                    name, owner, held = field.attr, kinds[field.value.name], target.dtype
-                else:
-                    name, owner, held = "this array", None, getattr(target, "dtype", None)
-                is_world = isinstance(owner, types.Record) and "stream" not in owner.fields
-                if is_world and not state.world_may_change:
+                    name, owner = field.attr, kinds[field.value.name]
+                if isinstance(owner, types.Record) and "stream" not in owner.fields:
                     raise InputError(_at(each, WRITES_TO_WORLD))
                 is_whole = isinstance(held, types.Integer | types.Boolean)
                 if is_whole and isinstance(kinds[each.value.name], types.Float):

@@ -10,6 +10,7 @@ from abm.engine.setup import Setup
 from abm.search.model import MateSearch
 from abm.search.parameters import SearchWorld
 from abm.search.policy import Array
+from analysis.search.classic import Threshold
 from analysis.search.optimal import policy_for
 
 Strategy = dict[str, Any]
@@ -27,10 +28,9 @@ class Arena:
             SearchWorld, Setup(MateSearch, {**values, "rule": "random"}).world
         )
         self.values = {name: getattr(world, name) for name in WORLD}
-        policy = policy_for(world)
         self.floor = world.mean_quality - world.cost * world.search_time
-        self.ceiling = policy.reservation
-        self.no_choice = policy.no_choice or self.ceiling <= self.floor
+        self.ceiling = max(_best_payoff(world), self.floor)
+        self.no_choice = self.ceiling == self.floor
         # The time in which she meets one male and spends a standard deviation of quality.
         self.span = world.search_time + 1 + world.quality_sd / world.cost
 
@@ -41,6 +41,15 @@ class Arena:
 
     def setup(self, rule: str, strategy: Mapping[str, Any]) -> Setup:
         return Setup(MateSearch, {**self.values, "rule": rule, **strategy})
+
+
+def _best_payoff(world: SearchWorld) -> float:
+    if world.noise_sd:
+        policy = policy_for(world)
+        return -np.inf if policy.no_choice else policy.reservation
+    # One look tells her everything, so no policy that looks can beat a threshold.
+    best = world.replace(threshold=Threshold(world).best_threshold())
+    return Threshold(best).outcomes()["payoff"]
 
 
 class Trials:

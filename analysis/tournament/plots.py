@@ -27,10 +27,10 @@ def plot_ranking(ranking: pd.DataFrame, optimum: float, ax: Axes | None = None) 
     lowest, words = (LOWEST, "{:z.1%}") if of == "share" else (-np.inf, "{:.5g}")
     for place, row in enumerate(ranking.to_dict("records")):
         value, high = max(row[of], lowest), max(row[f"{of}_high"], lowest)
-        look = {"color": style.colour(row["rule"]), "marker": "o" if value > lowest else "<"}
-        ax.errorbar(value, place, xerr=high - value, markersize=5, zorder=3, **look)
-        gap = {"xytext": (7, 0), "textcoords": "offset points", "va": "center", "fontsize": 8.5}
-        ax.annotate(words.format(row[of]), (high, place), **gap)
+        colour, marker = style.colour(row["rule"]), "o" if value > lowest else "<"
+        ax.errorbar(value, place, xerr=high - value, fmt=marker, color=colour, ms=5, zorder=3)
+        label = words.format(row[of])
+        ax.annotate(label, (high, place), (7, -3), textcoords="offset points", fontsize=8.5)
     exact = ranking[f"{of}_theory"].where(lambda value: value > lowest)
     ax.plot(exact, range(len(exact)), "|", color=style.INK, markersize=14, label="theory")
     names = zip(ranking["rank"], ranking["tied_with"], ranking["rule"], strict=True)
@@ -48,7 +48,7 @@ def plot_ranking(ranking: pd.DataFrame, optimum: float, ax: Axes | None = None) 
         ax.set_title("No choice is best here")
         ax.set_xlabel("Payoff (quality), with 95% interval")
     if exact.notna().any():
-        ax.legend(loc="upper left")
+        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, handletextpad=0)
     return figure
 
 
@@ -78,6 +78,8 @@ def plot_ranks(worlds: pd.DataFrame, home: Mapping[str, Any]) -> Figure:
             below.text(place, 0.5, "no choice is best", transform=at, **upright)
     grid[0, 0].set(ylabel="Rank (ties share one)", ylim=(len(rules) + 0.5, 0.5))
     grid[0, 0].yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    bottom, top = (0, 1) if worlds["no_choice"].all() else grid[1, 0].get_ylim()
+    grid[1, 0].set_ylim(max(bottom, LOWEST - 0.1), min(top, 1.25))
     is_clipped = (worlds["share"] < LOWEST).any()
     grid[1, 0].set_ylabel(SHARE + ("\n(▼ lower still)" if is_clipped else ""))
     grid[1, 0].yaxis.set_major_formatter(PercentFormatter(1))
@@ -119,15 +121,17 @@ def _slices(table: pd.DataFrame, home: Mapping[str, Any]) -> Iterator[tuple[str,
 
 def _label(ax: Axes, name: str, table: pd.DataFrame, home: Mapping[str, Any]) -> None:
     values = sorted(set(table[name]))
-    slanted = {"rotation": 60} if len(values) > 7 else {}
-    ax.set_xticks(range(1, len(values) + 1), [f"{value:.4g}" for value in values], **slanted)
+    slant = 60 if len(values) > 7 else 0
+    ax.set_xticks(range(1, len(values) + 1), [f"{value:.4g}" for value in values], rotation=slant)
     ax.get_xticklabels()[values.index(home[name])].set_fontweight("bold")
     ax.set(xlabel=AXES[name], xlim=(0.55, len(values) + 0.45))
 
 
 def _look(rule: str, rules: Sequence[str]) -> dict[str, Any]:
     marker = _MARKERS[sorted(rules).index(rule) % len(_MARKERS)]
-    return {"color": style.colour(rule), "marker": marker, "markersize": 4.5, "linewidth": 1.1}
+    look = {"color": style.colour(rule), "marker": marker, "markersize": 4.5, "linewidth": 1.1}
+    is_built_in = look["color"] in (*style.PALETTE, style.INK, style.GREY)
+    return look if is_built_in else look | {"linestyle": "--", "markerfacecolor": "white"}
 
 
 def _legend(figure: Figure, ax: Axes) -> None:

@@ -184,7 +184,7 @@ def _remarks(home: Arena, scores: dict[Arena, dict[str, Score]]) -> Iterable[str
             "is no gain to share and the rules are ranked by payoff"
         )
     for rule, score in scores[home].items():
-        yield from (f"{rule}: {note}" for note in score.tuned.notes)
+        yield from (f"{rule}: {note}" for note in score.tuned.notes if not home.no_choice)
         if score.cut_off:
             yield (
                 f"{rule}: {100 * score.cut_off:.2g}% of females were cut off still searching, "

@@ -120,12 +120,12 @@ def _search(trials: Trials, space: _Space, start: Strategy, seed: int, females: 
     """
     rng, size = np.random.default_rng(seed), len(space.spans)
 
-    def best_first(strategies: list[Strategy], count: float) -> Array:
+    def best_first(strategies: list[Strategy], count: float) -> list[int]:
         common, payoffs = int(rng.integers(10**15)), {}
         for each in strategies:
             if (key := tuple(each.values())) not in payoffs:
                 payoffs[key] = _payoff(trials, each, common, int(count))
-        return np.argsort([-payoffs[tuple(each.values())] for each in strategies], kind="stable")
+        return sorted(range(len(strategies)), key=lambda i: -payoffs[tuple(strategies[i].values())])
 
     def ranked(points: Array, count: float) -> Array:
         return points[best_first([start | space.strategy(point) for point in points], count)]

@@ -69,6 +69,12 @@ def test_it_says_where_no_choice_is_best_and_which_rules_cannot_enter(result):
     assert any("noise_sd=0" in note and "abc, optimal" in note for note in result.notes)
 
 
+def test_without_noise_a_threshold_is_the_optimum(result):
+    clear = result.worlds[result.worlds["noise_sd"] == 0].set_index("rule")
+    assert clear["share_theory"]["threshold"] == pytest.approx(1)
+    assert Arena({"noise_sd": 0}).ceiling == pytest.approx(Arena({"noise_sd": 1e-3}).ceiling)
+
+
 def test_intervals_cover_the_truth_as_often_as_they_claim():
     covered = []
     for seed in range(300):
