@@ -146,6 +146,6 @@ def threshold_panels() -> list[Panel]:
             f"slope is {ridge_slope():.2f} (black arrow). Innate knowledge ties v to 1.5 u (orange "
             "arrow), so it moves beliefs across the ridge and changes the threshold (C).",
             plot_costs(curves, beliefs),
-            curves,
+            pd.concat([curves, beliefs[["u", "v", "relative_cost"]]], ignore_index=True),
         ),
     ]

@@ -62,10 +62,10 @@ class Study:
     title: str
     citation: str
     summary: str
-    panels: Sequence[Panel] = ()
+    panels: Sequence[Panel] = field(default=(), repr=False)
     claims: Sequence[Claim] = ()
     corrections: Sequence[tuple[str, str, str]] = ()
-    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     seed: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     premise: str = ""
@@ -102,7 +102,7 @@ class Study:
 class Report:
     """One or more studies, and the `path` of the page that they were written to."""
 
-    studies: Sequence[Study]
+    studies: Sequence[Study] = field(repr=False)
     seed: int | None
     path: Path
 
