@@ -35,7 +35,7 @@ def reference_rows(names: str) -> list[list[str]]:
 def plain_signature(function: object) -> str:
     signature = inspect.signature(function)
     bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-    return str(inspect.Signature(bare))
+    return re.sub(r"<function (\S+) at \w+>", r"\1", str(inspect.Signature(bare)))
 
 
 def table(marked: re.Match[str]) -> str:
