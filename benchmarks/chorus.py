@@ -95,8 +95,3 @@ def measure() -> Iterator[Row]:
     start = time.process_time()
     study(seed=1)
     yield Row("The Phelps, Rand & Ryan study", time.process_time() - start, "s", 40, at_most=True)
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

@@ -1,12 +1,9 @@
 """Exact power and sample sizes, from Python and from the command line."""
 
-import subprocess
-import sys
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from benchmarks.timing import Row, rates
+from benchmarks.timing import Row, in_a_new_process, rates
 from matechoice import chorus, power
 
 DESIGNS = {
@@ -22,12 +19,7 @@ def seconds(job: Callable[[], Any]) -> float:
         job()
         return 1
 
-    return 1 / rates({"job": once}, 3, clock=time.perf_counter)["job"]
-
-
-def command(*words: str) -> None:
-    program = "import sys; from experiments.cli.app import main; sys.exit(main())"
-    subprocess.run([sys.executable, "-c", program, *words], check=True, capture_output=True)
+    return 1 / rates({"job": once}, 3)["job"]
 
 
 def measure() -> Iterator[Row]:
@@ -43,10 +35,5 @@ def measure() -> Iterator[Row]:
         yield Row(f"Sample sizes of all three designs, from {fewest:,} females", took, "s")
     for design in "two-choice", "referent":
         words = "power", "--design", design, "--preferences", "0.2,0", "--females", "500"
-        took = seconds(lambda words=words: command(*words))
+        took = min(in_a_new_process(*words)[0] for _ in range(3))
         yield Row(f"matechoice power at 500 females, {design}", took, "s", 1.5, at_most=True)
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

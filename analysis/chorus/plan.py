@@ -1,6 +1,7 @@
 """A planned comparison of two stimuli: its design, its test and how females should respond."""
 
 import math
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, Self, get_args
 
@@ -76,8 +77,7 @@ class Plan(Parameters):
 
     def contest(self, z_a: float, z_b: float) -> tuple[float, float]:
         """The first's share and the response rate for any two preferences."""
-        trial = *self.together(z_a, z_b), self.shared_noise
-        return math.exp(log_traditional(*trial)[0]), -math.expm1(log_two_callers(*trial)[2])
+        return _contest(*self.together(z_a, z_b), self.shared_noise)
 
     def together(self, z_a: float, z_b: float) -> tuple[float, float]:
         """Two preferences as they act in a two-choice test."""
@@ -87,17 +87,26 @@ class Plan(Parameters):
         """The two preferences, as given or as implied by the share and the response rate."""
         if self.preferences is not None:
             return self.preferences[0], self.preferences[1]
-        from scipy.optimize import brentq
-
-        (share, rate), plain = self.head_to_head(), self.replace(shift=0, gain=1)
-
-        def pair(gap: float) -> tuple[float, float]:
-            low, high = -abs(gap) - 40, abs(gap) + 40
-            level = brentq(lambda z: plain.contest(z + gap, z - gap)[1] - rate, low, high)
-            return level + gap, level - gap
-
-        z_a, z_b = pair(brentq(lambda gap: plain.contest(*pair(gap))[0] - share, -30, 30))
+        z_a, z_b = _implied(*self.head_to_head(), self.shared_noise)
         return z_a / self.gain + self.shift, z_b / self.gain + self.shift
+
+
+def _contest(z_a: float, z_b: float, shared_noise: float) -> tuple[float, float]:
+    share = math.exp(log_traditional(z_a, z_b, shared_noise)[0])
+    return share, -math.expm1(log_two_callers(z_a, z_b, shared_noise)[2])
+
+
+@lru_cache
+def _implied(share: float, rate: float, shared_noise: float) -> tuple[float, float]:
+    """The inverse of `_contest`."""
+    from scipy.optimize import brentq
+
+    def pair(gap: float) -> tuple[float, float]:
+        reach = abs(gap) + 40
+        level = brentq(lambda z: _contest(z + gap, z - gap, shared_noise)[1] - rate, -reach, reach)
+        return level + gap, level - gap
+
+    return pair(brentq(lambda gap: _contest(*pair(gap), shared_noise)[0] - share, -30, 30))
 
 
 def make_plan(

@@ -47,6 +47,8 @@ CAPTIONS = {
     ),
     "figure-5": (
         "Figure 5. The printed counts, and what one scale expects",
+        "20nsf and 40nsf are whines made 20% and 40% foreign, and 20+ch and 40+ch are the same "
+        "with a chuck. "
         "Bars are the paper's real females. Marks are the counts expected when one preference for "
         "each call is fitted to all twelve tests. The paper's model expects too many females to "
         "ignore a lone call, and choices between two that are less clear-cut than they were. A "
@@ -78,6 +80,15 @@ CAPTIONS = {
 }
 
 
+MODEL_NAMES = {
+    "plain": "the paper's model",
+    "shift": "raised threshold with two calls",
+    "gain": "sharper hearing with two calls",
+    "shift+gain": "both of those",
+    "shared": "shared noise",
+}
+
+
 def panel(name: str, draw: Callable[..., Figure], **parts: pd.DataFrame) -> Panel:
     """A figure of these tables, under its title. Its one table tells the source of each row."""
     table = pd.concat(parts, names=["source"]).reset_index("source").reset_index(drop=True)
@@ -100,6 +111,8 @@ def summary(models: pd.DataFrame, studies: int) -> str:
         "third study, which compares 29 pairs of calls, so those cannot be recomputed. In their "
         f"place stand {studies:,} simulated studies of the same design for each kind of female. "
         "They rest on assumed preferences, and are labelled as simulated wherever they appear."
+        "\n\nThe paper was read from a damaged copy without its figures, so some of the "
+        "corrections may be faults of that copy."
     )
 
 
@@ -109,13 +122,13 @@ def tables(
     """The study's further tables, by title, with headings in words."""
     compared = {
         "shift": "rise in threshold",
-        "gain": "gain",
+        "gain": "sharpening",
         "shared_noise": "shared noise",
         "deviance": "deviance",
         "df": "df",
         "p_value": "P of fit",
         "aic": "AIC",
-        "ratio_p": "P against plain",
+        "ratio_p": "P against the paper's",
         "ratio_bootstrap_p": "the same, by bootstrap",
     }
     medians = {
@@ -131,11 +144,11 @@ def tables(
         "feature_rejects": "bonus for the chuck",
     }
     repeats = simulated.set_index(["female", "estimator"])
-    preferences = pd.DataFrame({name: fit.preferences for name, fit in fits.items()}).T
+    preferences = pd.DataFrame({MODEL_NAMES[name]: fit.preferences for name, fit in fits.items()}).T
     recomputed = tests.assign(**{"one-tailed P": tests["log10_p"].map(p_value)})
     return {
         "The printed tests, done again": recomputed.drop(columns="log10_p"),
-        "Models fitted to the printed counts (plain is the paper's)": _headed(models, compared),
+        "Models fitted to the printed counts": _headed(models.rename(MODEL_NAMES), compared),
         "Preferences under each model": preferences.round(2).rename_axis("model").reset_index(),
         "Simulated studies: medians": _headed(repeats, medians),
         "Simulated studies of the paper's model: false alarms of one-sided 5% tests": _headed(

@@ -173,12 +173,14 @@ def judge_study_3(
     yield Claim(
         "Over 29 pairs of calls, the slope between the two tasks has a textbook interval of 1.35 "
         "to 1.80, and the trend in latency has P < 0.001.",
-        "Arithmetic on the printed slope and R², with 29 pairs",
-        f"{low:.2f} to {high:.2f}, and P = {latency_p:.5f}.",
+        "Arithmetic on the printed summaries, allowing for their rounding",
+        f"The printed slope and R² imply an interval of {low:.2f} to {high:.2f}, and the R² of "
+        f"latency implies P = {latency_p:.4f}.",
         by_parts(*fits, latency_p < 0.001),
         "The pairs share their one-choice tests, so such intervals are too narrow.",
     )
     excess = tests.set_index("comparison").loc["more non-responses than expected", "log10_p"]
+    tight = plain["as_steep_and_tight"].max()
     x, y = pairs["one_choice"], pairs["two_choice"]
     yield Claim(
         "Differences in two-choice tests are 1.58 times those in one-choice tests (R² = 0.88), "
@@ -189,7 +191,7 @@ def judge_study_3(
         "untestable",
         f"In simulated studies of the paper's model, {plain['as_steep'].min():.1%} to "
         f"{plain['as_steep'].max():.1%} are as steep, depending on how empty cells are estimated, "
-        f"and at most {plain['as_steep_and_tight'].max():.2%} also have so high an R².",
+        f"and {f'at most {tight:.2%}' if tight else 'none'} also have so high an R².",
     )
     yield Claim(
         "In 24 of 29 two-choice tests, more females fail to respond than one-choice tests predict.",
@@ -215,7 +217,8 @@ def p_value(log10_p: float) -> str:
     """A P value to two figures, however small."""
     if log10_p > -5:
         return f"{10**log10_p:.{1 - math.floor(log10_p)}f}"
-    return f"{10 ** (log10_p % 1):.1f}e{math.floor(log10_p)}"
+    power = str(math.floor(log10_p)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{10 ** (log10_p % 1):.1f} × 10{power}"
 
 
 def _found(log10_p: float) -> bool:

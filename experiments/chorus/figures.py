@@ -94,6 +94,7 @@ def plot_surfaces(agents: pd.DataFrame, exact: pd.DataFrame) -> Figure:
 def plot_powers(found: pd.DataFrame, powers: pd.DataFrame) -> Figure:
     """Figure 3: two designs' power, their difference, and all three at a difference of one SD."""
     figure, ((alone, referent), (gap, line)) = style.panels(2, 2, figsize=(9.4, 7.6))
+    figure.set_layout_engine("constrained", wspace=0.08, hspace=0.04)
     # The test is of whichever call is stronger, so each surface is symmetric.
     both = pd.concat([powers, powers.rename(columns={"a": "b", "b": "a"})])
     first, second = (
@@ -125,7 +126,7 @@ def plot_powers(found: pd.DataFrame, powers: pd.DataFrame) -> Figure:
         style.points(line, dots["b"], dots["simulated"], dots["se"], color=colour)
     line.set(xlabel="Preference for the weaker call (SD)", ylabel="Power", ylim=(0, 1.2))
     line.set_yticks(levels[::2])
-    line.legend(loc="upper right", ncols=3, columnspacing=0.8, handlelength=1, handletextpad=0.4)
+    line.legend(loc="upper right", ncols=3, columnspacing=0.7, handlelength=1, fontsize=8)
     _title(line, "D  Calls that differ by 1 SD")
     return figure
 

@@ -19,7 +19,7 @@ def test_the_printed_p_values_are_one_tailed_and_a_misprint_would_show():
     log_p = tests.set_index("counts")["log10_p"]
     assert 10 ** log_p["6:11 against 0:13"] == pytest.approx(0.020842911877394635)
     assert log_p["2265:359"] == pytest.approx(-336.61994396698714)
-    assert claims.p_value(log_p["2265:359"]) == "2.4e-337"
+    assert claims.p_value(log_p["2265:359"]) == "2.4 × 10⁻³³⁷"
     assert verdicts(claims.judge_tests(tests)) == ["holds", "holds", "holds", "partly"]
     assert set(verdicts(claims.judge_tests(tests.assign(log10_p=-1.0)))) <= {"fails", "partly"}
 
