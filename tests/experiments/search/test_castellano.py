@@ -53,7 +53,7 @@ def test_points_agree_with_theory_in_every_figure(study):
 
 def test_verdicts_turn_when_the_measurements_do(study):
     payoffs = study.panels[3].table.query("panel == 'a'")
-    for bonus, expected in (0.05, "holds"), (0.015, "partly"), (-0.05, "fails"):
+    for bonus, expected in (0.05, "holds"), (0.022, "partly"), (-0.05, "fails"):
         better = payoffs["payoff_theory"] + bonus * payoffs["rule"].str.startswith("obc")
         found = claims._payoffs(payoffs.assign(payoff_theory=better))
         assert verdict(found, "at every cost") == expected
