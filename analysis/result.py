@@ -79,13 +79,14 @@ class Result:
         notes, design = [], self.setup.design
         if share := self.outcomes["unfinished"].value if self.is_complete else 0:
             notes.append(
-                f"{100 * share:.3g}% were cut off unfinished, by max_time or for never deciding, "
-                "and are left out of the means"
+                f"{100 * share:.3g}% were cut off unfinished, by max_time or for never deciding; "
+                "means of the finished leave them out"
             )
         if design.coupled:
             count = self.outcomes["unfinished"].count
             notes.append(
-                f"standard errors come from {count} replicates of the pool"
+                f"standard errors come from {count} replicates of the pool, "
+                "so z has the wide tails of Student's t"
                 if count > 1
                 else "one finite pool gives no standard errors; they need finished replicates"
             )

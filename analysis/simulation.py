@@ -9,7 +9,8 @@ from abm.engine import runner
 from abm.engine.errors import InputError, unknown
 from abm.engine.model import Model
 from abm.engine.outcomes import merge
-from abm.engine.setup import Setup, choose_seed
+from abm.engine.seed import choose_seed
+from abm.engine.setup import Setup
 from analysis.catalogue import ModelClass, model_class
 from analysis.progress import progress_bar
 from analysis.result import Result

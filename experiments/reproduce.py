@@ -57,7 +57,7 @@ def reproduce(
     names = [name for name in SCRIPTS if name in papers or not papers]
     output = Output.for_report(out, names, overwrite)
 
-    from abm.engine.setup import choose_seed
+    from abm.engine.seed import choose_seed
     from experiments.report.study import Report
 
     def say(message: str) -> None:

@@ -56,9 +56,6 @@ class Caller(Animal, InSpace):
         ContinuousSpaceAgent.position.fset(self, place)
         self.x, self.y = place
 
-    def step(self) -> None:
-        """He only calls, which takes no turn."""
-
     def remove(self) -> None:
         """Take him out of the model: nobody hears him again."""
         self.silent_until = math.inf

@@ -19,9 +19,6 @@ class FemaleFly(Animal):
     stage_ends: float  # the time at which it will
     matings: int
 
-    def step(self) -> None:
-        """She takes no turns: the model brings her up to date at each of its steps."""
-
 
 @rule
 def jump(stream: Stream, world: CourtshipWorld) -> float:

@@ -62,8 +62,12 @@ class Animal(mesa.Agent):  # type: ignore[misc]
         return Stream(self._rows["stream"], self._row)
 
     def step(self) -> None:
-        """Follow her rule: to the end of this step or, where animals interact, for one action."""
-        self.model.act(self._row)
+        """Follow her rule to the end of the model's tick.
+
+        Where animals interact, or outside the model's own `step`, she takes one action. A partner,
+        who is only met, does nothing.
+        """
+        self.model.act(self._rows, self._row)
 
     def remove(self) -> None:
         """Take her out of the model. If she was not done, she counts as unfinished."""

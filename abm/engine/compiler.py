@@ -23,6 +23,7 @@ from abm.engine.sources import F, Function, Sources, is_built_in
 
 # Division by zero gives inf, as in NumPy: checking each division would slow every rule.
 INLINE = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+LAYOUT = 0x403  # NumPy's flags for C order, Fortran order and writeable
 
 _machine_code: dict[Hashable, Function] = {}
 _lock = threading.RLock()
@@ -53,10 +54,14 @@ def compiled(function: F) -> F:
 
     It takes numbers and arrays, by position, and is compiled on first use.
     """
+    known: dict[Hashable, Function] = {}  # spares short calls the work of compile_for
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        return compile_for(function, arguments)(*arguments)
+        kinds = tuple(map(_kind, arguments))
+        if kinds not in known:
+            known[kinds] = compile_for(function, arguments)
+        return known[kinds](*arguments)
 
     return cast(F, call)
 
@@ -90,8 +95,7 @@ def _compile(
 
 def _kind(value: Any) -> Hashable:
     if isinstance(value, np.ndarray):
-        flags = value.flags
-        return value.dtype, value.ndim, flags.c_contiguous, flags.f_contiguous, flags.writeable
+        return value.dtype, value.ndim, value.flags.num & LAYOUT
     return tuple(map(_kind, value)) if isinstance(value, tuple) else type(value)
 
 

@@ -8,7 +8,7 @@ import mesa
 import numpy as np
 
 from abm.engine import kernels
-from abm.engine.animal import MOST_ACTIONS, Animal
+from abm.engine.animal import MOST_ACTIONS, Animal, Rows
 from abm.engine.collector import Collector
 from abm.engine.debugging import debuggable
 from abm.engine.design import Design
@@ -17,7 +17,8 @@ from abm.engine.outcomes import Estimate
 from abm.engine.parameters import Parameters
 from abm.engine.population import Population, check_that_it_ends
 from abm.engine.rulebook import Rulebook
-from abm.engine.setup import Setup, choose_seed
+from abm.engine.seed import choose_seed
+from abm.engine.setup import Setup
 from abm.engine.sources import Function
 
 World = TypeVar("World", bound=Parameters)
@@ -66,8 +67,8 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
             )
         if not debug and not self.overridden_step(self.setup):
             check_that_it_ends(self.setup)
-        self.debug, self.ticks, self._until = debug, 0, 0.0
-        self._each = 1 if design.coupled else MOST_ACTIONS
+        self.debug, self.ticks = debug, 0
+        self._until, self._each = design.max_time, 1  # how far an animal's step() takes her
         self.population = population = Population(self.setup, self.seed, replicate)
         rows, others = population.animals, population.partners
         self.animals = [self.setup.kind(self, rows, row) for row in range(len(rows))]
@@ -104,19 +105,18 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         self.ticks += 1
         design = self.setup.design
         self._until = min(self.clock, design.max_time)
+        self._each = 1 if design.coupled else MOST_ACTIONS
         more = self._take_turns() if design.coupled else self._step_those_due()
-        self.running: bool = more and self._until < design.max_time
-        self.population.catch_up(self._until if self.running else None)
+        self._until, self._each = design.max_time, 1
+        self.running: bool = more and self.clock < design.max_time
+        self.population.catch_up(self.clock if self.running else None)
         self._outcomes = self.outcomes  # measured once for all the reporters
         self.datacollector.collect(self)
         self._outcomes = None
 
     def _step_those_due(self) -> bool:
-        rows, due, end = (
-            self.population.animals,
-            np.empty_like(self._waiting),
-            self.setup.design.max_time,
-        )
+        rows, end = self.population.animals, self.setup.design.max_time
+        due = np.empty_like(self._waiting)
         find_due = self.setup.kernel(kernels.find_due, rows, self._waiting, due, 0.0, 0.0)
         waiting, count = find_due(rows, self._waiting, due, self._until, end)
         animals = self.animals
@@ -136,16 +136,18 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
             row = next_turn(rows, queue, lots, until)
         return bool(queue["time"][0] < self.setup.design.max_time)
 
-    def act(self, row: int) -> None:
+    def act(self, rows: Rows, row: int) -> None:
         """Run the rule for one animal. This is what her `step()` does."""
-        if self.debug:
-            return self._act_in_python(self.animals[row])
         group = self.population
+        if rows is not group.animals:
+            return
+        if self.debug:
+            self._act_in_python(self.animals[row])
+            return
         while row == self._advance(
-            group.animals, row, row + 1, group.worlds, group.partners, self._until, self._each
+            rows, row, row + 1, group.worlds, group.partners, self._until, self._each
         ):
             pass
-        return None
 
     @cached_property
     def _advance(self) -> Function:

@@ -7,6 +7,7 @@ squares about the mean. Tallies of blocks merge, so memory does not grow with th
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,7 +47,7 @@ class Mean:
     def labels(self) -> list[tuple[str, str, str]]:
         return [(self.name, self.meaning, self.unit)]
 
-    def measure(self, animals: Rows, partners: Rows, world: Any, tally: Tally) -> None:
+    def measure(self, animals: Rows, partners: Rows, worlds: Rows, tally: Tally) -> None:
         counted = animals[self.among or "done"]
         _sum_up(animals[self.field or self.name], counted, self.among is None, tally)
         if self.negated:
@@ -65,9 +66,12 @@ class Shares:
     def labels(self) -> list[tuple[str, str, str]]:
         return [(name, meaning, SHARE) for name, meaning, _ in self.options]
 
-    def measure(self, animals: Rows, partners: Rows, world: Any, tally: Tally) -> None:
-        values = np.array([value for *_, value in self.options])
-        _count_up(animals[self.field], animals["done"], values, tally)
+    @cached_property
+    def _values(self) -> Rows:
+        return np.array([value for *_, value in self.options])
+
+    def measure(self, animals: Rows, partners: Rows, worlds: Rows, tally: Tally) -> None:
+        _count_up(animals[self.field], animals["done"], self._values, tally)
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,8 @@ class Statistic:
     def labels(self) -> list[tuple[str, str, str]]:
         return [(self.name, self.meaning, self.unit)]
 
-    def measure(self, animals: Rows, partners: Rows, world: Any, tally: Tally) -> None:
-        value = self.compute(animals, partners, world)
+    def measure(self, animals: Rows, partners: Rows, worlds: Rows, tally: Tally) -> None:
+        value = self.compute(animals, partners, worlds.view(np.recarray)[0])
         tally[0] = (0, 0, 0) if math.isnan(value) else (1, value, 0)
 
 

@@ -124,24 +124,24 @@ class Population:
 
 
 def check_that_it_ends(setup: Setup) -> None:
-    """Try a few animals alone, and refuse a setup in which all of them toil on without end."""
+    """Try a few animals alone, and refuse a setup in which they toil on without end."""
     if setup.is_known_to_end:
         return
     few, end = 8, setup.design.max_time
     trial = Population(setup, seed=0, members=range(few))
-    for row in range(few):
-        trial.act_alone(range(row, row + 1), end, MOST_ACTIONS)
-        # A short max_time is the user's own deadline, and costs nothing to run.
-        if trial.animals["done"][row] or trial.animals["actions"][row] < 500:
-            setup.is_known_to_end = True
-            return
-    who = f"none of {few} trial {setup.design.kind.__name__.lower()}s"
-    if trial.animals["actions"].min() == MOST_ACTIONS:
+    trial.act_alone(range(few), end, MOST_ACTIONS)
+    wasted = trial.animals["actions"][~trial.animals["done"]].tolist()
+    # A short max_time is the user's own deadline, and costs little to run.
+    if max(wasted, default=0) < 1_000_000 and (len(wasted) < few or min(wasted) < 500):
+        setup.is_known_to_end = True
+        return
+    who = f"{len(wasted)} of {few} trial {setup.design.kind.__name__.lower()}s were not done"
+    if max(wasted) == MOST_ACTIONS:
         raise InputError(
-            f"this run would not end: {who} was done after {MOST_ACTIONS:,} actions, "
-            "so the rule never decides at these parameters"
+            f"this run would not end: {who} after {MOST_ACTIONS:,} actions, "
+            "so the rule never decides for them"
         )
     raise InputError(
-        f"this run would not end: {who} was done by max_time ({end:,.0f}); "
+        f"this run would not end: {who} by max_time ({end:,.0f}); "
         "make the rule less choosy, or raise max_time"
     )

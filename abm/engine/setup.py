@@ -1,6 +1,5 @@
 """A model with its parameters checked and its rule chosen, ready to run at any seed."""
 
-import secrets
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -23,18 +22,6 @@ if TYPE_CHECKING:
     from abm.engine.model import Model
 
 MOST_IN_A_POOL = 10_000_000  # a finite pool is held whole: about 1 GB for each thread
-
-
-def choose_seed(rng: Any) -> int:
-    """The seed that `rng` means. A fresh one is short enough to survive a spreadsheet."""
-    if rng is None:
-        return secrets.randbelow(10**9)
-    if isinstance(rng, np.random.Generator):
-        return int(rng.integers(10**15))
-    text = str(rng).strip().removesuffix(".0")
-    if not text.isdecimal():
-        raise InputError(f"the seed must be a whole number, at least 0, got {rng}")
-    return int(text)
 
 
 class Setup:
@@ -112,9 +99,9 @@ class Setup:
 
     def tally(self, animals: Rows, partners: Rows, worlds: Rows) -> Tally:
         """Measure every outcome on these animals."""
-        tally, world = self.empty_tally(), worlds.view(np.recarray)[0]
+        tally = self.empty_tally()
         for outcome, row in zip((*self.design.outcomes, UNFINISHED), self._tally_rows, strict=True):
-            outcome.measure(animals, partners, world, tally[row:])
+            outcome.measure(animals, partners, worlds, tally[row:])
         return tally
 
     def empty_tally(self) -> Tally:

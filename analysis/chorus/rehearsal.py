@@ -8,7 +8,7 @@ from scipy.special import bdtrc, ndtri
 
 from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate
-from abm.engine.setup import choose_seed
+from abm.engine.seed import choose_seed
 from analysis.chorus.experiment import MOST_TRIALS, check_trials, tested
 from analysis.chorus.plan import Plan, make_plan
 from analysis.chorus.rejection import Sizes, tail_level

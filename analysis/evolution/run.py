@@ -14,7 +14,8 @@ from abm.engine.errors import InputError, unknown
 from abm.engine.outcomes import Mean
 from abm.engine.population import check_that_it_ends
 from abm.engine.rulebook import Span
-from abm.engine.setup import Setup, choose_seed
+from abm.engine.seed import choose_seed
+from abm.engine.setup import Setup
 from analysis.catalogue import ModelClass, entry, model_class
 from analysis.evolution.generations import generations as breed
 from analysis.evolution.genes import Genes

@@ -11,7 +11,7 @@ import pandas as pd
 
 from abm.engine.errors import InputError
 from abm.engine.runner import Pause, in_order, thread_count
-from abm.engine.setup import choose_seed
+from abm.engine.seed import choose_seed
 from abm.search.policy import Array
 from analysis.portable import fingerprint
 from analysis.prediction import theory_of

@@ -12,7 +12,7 @@ import solara.lab
 from mesa.visualization import SolaraViz
 
 from abm.engine.model import Model
-from abm.engine.setup import choose_seed
+from abm.engine.seed import choose_seed
 from analysis.catalogue import ModelClass, model_class
 from analysis.live import goal
 from experiments.server.components import Component, Downloads, Outcomes, explain, plots

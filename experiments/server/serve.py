@@ -43,7 +43,8 @@ def serve(
         asyncio.get_running_loop()
         raise InputError("a notebook cannot serve; run `matechoice serve` in a terminal")
     with _listen(port) as listener:
-        from abm.engine.setup import Setup, choose_seed
+        from abm.engine.seed import choose_seed
+        from abm.engine.setup import Setup
         from analysis.catalogue import model_class
         from experiments.server.settings import Settings
 

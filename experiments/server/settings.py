@@ -10,7 +10,8 @@ from pydantic.fields import FieldInfo
 from abm.engine.errors import InputError
 from abm.engine.model import Model
 from abm.engine.parameters import about, allowed, limits, options
-from abm.engine.setup import Setup, choose_seed
+from abm.engine.seed import choose_seed
+from abm.engine.setup import Setup
 from analysis.catalogue import ModelClass
 from analysis.description import as_typed
 from experiments.server.page import page_of

@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from abm.engine.errors import InputError
-from abm.engine.setup import choose_seed
+from abm.engine.seed import choose_seed
 from analysis.portable import pack
 from analysis.progress import progress_bar
 from experiments.output import check_writable

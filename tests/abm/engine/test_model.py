@@ -131,3 +131,17 @@ def test_a_fresh_seed_is_kept_and_repeats_the_run():
 def test_too_many_mesa_agents_are_refused_at_once():
     with pytest.raises(InputError, match="at most 2,000,000 agents"):
         MateSearch(females=10**8)
+
+
+@pytest.mark.parametrize("males", [0, 300])
+def test_a_model_that_steps_its_agents_in_mesas_usual_way_runs_to_the_end(males):
+    class Shuffled(MateSearch):
+        def step(self):
+            self.agents.shuffle_do("step")  # the males too, who outnumber the rows of females
+            self.running = not all(female.done for female in self.animals)
+
+    model = finished(Shuffled, females=30, males=males)
+    assert all(female.mated for female in model.animals)
+    assert sum(male.mated for male in model.partners) == (30 if males else 0)
+    if not males:
+        assert model.outcomes == simulate(MateSearch, females=30, rng=1).outcomes

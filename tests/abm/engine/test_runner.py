@@ -10,7 +10,7 @@ from abm.engine import runner
 from abm.engine.kernels import BURST
 from abm.engine.outcomes import Mean, estimate, merge
 from abm.engine.setup import Setup
-from matechoice import InputError, MateSearch, compare, simulate
+from matechoice import InputError, MateSearch, accept, compare, look, search_rule, simulate
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -77,3 +77,13 @@ def test_merged_tallies_give_the_mean_and_standard_error_of_the_whole(blocks, ce
     values = np.concatenate(blocks) + centre
     expected = values.mean(), values.std(ddof=1) / len(values) ** 0.5, len(values)
     assert estimate(*total[0]) == pytest.approx(expected, rel=1e-7, abs=1e-12)
+
+
+def test_a_rule_that_decides_for_only_some_females_is_refused(own_rules):
+    @search_rule("forgets-to-leave")
+    def forgets_to_leave(me, world):
+        if me.male_looks == 0 and look(me, world) > world.threshold:
+            accept(me)
+
+    with pytest.raises(InputError, match=r"[1-7] of 8 trial females .* never decides"):
+        simulate(MateSearch, rule="forgets-to-leave")
