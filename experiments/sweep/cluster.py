@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import pickle
 import uuid
 from collections.abc import Callable, Sequence
@@ -62,7 +63,10 @@ class ClusterPool:
         future.add_done_callback(functools.partial(self._collect, ticket))
 
     def close(self) -> None:
-        with contextlib.suppress(Exception):  # the scheduler may be gone
+        from distributed.utils import silence_logging_cmgr
+
+        # The scheduler may be gone, which dask would report again with a traceback.
+        with contextlib.suppress(Exception), silence_logging_cmgr(logging.CRITICAL):
             if self._borrowed:
                 self._client.unsubscribe_topic(self._topic)
                 self._client.cancel(list(self._futures.values()))

@@ -16,6 +16,7 @@ from analysis import style
 Labels = Mapping[str, Sequence[str]]  # the meaning and unit of each parameter and outcome
 
 MARKERS = "os^DvPX*"  # so that a series on top of another does not hide it
+MOST_SHAPES = 2500  # beyond that, a PDF holds an image of them
 MOST_BARS = 60  # in a line; beyond that, intervals are a band
 
 
@@ -130,7 +131,7 @@ def plot_maps(
                 continue
             grid = rows.pivot_table(column, y, x, dropna=False).iloc[::-1]
             sns.heatmap(
-                grid, ax=ax, **look, rasterized=True, xticklabels=False, yticklabels=False,
+                grid, ax=ax, **look, rasterized=grid.size > MOST_SHAPES, xticklabels=False, yticklabels=False,
                 cbar_kws={"label": _label(outcome, labels)},
             )  # fmt: skip
             for axis, values in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
@@ -155,7 +156,7 @@ def plot_clouds(
         "s": 12,
         "linewidth": 0,
         "alpha": 0.7 if len(table) < 3000 else 0.35,
-        "rasterized": True,
+        "rasterized": len(table) > 2 * MOST_SHAPES,
     }
     for ax, (outcome, x) in zip(axes, cells, strict=True):
         rows = table[table["outcome"] == outcome]
