@@ -38,7 +38,7 @@ def test_memory_does_not_grow_with_the_population():
 @pytest.mark.parametrize("males", [0, 100])
 @pytest.mark.parametrize("build", [MateSearch, lambda **given: simulate(MateSearch, **given)])
 def test_a_search_that_cannot_end_is_refused(build, males):
-    with pytest.raises(InputError, match="would not end.*max_time"):
+    with pytest.raises(InputError, match=r"would not end.*max_time"):
         build(females=10**6, males=males, threshold=70)
 
 
