@@ -12,7 +12,7 @@ from scipy.special import chdtrc
 
 from analysis.estimation.comparison import Bootstrap, bootstrap, comparison_table, variants
 from analysis.estimation.counts import ABSENT, Counts, Integers
-from analysis.estimation.design import Design, lay_out
+from analysis.estimation.design import Design, UnidentifiableError, lay_out
 from analysis.estimation.joint import JointFit
 from analysis.estimation.scoring import Z_95
 from analysis.fitting.individuals import Uncertainty, two_sided, uncertainty
@@ -21,6 +21,7 @@ from analysis.fitting.pooling import Pooled
 LEVEL = 0.05
 FEWEST_TRIALS = 5  # in the median test, for the deviance to be anywhere near χ²
 PROFILED_PAIRS = 15
+WILDEST_GAIN = 20
 
 
 class Goodness(NamedTuple):
@@ -37,7 +38,16 @@ class Goodness(NamedTuple):
 def finite_fit(design: Design, method: str) -> JointFit:
     """The fit by `method`, or by the Jeffreys penalty where maximum likelihood is infinite."""
     fit = JointFit(design, method)
-    return JointFit(design, "jeffreys") if method == "ml" and fit.one_sided.any() else fit
+    if method == "ml" and fit.one_sided.any():
+        fit = JointFit(design, "jeffreys")
+    # The penalty cannot hold back a gain, since a higher gain is more information.
+    if design.model != "plain" and not 1 / WILDEST_GAIN < fit.extras.get("gain", 1) < WILDEST_GAIN:
+        raise UnidentifiableError(
+            f"the gain runs away to {fit.extras['gain']:.3g}, so these trials cannot measure it; "
+            "choose a model without one",
+            ("gain",),
+        )
+    return fit
 
 
 @dataclass(frozen=True)

@@ -83,6 +83,12 @@ def test_the_model_that_made_the_counts_is_named_and_recovered():
     assert "The shift model fits best" in said(result)
 
 
+def test_a_gain_that_runs_away_is_refused():
+    trials = table(("a", "", 10, 0, 10), ("b", "", 10, 0, 10), ("a", "b", 20, 0, 0))
+    with pytest.raises(InputError, match="gain runs away"):
+        fit(trials, model="gain")
+
+
 def test_a_bootstrap_reports_the_seed_that_repeats_it():
     trials = table(("a", "b", 14, 6, None), ("b", "c", 12, 8, None), ("c", "a", 9, 11, None))
     first = fit(trials, bootstrap=200)
