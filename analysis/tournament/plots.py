@@ -15,6 +15,7 @@ from analysis import style
 AXES = {"cost": "Cost of time (quality per look)", "noise_sd": "Noise in one look (SD, quality)"}
 SHARE = "Share of the optimal gain"
 LOWEST = -0.6  # a worse share would squeeze the others together, so is drawn at the edge
+_CLEAR = {"facecolor": "white", "linewidth": 0, "pad": 1}
 _MARKERS = "osDPX^h*p"
 
 
@@ -30,7 +31,9 @@ def plot_ranking(ranking: pd.DataFrame, optimum: float, ax: Axes | None = None) 
         colour, marker = style.colour(row["rule"]), "o" if value > lowest else "<"
         ax.errorbar(value, place, xerr=high - value, fmt=marker, color=colour, ms=5, zorder=3)
         label = words.format(row[of])
-        ax.annotate(label, (high, place), (7, -3), textcoords="offset points", fontsize=8.5)
+        ax.annotate(
+            label, (high, place), (7, -3), textcoords="offset points", size=8.5, bbox=_CLEAR
+        )
     exact = ranking[f"{of}_theory"].where(lambda value: value > lowest)
     ax.plot(exact, range(len(exact)), "|", color=style.INK, markersize=14, label="theory")
     names = zip(ranking["rank"], ranking["tied_with"], ranking["rule"], strict=True)

@@ -159,9 +159,13 @@ def test_plain_python_is_held_to_the_same_checks(mistake):
     assert re.fullmatch(AT_THE_MARKED_LINE, str(caught.value))
 
 
-def test_a_rule_that_never_decides_is_refused():
+def test_a_rule_that_never_decides_about_some_males_is_refused():
+    def never_rejects(me, world):
+        if me.male_looks == 0 and look(me, world) > world.threshold:
+            accept(me)
+
     with pytest.raises(InputError, match="never decides"):
-        run(lambda me, world: None)
+        run(never_rejects)
 
 
 def test_an_index_cannot_reach_another_animals_memory():
