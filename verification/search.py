@@ -38,7 +38,7 @@ def some_world(
     return world | ({"sample_size": rng.integers(1, 30)} if rule == "best-of-n" else {})
 
 
-def run(seed: Any, actions: float, **world: Any) -> Result:
+def run_for(seed: Any, actions: float, **world: Any) -> Result:
     """As many females as take about this many actions."""
     expected = theory(MateSearch, **world).values
     each = expected["males_met"] + expected["looks"] * (world.get("process") != "diffusion")
@@ -49,7 +49,7 @@ def run(seed: Any, actions: float, **world: Any) -> Result:
 def draw(number: int, rng: np.random.Generator) -> Result:
     rule, process = RULES[number % len(RULES)]
     noise, lean = 10 ** rng.uniform(-1.5, 1.5), rng.uniform(-0.95, 0.97)
-    return run(rng, 1e7, **some_world(rule, process, noise, lean, rng))
+    return run_for(rng, 1e7, **some_world(rule, process, noise, lean, rng))
 
 
 def distributions(result: Result) -> Scores:
