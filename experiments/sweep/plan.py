@@ -44,6 +44,7 @@ class Plan:
         self.varied += self.design.sampled
         self._measured: dict[str, tuple[str, str]] = {}
         self._used: set[str] = set()
+        self._applicable: dict[int, list[str]] = {}
         self._kinds: dict[Any, int] = {}
         self._digests: list[str | None] = []
         self._visit(progress)
@@ -63,10 +64,18 @@ class Plan:
     def job(self, threads: int = 1) -> Job:
         return Job(Portable(self.model), self.seed, self.parameters, self._columns, threads)
 
+    def values(self, row: int) -> dict[str, Any]:
+        """A row of the design, less what its rule ignores."""
+        values, book = self.design[row], self.model.rulebook
+        rule = id(book and book.choose(values))
+        if rule not in self._applicable:  # slow to work out, and the same for all of a rule's rows
+            self._applicable[rule] = list(self.model.applicable(values))
+        return {name: values[name] for name in self._applicable[rule]}
+
     def point(self, number: int, replicates: range | list[int]) -> Point:
         """The point whose key is `keys[number]`."""
         row = int(self._rows[number])
-        values, kind = self.model.applicable(self.design[row]), int(self._kind_of_row[row])
+        values, kind = self.values(row), int(self._kind_of_row[row])
         return Point(int(self.keys[number]), values, self._digests[kind], replicates)
 
     def points(self, done: NDArray[np.bool_]) -> Iterator[Point]:
@@ -107,7 +116,7 @@ class Plan:
         self.key_of_row, animals = np.empty(size, np.int64), np.empty(size)
         self._kind_of_row = np.empty(size, np.int32)
         for row in range(size):
-            setup = self._setup(self.design[row])
+            setup = self._setup(row)
             self.key_of_row[row] = point_key(parameters := setup.parameters)
             self._kind_of_row[row] = self._kind(setup)
             animals[row] = setup.design.count * setup.design.pools
@@ -134,10 +143,11 @@ class Plan:
                 "none; to repeat each point, set replicates above the first [table]"
             )
 
-    def _setup(self, values: Mapping[str, Any]) -> Setup:
+    def _setup(self, row: int) -> Setup:
         try:
-            return Setup(self.model, self.model.applicable(values))
+            return Setup(self.model, self.values(row))
         except InputError as error:
+            values = self.design[row]
             place = " ".join(f"{name}={as_typed(values[name])}" for name in self.varied)
             raise InputError(f"{error} (at {place})" if place else str(error)) from None
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from abm.engine.setup import Setup
 from experiments.sweep.columns import cell
 from experiments.sweep.plan import Plan
 
@@ -29,7 +30,7 @@ def sensitivity(plan: Plan, summary: pd.DataFrame) -> pd.DataFrame:
         if keys[0] in seen:  # this cell differs from an earlier one only in what its rule ignores
             continue
         seen.add(keys[0])
-        values = plan.job().model.setup(plan.model.applicable(plan.design[start])).parameters
+        values = Setup(plan.model, plan.values(start)).parameters
         for outcome, rows in outcomes.items():
             found = rows.reindex(keys)
             if found["mean"].isna().all():

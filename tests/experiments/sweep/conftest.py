@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import pytest
 
-from analysis import catalogue
 from experiments.sweep import run
 from experiments.sweep.batch import run_batch
 from matechoice import load_plugin
@@ -91,10 +90,9 @@ class Coins(NamedTuple):
 
 
 @pytest.fixture
-def coins(tmp_path):
+def coins(tmp_path, own_rules):
     heads = {"from": 0.02, "to": 1, "steps": 50}
     file = {"model": "coins", "seed": 3, "replicates": 6, "grid": {"heads": heads}}
     model = Coins(f"FOLDER = {str(tmp_path)!r}\n{COINS}", tmp_path, file)
     model.load()
-    yield model
-    del catalogue._entries["coins"]
+    return model
