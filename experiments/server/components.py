@@ -105,7 +105,9 @@ def Downloads(model: Model[Any]) -> None:
     with solara.Div(classes=["mc-downloads"]):
         solara.Text("Repeat this run", classes=["mc-title"], style="font-weight: 600")
         # A span for each word, so that no line breaks at a hyphen.
-        words = [solara.Text(word) for word in re.findall(r"\S+\s*", record.run_line(model))]
+        words = [
+            solara.Text(word) for word in re.findall(r"(?:--\w+ )?\S+\s*", record.run_line(model))
+        ]
         solara.v.Html(tag="pre", children=words, class_="mc-command",
                       style_="white-space: pre-wrap; user-select: all")  # fmt: skip
         with solara.Row(gap="6px", style="flex-wrap: wrap; background: none"):

@@ -98,7 +98,14 @@ def Dashboard(
 
 
 def _Problem(message: str) -> None:
-    solara.v.Alert(children=[message], type="error", dense=True, text=True, class_="mc-problem")
+    solara.v.Alert(
+        children=[message],
+        type="error",
+        color="#C62828",
+        dense=True,
+        text=True,
+        class_="mc-problem",
+    )
 
 
 @solara.component

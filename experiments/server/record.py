@@ -68,7 +68,7 @@ def outcome_rows(model: Model[Any]) -> tuple[list[dict[str, str]], list[str]]:
             "name": name,
             "meaning": "{} ({})".format(*model.setup.labels[name]).removesuffix(" ()"),
             "agents": _number(outcomes[name].value),
-            "SE": _number(outcomes[name].se, ".2g"),
+            "SE": _number(round(outcomes[name].se, 14), ".2g"),
             "theory": f"({_number(expected.yardstick[name])})"
             if name in expected.yardstick and name not in expected.values
             else _number(expected.values.get(name, math.nan)),

@@ -50,8 +50,8 @@ class Walk(Model):
     """Walkers on a road."""
     name, world_class = "walk", Road
 
-    def __init__(self, rng=None, **parameters):
-        super().__init__(rng, **parameters)
+    def __init__(self, rng=None, **kwargs):
+        super().__init__(rng, **kwargs)
         weakref.finalize(self, pathlib.Path(f"freed-{self.seed}").touch)
 
     @staticmethod
@@ -122,7 +122,8 @@ def page(visitor):
 
 
 def visit(page, model):
-    page.get_by_role("button", name=model, exact=True).click()
+    if f"run {model}" not in page.locator(".mc-command").text_content(timeout=90_000):
+        page.get_by_role("button", name=model, exact=True).click()
     expect(page.locator(".mc-command")).to_contain_text(f"run {model}")
 
 
