@@ -1,6 +1,6 @@
-"""A sweep of a minute, start-up and report included: against Mesa, one worker and dask.
+"""A sweep of about a minute, start-up and report included: against Mesa, one worker and dask.
 
-It takes about four minutes.
+It takes about five minutes.
 """
 
 from collections.abc import Iterator
@@ -9,15 +9,12 @@ from distributed import LocalCluster
 
 from benchmarks.sweep import BOUNDS, batch_run, our_sweep
 from benchmarks.timing import Row
-from matechoice import estimate_sweep
 
 FEMALES = 20_000
 
 
-def measure(seconds: float = 60) -> Iterator[Row]:
-    trial = {"model": "search", "fixed": {"females": FEMALES, "threshold": 12, "bound": 5.85}}
-    each = len(BOUNDS) * estimate_sweep(trial, workers=1).seconds
-    replicates = round(2 * seconds / each)
+def measure(replicates: int = 2000) -> Iterator[Row]:
+    our_sweep(1, 1, "--no-report")  # fills the cache of compiled code
     two = our_sweep(FEMALES, replicates, "--workers", "2").seconds
     yield Row(f"{replicates * len(BOUNDS):,} runs of {FEMALES:,} females, two workers", two, "s")
     # In full, batch_run would take hours. Its time is that of one replicate, less its start-up.

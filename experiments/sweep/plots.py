@@ -131,8 +131,8 @@ def plot_maps(
                 continue
             grid = rows.pivot_table(column, y, x, dropna=False).iloc[::-1]
             sns.heatmap(
-                grid, ax=ax, **look, rasterized=grid.size > MOST_SHAPES, xticklabels=False, yticklabels=False,
-                cbar_kws={"label": _label(outcome, labels)},
+                grid, ax=ax, **look, xticklabels=False, yticklabels=False,
+                rasterized=grid.size > MOST_SHAPES, cbar_kws={"label": _label(outcome, labels)},
             )  # fmt: skip
             for axis, values in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
                 places = np.arange(0, len(values), math.ceil(len(values) / 6))
