@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -95,7 +96,7 @@ def columns(kind: type[Animal]) -> dict[str, Column]:
 
 
 @functools.lru_cache(maxsize=256)
-def newborn(kind: type[Animal]) -> Rows:
+def _newborn(kind: type[Animal]) -> Rows:
     """One row of this kind of animal, with every field at its initial value."""
     fields = sorted(columns(kind).values(), key=lambda column: -column.initial.itemsize)
     layout = [(field.name, field.initial.dtype, field.initial.shape) for field in fields]
@@ -105,4 +106,5 @@ def newborn(kind: type[Animal]) -> Rows:
     return row
 
 
+newborn: Callable[[type[Animal]], Rows] = _newborn  # mypy takes no agent class for hashable
 _declare_columns(Animal)

@@ -93,7 +93,7 @@ def _compile(
         raise explain(error, sources, arguments) from None
 
 
-def _kind(value: Any) -> Hashable:
+def _kind(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num & LAYOUT
     return tuple(map(_kind, value)) if isinstance(value, tuple) else type(value)

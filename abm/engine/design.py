@@ -35,8 +35,8 @@ class Design:
 
     An action advances `me.clock` by the time it takes. Animals who are `coupled` affect each other
     through their partners: they act in the order of their clocks, and standard errors come from
-    `replicates`. Otherwise each lives alone, and may write to `world` and to her partners only as
-    scratch paper. One Mesa step is `tick` units of time. A `note` is shown beside the outcomes.
+    `replicates`. Otherwise each lives alone, and may write to her partners only as scratch paper.
+    One Mesa step is `tick` units of time. A `note` is shown beside the outcomes.
     """
 
     kind: type[Animal]

@@ -26,7 +26,7 @@ class Estimate(NamedTuple):
 
     value: float
     se: float
-    count: int
+    count: int  # type: ignore[assignment]  # hides a method of tuples that has no use here
 
 
 @dataclass(frozen=True)

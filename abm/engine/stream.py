@@ -38,7 +38,7 @@ def _ziggurat() -> tuple[NDArray[uint64], NDArray[np.float64], NDArray[np.float6
 CORE, WIDTH, HEIGHT = _ziggurat()
 
 
-def stream_key(seed: int, replicate: int, group: int) -> NDArray[uint64]:
+def stream_key(seed: int, replicate: int, group: int) -> NDArray[Any]:
     """The three words from which a group's streams start."""
     return np.random.SeedSequence(seed, spawn_key=(replicate, group)).generate_state(3, uint64)
 
