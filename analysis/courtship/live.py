@@ -46,7 +46,7 @@ def _densities(model: Courtship) -> pd.DataFrame:
 def draw_attractiveness(model: Courtship, ax: Axes) -> None:
     """The attractiveness of the pool's females over its densities; in an endless pool, these."""
     densities = _densities(model)
-    plots.plot_attractiveness(densities, _females(model) if model.partners else None, ax)
+    plots.plot_attractiveness(densities, _females(model) if model.partners else None, ax=ax)
     ax.set_ylim(0, 1.6 * densities[["refusing", "accepting"]].to_numpy().max())
 
 
@@ -62,7 +62,7 @@ def draw_thresholds(model: Courtship, ax: Axes) -> None:
     """The thresholds of the first few males so far."""
     lives, world = _lives(model), whole_run(model).world
     past = lives[lives["age"] <= max(model.clock - world.birth, 0)]
-    plots.plot_thresholds(past, _best(model), world.strategy, ax)
+    plots.plot_thresholds(past, _best(model), ax=ax, strategy=world.strategy)
     top = max(_best(model), lives["threshold"].quantile(0.998), 0.01)
     ax.set(xlim=(0, max(lives["age"].max(), world.search_time)), ylim=(0, 1.35 * top))
 
@@ -86,7 +86,7 @@ def draw_matings(model: Courtship, ax: Axes) -> None:
     shares["se"] = np.sqrt(shares["simulated"] * (1 - shares["simulated"]) / len(matings))
     table = _whole_lives(model).join(shares, how="outer")
     label = "theory" if strategy == "fixed" else goal(model).yardstick_name
-    plots.plot_matings(table.assign(matings=table.index), strategy, label, ax)
+    plots.plot_matings(table.assign(matings=table.index), ax=ax, strategy=strategy, label=label)
 
 
 @once

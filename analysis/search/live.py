@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from abm.search.model import MateSearch
 from analysis import style
 from analysis.live import View, goal, once, plot_running, running_mean, whole_run
-from analysis.search import observed, plots
+from analysis.search import plots, tables
 from analysis.search.theory import ACCUMULATORS
 
 FEMALES_DRAWN = 2000
@@ -102,14 +102,14 @@ def _paths(model: MateSearch) -> tuple[pd.DataFrame, int, float]:
 
 def draw_acceptance(model: MateSearch, ax: Axes) -> None:
     """The males decided on so far."""
-    table = observed.response_table(whole_run(model).world, encounters_so_far(model))
+    table = tables.response_table(whole_run(model).world, encounters_so_far(model))
     plots.plot_acceptance(table, ax, model.parameters["rule"])
     middle, sd = model.parameters["mean_quality"], model.parameters["quality_sd"]
     ax.set_xlim(middle - 3 * sd, middle + 3 * sd)
 
 
 def encounters_so_far(model: MateSearch) -> pd.DataFrame:
-    """`observed.encounters`, as far as each female has come."""
+    """`tables.encounters`, as far as each female has come."""
     (met, number), females = _encounters(model), model.population.animals
     decided = females["males_met"] - (females["assessing"] & ~females["accepted"])
     return met[number < decided[met.index.to_numpy()]]
@@ -118,7 +118,7 @@ def encounters_so_far(model: MateSearch) -> pd.DataFrame:
 @once
 def _encounters(model: MateSearch) -> tuple[pd.DataFrame, np.ndarray]:
     """Every encounter, and how many its female had before it."""
-    met = observed.encounters(whole_run(model), actions=3 * _ACTIONS_REPLAYED)
+    met = tables.encounters(whole_run(model), actions=3 * _ACTIONS_REPLAYED)
     return met, met.groupby(level=0).cumcount().to_numpy()
 
 
@@ -138,7 +138,7 @@ def draw_payoff(model: MateSearch, ax: Axes) -> None:
 def draw_mates(model: MateSearch, ax: Axes) -> None:
     """The quality of the mates so far."""
     mates = model.population.animals["mate_quality"]
-    table = observed.mate_quality_table(whole_run(model).world, mates)
+    table = tables.mate_quality_table(whole_run(model).world, mates)
     plots.plot_mate_quality(table, ax, model.parameters["rule"])
 
 
@@ -146,7 +146,7 @@ def draw_mating_order(model: MateSearch, ax: Axes) -> None:
     """The quality of the mates so far, in a finite pool."""
     females = model.population.animals
     pool = pd.DataFrame({name: females[name] for name in ("mated", "clock", "mate_quality")})
-    table = observed.mating_order_table(whole_run(model).world, [pool])
+    table = tables.mating_order_table(whole_run(model).world, [pool])
     plots.plot_mating_order(table, ax, model.parameters["rule"])
     ax.set_xlim(0, 1.02 * min(len(females), model.parameters["males"]))
 

@@ -29,11 +29,11 @@ def run_line(model: Model[Any]) -> str:
     words += ["--seed", str(model.seed)]
     if model.overridden_step(setup):
         words += ["--engine", "mesa"]
-    own = [part for part in (setup.model, setup.rule and setup.rule.function) if part]
-    if modules := {part.__module__ for part in own if not is_built_in(part)}:
-        loaded = [name for name in list(sys.modules) if name.startswith(PREFIX)]
-        for name in loaded or sorted(modules):
-            words += ["--plugin", getattr(sys.modules.get(name), "__file__", "YOUR_FILE.py")]
+    code = setup.model.design, setup.model.step, setup.kind.step, *setup.stand_ins.values()
+    if scripts := {part.__code__.co_filename for part in code if not is_built_in(part)}:
+        loaded = [m.__file__ for name, m in list(sys.modules.items()) if name.startswith(PREFIX)]
+        for file in loaded or sorted(scripts):
+            words += ["--plugin", str(file)]
     return shlex.join(["matechoice", "run", model.name, *words])
 
 

@@ -21,7 +21,7 @@ from analysis.catalogue import BUILT_IN, model_class
 from analysis.chorus import live as chorus
 from analysis.courtship import live as courtship
 from analysis.search import live as search
-from analysis.search import observed
+from analysis.search import tables
 from experiments.server import record
 from experiments.server.canvas import Canvas, steady
 from experiments.server.page import page_of
@@ -116,7 +116,7 @@ def test_encounters_are_those_decided_so_far_and_end_as_the_reports_own():
         assert len(search.encounters_so_far(model)) == decided
     result = simulate(MateSearch, rng=2, **model.parameters)
     pd.testing.assert_frame_equal(
-        search.encounters_so_far(stepped(model)), observed.encounters(result)
+        search.encounters_so_far(stepped(model)), tables.encounters(result)
     )
 
 
