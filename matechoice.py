@@ -21,12 +21,12 @@ if TYPE_CHECKING:
     from abm.chorus.parameters import ChorusWorld as ChorusWorld
     from abm.courtship.agents import MaleFly as MaleFly
     from abm.courtship.agents import learning_rule as learning_rule
+    from abm.courtship.beliefs import Learner as Learner
+    from abm.courtship.beliefs import LearnerWorld as LearnerWorld
+    from abm.courtship.beliefs import update_beliefs as update_beliefs
     from abm.courtship.cycle import FemaleFly as FemaleFly
     from abm.courtship.model import Courtship as Courtship
     from abm.courtship.parameters import CourtshipWorld as CourtshipWorld
-    from abm.courtship.rules import Learner as Learner
-    from abm.courtship.rules import LearnerWorld as LearnerWorld
-    from abm.courtship.rules import update_beliefs as update_beliefs
     from abm.engine.animal import Animal as Animal
     from abm.engine.design import Design as Design
     from abm.engine.design import Partners as Partners
@@ -52,12 +52,12 @@ if TYPE_CHECKING:
     from analysis import style as style
     from analysis.catalogue import register_model as register_model
     from analysis.chorus import api as chorus  # noqa: F401
-    from analysis.chorus.power import power as power
-    from analysis.chorus.power import sample_size as sample_size
     from analysis.courtship import api as courtship  # noqa: F401
     from analysis.description import describe as describe
     from analysis.evolution.run import evolve as evolve
     from analysis.fitting.fit import fit as fit
+    from analysis.planning.power import power as power
+    from analysis.planning.power import sample_size as sample_size
     from analysis.plugins import load_plugin as load_plugin
     from analysis.prediction import optimize as optimize
     from analysis.prediction import theory as theory

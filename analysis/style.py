@@ -13,26 +13,29 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 from numpy.typing import ArrayLike, NDArray
 
-__all__ = ["GREY", "INK", "PALETTE", "axes", "colour", "panels", "points", "text"]
+__all__ = [
+    "BLUE", "GREEN", "GREY", "INK", "ORANGE", "PALETTE", "PURPLE", "SKY", "VERMILION",
+    "axes", "colour", "panels", "points", "text",
+]  # fmt: skip
 
 INK, GREY = "#222222", "#8C8C8C"
 # Okabe and Ito's colours, which stay apart under colour blindness, less their faint yellow.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
-_BLUE, _VERMILION, _GREEN, _ORANGE, _PURPLE, _SKY = PALETTE
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = PALETTE
 _NAMED = {
-    "abc": _BLUE,
-    "obc": _VERMILION,
-    "obc_plugin": _ORANGE,
-    "obc_mixed": _PURPLE,
+    "abc": BLUE,
+    "obc": VERMILION,
+    "obc_plugin": ORANGE,
+    "obc_mixed": PURPLE,
     "optimal": INK,
     "random": GREY,
-    "threshold": _GREEN,
-    "best-of-n": _SKY,
+    "threshold": GREEN,
+    "best-of-n": SKY,
     "fixed": GREY,
-    "linear": _BLUE,
-    "quadratic": _ORANGE,
-    "cubic": _GREEN,
-    "bayes": _PURPLE,
+    "linear": BLUE,
+    "quadratic": ORANGE,
+    "cubic": GREEN,
+    "bayes": PURPLE,
 }
 # From Paul Tol's muted scheme, so that a user's rule never looks like a built-in one.
 _SPARE = ("#332288", "#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677", "#663333")

@@ -111,6 +111,7 @@ def choose(me: Frog, him: Caller) -> None:
 
 @rule
 def arrive(me: Frog, world: ChorusWorld) -> None:
+    """Come to a random place on the pond, at a random time of night."""
     # Drawn in a trial too, so that the same seed gives her the same noise with or without a pond.
     me.x, me.y = world.pond_size * me.stream.uniform(), world.pond_size * me.stream.uniform()
     me.clock = me.stream.uniform() * (world.night_length if world.pond_size else 0.0)
@@ -135,16 +136,19 @@ def visit_pond(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
 
 @rule
 def call_as_drawn(him: Caller, world: ChorusWorld) -> None:
+    """Settle on the pond, with a preference drawn from a normal distribution."""
     take_place(him, world)
     him.preference = world.mean_preference + world.preference_sd * him.stream.normal()
 
 
 @rule
 def call_as_listed(him: Caller, world: ChorusWorld) -> None:
+    """Settle on the pond, with the preference listed for him."""
     take_place(him, world)
     him.preference = world.preferences[him.index]  # type: ignore[index]
 
 
 @rule
 def take_place(him: Caller, world: ChorusWorld) -> None:
+    """Sit at a random place."""
     him.x, him.y = world.pond_size * him.stream.uniform(), world.pond_size * him.stream.uniform()

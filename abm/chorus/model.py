@@ -34,6 +34,7 @@ TRADITIONAL = Mean(
 
 
 def matings(index: int, frogs: Rows, callers: Rows, world: Any) -> float:
+    """The matings of one caller."""
     return float(callers["matings"][index])
 
 

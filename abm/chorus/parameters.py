@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, model_validator
 from abm.engine.errors import InputError
 from abm.engine.parameters import Count, Parameters, derived, parameter
 
-MAX_CALLERS = 10_000
+MOST_CALLERS = 10_000
 HUGE = 1e6  # with noise_sd at least 1/HUGE, the noise in a response survives rounding
 
 
@@ -23,8 +23,8 @@ def numbers(name: str, given: Any, largest: float = HUGE) -> tuple[float, ...]:
     wanted = f"{name} must be numbers separated by commas, such as 1,0.5"
     if not items:
         raise InputError(f"{wanted}; got an empty list")
-    if len(items) > MAX_CALLERS:
-        raise InputError(f"{name} can list at most {MAX_CALLERS:,} callers, got {len(items):,}")
+    if len(items) > MOST_CALLERS:
+        raise InputError(f"{name} can list at most {MOST_CALLERS:,} callers, got {len(items):,}")
     values = []
     for item in items:
         try:
@@ -49,7 +49,7 @@ class ChorusWorld(Parameters):
 
     females: Count = parameter(20, "number of females", ge=1, le=10**10, usual=(10, 2000))
     callers: Count = parameter(
-        0, "number of callers whose preferences are drawn; 0 takes the list", ge=0, le=MAX_CALLERS,
+        0, "number of callers whose preferences are drawn; 0 takes the list", ge=0, le=MOST_CALLERS,
         usual=(0, 50),
     )  # fmt: skip
     preferences: Preferences = parameter(

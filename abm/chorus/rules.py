@@ -15,7 +15,7 @@ def strongest(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
         listen(me, world, callers)
         leader, lead = front_runner(callers)
         if callers[leader].total <= me.looks * world.threshold and not world.forced:
-            return
+            return  # on average even the best is below her threshold, so she leaves
         if (me.looks == world.looks and world.settles) or lead >= world.margin:
             choose(me, callers[leader])
             return

@@ -35,6 +35,7 @@ learning_rule = Rulebook("strategy", learn, always=["initial_threshold"])
 
 @rule
 def emerge(me: MaleFly, world: CourtshipWorld) -> None:
+    """Begin life with the initial threshold."""
     me.threshold = world.initial_threshold
     age(me, world)
 
@@ -52,11 +53,11 @@ def roam(me: MaleFly, world: CourtshipWorld, females: Sequence[FemaleFly]) -> No
 @rule
 def compete(me: MaleFly, world: CourtshipWorld, females: Sequence[FemaleFly]) -> None:
     """One encounter in a finite pool, where a mating can leave rivals one female fewer."""
-    counts = me.clock > world.last_start - world.lifetime  # it ends after the burn-in
+    is_counted = me.clock > world.last_start - world.lifetime  # it ends after the burn-in
     her = females[me.stream.integer(len(females))]
     develop(her, world, me.clock)
     meet(me, world, her.attractiveness, her.accepting)
-    if counts:
+    if is_counted:
         me.accepting_met += her.accepting
         her.matings += me.mated
         take_stock(me, world)

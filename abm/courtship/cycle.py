@@ -79,6 +79,7 @@ def develop(her: FemaleFly, world: CourtshipWorld, time: float) -> None:
 
 @rule
 def start_cycle(her: FemaleFly, world: CourtshipWorld, time: float) -> None:
+    """Drop to a low attractiveness, and begin to refuse."""
     her.accepting = False
     her.attractiveness = her.stage_low = jump(her.stream, world)
     her.stage_high = her.stage_low + refusing_rise(her.stream, world)
@@ -87,6 +88,7 @@ def start_cycle(her: FemaleFly, world: CourtshipWorld, time: float) -> None:
 
 @rule
 def pace(her: FemaleFly, world: CourtshipWorld) -> float:
+    """The minutes that she takes to gain a unit of attractiveness in her present stage."""
     return world.accepting_pace if her.accepting else world.refusing_pace
 
 

@@ -14,6 +14,7 @@ from abm.engine.outcomes import SHARE, Mean, Statistic
 
 
 def prevalence_met(males: Rows, females: Rows, world: CourtshipWorld) -> float:
+    """The share of encounters in which the female would have accepted."""
     encounters = males["encounters"].sum()
     return float(males["accepting_met"].sum() / encounters) if encounters else math.nan
 

@@ -2,10 +2,7 @@
 
 from analysis.chorus.choice import choice_probabilities, log_choice_probabilities
 from analysis.chorus.experiment import simulate_experiment
-from analysis.chorus.plan import Plan
-from analysis.chorus.plots import plot_choices, plot_latency, plot_matings, plot_pond, plot_power
-from analysis.chorus.power import SampleSize, compare_designs, power, power_curves, sample_size
-from analysis.chorus.rehearsal import simulate_power
+from analysis.chorus.plots import plot_choices, plot_latency, plot_matings, plot_pond
 from analysis.chorus.tables import caller_table, latency_table
 from analysis.chorus.tasks import compare_tasks, task_differences, task_statistics
 from analysis.estimation.comparison import bootstrap, compare_models, likelihood_ratio
@@ -24,6 +21,10 @@ from analysis.estimation.single import (
     two_choice,
     two_choice_interval,
 )
+from analysis.planning.plan import Plan
+from analysis.planning.plots import plot_power
+from analysis.planning.power import SampleSize, compare_designs, power, power_curves, sample_size
+from analysis.planning.rehearsal import simulate_power
 
 __all__ = [
     "JointFit",

@@ -14,7 +14,8 @@ from scipy.special import log_ndtr, logsumexp, ndtr, roots_legendre
 
 from abm.chorus.parameters import numbers
 from abm.engine.errors import InputError
-from analysis.estimation.probability import Floats, log_density
+from analysis.arrays import Floats
+from analysis.estimation.probability import log_density
 
 _CELLS = 2**20  # of the table of nodes by callers, held at once
 _REACH = 50  # a caller whose integrand peaks further below the leader's has P < exp(-2000)

@@ -7,15 +7,15 @@ import numpy as np
 
 from abm.chorus.parameters import ChorusWorld
 from abm.engine.animal import Rows
+from analysis.arrays import Floats
 from analysis.chorus.choice import choice_table
-from analysis.chorus.selection import expected_selection
+from analysis.chorus.sexual_selection import expected_selection
 from analysis.chorus.trial import is_static, named, standardised, trial_values
-from analysis.estimation.probability import Floats
 from analysis.theory import NoTheoryError, Theory
 
 # Pairs of a place and a caller, each of which takes 1 to 2 µs.
-_USUAL_PAIRS, _MOST_PAIRS = 1_000_000, 5_000_000
-_MOST_NIGHTS = 200
+_USUAL_PAIRS, MOST_PAIRS = 1_000_000, 5_000_000
+MOST_NIGHTS = 200
 _GRID = 128
 
 
@@ -41,8 +41,8 @@ def pond_theory(world: ChorusWorld, callers: Rows, frogs_of: Callable[[int], Row
     if not is_static(world):
         raise NoTheoryError("a female who waits for a lead has no theory where distance costs")
     visits, preferences = world.females * world.replicates, callers["preference"]
-    affordable = max(_USUAL_PAIRS, min(_GRID**2 * len(callers), _MOST_PAIRS)) // len(callers)
-    if visits <= affordable and world.replicates <= _MOST_NIGHTS:
+    affordable = max(_USUAL_PAIRS, min(_GRID**2 * len(callers), MOST_PAIRS)) // len(callers)
+    if visits <= affordable and world.replicates <= MOST_NIGHTS:
         frogs = map(frogs_of, range(world.replicates))
         nights, note = [_chances(world, callers, each["x"], each["y"]) for each in frogs], ""
     else:

@@ -10,12 +10,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analysis.arrays import Floats
 from analysis.chorus.choice import gauss_panels
-from analysis.estimation.probability import Floats, log_density, log_forced, log_two_callers
+from analysis.estimation.probability import log_density, log_forced, log_two_callers
 from analysis.theory import NoTheoryError
 
-_MAX_CELLS = 8e6  # of one transition table
-_MAX_WORK = 2e9  # cells times looks: a few seconds
+MOST_CELLS = 8e6  # of one transition table
+MOST_WORK = 2e9  # cells times looks: a few seconds
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class _Walk:
         half_sd = self.sum_sd / math.sqrt(2)
         low, high = -widest - 8 * half_sd, 2 * highest + 8 * half_sd
         cells = 2 * leads * max(1 if forced else leaders * (high - low) / (0.7 * half_sd), leads)
-        if cells > _MAX_CELLS or cells * looks > _MAX_WORK:
+        if cells > MOST_CELLS or cells * looks > MOST_WORK:
             raise NoTheoryError("she may listen for too long to compute her choices exactly")
 
         lead, lead_weights = gauss_panels(np.array([-widest, 0, widest]), leads)

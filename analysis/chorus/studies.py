@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from scipy.special import bdtrc, stdtr
 
 from abm.engine.errors import InputError, unknown
-from analysis.estimation.counts import Counts, Integers
-from analysis.estimation.probability import Floats
+from analysis.arrays import Floats, Integers
+from analysis.estimation.counts import Counts
 from analysis.estimation.single import one_choice, two_choice
 
 _SUBSETS = 20_000  # beyond this many, the permutation test samples them

@@ -1,4 +1,4 @@
-"""A run of the chorus as tables."""
+"""The tables behind the figures of a chorus run."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from analysis.chorus.trial import is_static, listening
 from analysis.result import Result
 from analysis.simulation import result_of
 
-SAMPLE = 200_000  # females, enough for a smooth distribution
+MOST_FEMALES = 200_000  # simulated again for a table: enough for a smooth distribution
 
 
 def caller_table(run: Result | Model[Any]) -> pd.DataFrame:
@@ -25,7 +25,7 @@ def caller_table(run: Result | Model[Any]) -> pd.DataFrame:
 
 def latency_table(result: Result) -> pd.DataFrame:
     """The share of females who took each number of looks, beside theory where there is any."""
-    world, looks = result.world, result.agents(SAMPLE)["looks"]
+    world, looks = result.world, result.agents(MOST_FEMALES)["looks"]
     shares = np.bincount(looks, minlength=2) / len(looks)
     exact = pd.Series(dtype=float)
     if "latency" in result.theory.values and not is_static(world) and world.chorus_size == 2:

@@ -17,7 +17,7 @@ from analysis.chorus.studies import Studies
 from analysis.estimation.comparison import Bootstrap, check_draws
 from analysis.estimation.joint import joint_fit
 
-_MOST_CELLS = 20_000_000  # tests times draws
+MOST_CELLS = 20_000_000  # tests times draws
 _CALIBRATED = {
     "origin_slope": "slope_p",
     "excess_no_response": "excess_p",
@@ -73,8 +73,8 @@ def compare_tasks(
     studies = Studies.of(counts)
     if len(studies.cells) > 1:
         raise InputError("compare_tasks takes one study at a time")
-    if draws * len(counts) > _MOST_CELLS:
-        raise InputError(f"{len(counts):,} tests allow {_MOST_CELLS // len(counts):,} draws")
+    if draws * len(counts) > MOST_CELLS:
+        raise InputError(f"{len(counts):,} tests allow {MOST_CELLS // len(counts):,} draws")
     observed = studies.statistics(limit, featured, seed).iloc[0]
     chances = np.nan_to_num(joint_fit(counts).chances)
     trials, rng = studies.tests.trials.astype(int), np.random.default_rng(seed)

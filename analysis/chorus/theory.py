@@ -6,8 +6,8 @@ import numpy as np
 
 from abm.chorus.parameters import ChorusWorld
 from abm.engine.population import Population
+from analysis.arrays import Floats
 from analysis.chorus.trial import trial_values
-from analysis.estimation.probability import Floats
 from analysis.theory import NoTheoryError, Theory
 
 if TYPE_CHECKING:

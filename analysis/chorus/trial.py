@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import expit
 
 from abm.chorus.parameters import ChorusWorld
+from analysis.arrays import Floats
 from analysis.chorus.choice import log_choice_probabilities
 from analysis.chorus.sequential import Listening, two_caller_listening
-from analysis.estimation.probability import Floats
 from analysis.theory import NoTheoryError
 
-_MOST_RIVALS = 200  # for one look with a margin, where each caller needs an integral of his own
+MOST_RIVALS = 200  # for one look with a margin, where each caller needs an integral of his own
 
 
 def standardised(world: ChorusWorld, preferences: Floats) -> Floats:
@@ -35,7 +35,7 @@ def trial_values(world: ChorusWorld, preferences: Floats) -> dict[str, float]:
         heard = listening(world, preferences)
         latencies = {"latency": heard.latency, "choice_latency": heard.choice_latency}
         return named(world, heard.probabilities) | latencies
-    if world.looks == 1 and len(z) <= _MOST_RIVALS:
+    if world.looks == 1 and len(z) <= MOST_RIVALS:
         # To lead by the margin is to beat rivals who are stronger by it.
         raised = z + world.margin / world.noise_sd * (1 - np.eye(len(z)))
         logs = [

@@ -1,8 +1,15 @@
-"""The theory, tables and figures of courtship, as `matechoice.courtship`."""
+"""What users see as `matechoice.courtship`: theory, tables and plots.
 
+Functions of theory take a world, made by `courtship.world(...)` or found in `result.world`.
+"""
+
+from typing import Any, cast
+
+from abm.courtship.model import Courtship
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import bayes_threshold, taylor_coefficients
 from abm.courtship.population import cross_section
+from abm.engine.setup import Setup
 from analysis.courtship.competition import best_reply, equilibrium_threshold, mean_field
 from analysis.courtship.cues import limit_pool, undisturbed_pool
 from analysis.courtship.general import Expansion, cue_pool, expand_threshold, threshold_for_cues
@@ -27,7 +34,6 @@ from analysis.courtship.theory import optimal_threshold
 
 __all__ = [
     "STAGE_COLOURS",
-    "CourtshipWorld",
     "Encounters",
     "Expansion",
     "bayes_threshold",
@@ -54,4 +60,10 @@ __all__ = [
     "taylor_coefficients",
     "threshold_for_cues",
     "undisturbed_pool",
+    "world",
 ]
+
+
+def world(**parameters: Any) -> CourtshipWorld:
+    """The parameters of courtship, checked as `simulate` checks them."""
+    return cast(CourtshipWorld, Setup(Courtship, parameters).world)

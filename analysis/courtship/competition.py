@@ -18,7 +18,8 @@ from scipy.special import exprel
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.population import cross_section
 from abm.engine.errors import InputError
-from analysis.courtship.cues import Array, Cue, Pool, undisturbed_pool
+from analysis.arrays import Floats
+from analysis.courtship.cues import Cue, Pool, undisturbed_pool
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.threshold import best_threshold, marginal_gain
 
@@ -110,7 +111,7 @@ def _depleted(world: CourtshipWorld, threshold: float, meeting_rate: float) -> P
     passed = above.antiderivative()
     original = undisturbed.accepting
 
-    def mass(z: ArrayLike) -> Array:
+    def mass(z: ArrayLike) -> Floats:
         unwanted = original.tail(np.minimum(z, threshold)) - original.tail(threshold)
         return np.asarray(unwanted + np.maximum(passed(1) - passed(np.clip(z, threshold, 1)), 0))
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import ACCEPTING_MEAN, REFUSING_MEAN
 from abm.courtship.population import cross_section
+from analysis.arrays import Floats
 
 if TYPE_CHECKING:
     from scipy.interpolate import PPoly
 
-Array: TypeAlias = NDArray[np.float64]
-Curve: TypeAlias = Callable[[Any], Array]
+Curve: TypeAlias = Callable[[Any], Floats]
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Cue:
 
     density: Curve
     tail: Curve  # the share at or above a threshold
-    landmarks: Array  # values close enough together to show every turn of the density
+    landmarks: Floats  # values close enough together to show every turn of the density
 
 
 @dataclass(frozen=True)
@@ -35,21 +35,21 @@ class Pool:
     accepting: Cue
     prevalence: float
 
-    def refusals(self, threshold: ArrayLike) -> Array:
+    def refusals(self, threshold: ArrayLike) -> Floats:
         """G_U, the chance that an encounter ends in a courtship refused."""
         return (1 - self.prevalence) * self.refusing.tail(threshold)
 
-    def matings(self, threshold: ArrayLike) -> Array:
+    def matings(self, threshold: ArrayLike) -> Floats:
         """G_V, the chance that an encounter ends in a mating."""
         return self.prevalence * self.accepting.tail(threshold)
 
-    def acceptance(self, threshold: ArrayLike) -> Array:
+    def acceptance(self, threshold: ArrayLike) -> Floats:
         """P(V | x ≥ z), the chance that a courted female accepts (eq. 5)."""
         matings = self.matings(threshold)
         with np.errstate(invalid="ignore"):
             return matings / (matings + self.refusals(threshold))
 
-    def relative_cost(self, threshold: ArrayLike, cost_ratio: float) -> Array:
+    def relative_cost(self, threshold: ArrayLike, cost_ratio: float) -> Floats:
         """C_rel (eq. 9): the time spent searching and courting for each mating, in searches."""
         with np.errstate(divide="ignore", over="ignore"):
             wasted = (1 + cost_ratio * self.refusals(threshold)) / self.matings(threshold)

@@ -1,11 +1,12 @@
-"""Registers the courtship model."""
+"""Courtship in the catalogue of models."""
 
 from typing import TYPE_CHECKING
 
 from abm.courtship.model import Courtship
 from analysis.catalogue import register_model
+from analysis.courtship.optimum import optimize
 from analysis.courtship.selection import selection
-from analysis.courtship.theory import optimize, theory
+from analysis.courtship.theory import theory
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def plot(result: "Result") -> "Figure":
-    from analysis.courtship.overview import plot_result
+    from analysis.courtship.overview import plot_result  # matplotlib is slow to import
 
     return plot_result(result)
 

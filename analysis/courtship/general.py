@@ -14,7 +14,8 @@ from scipy.special import expit
 from abm.courtship.series import Series, expand_root
 from abm.engine.errors import InputError, unknown
 from abm.engine.parameters import Parameters, parameter
-from analysis.courtship.cues import Array, Cue, Pool
+from analysis.arrays import Floats
+from analysis.courtship.cues import Cue, Pool
 from analysis.courtship.threshold import best_threshold
 from analysis.theory import NoTheoryError
 
@@ -36,9 +37,9 @@ class Expansion:
     """
 
     means: tuple[float, float]
-    coefficients: Array
+    coefficients: Floats
 
-    def __call__(self, u: ArrayLike, v: ArrayLike, order: int | None = None) -> Array:
+    def __call__(self, u: ArrayLike, v: ArrayLike, order: int | None = None) -> Floats:
         """The approximate threshold at these means, from the terms up to `order`."""
         h, j = np.indices(self.coefficients.shape)
         kept = self.coefficients if order is None else self.coefficients * (h + j <= order)

@@ -13,7 +13,8 @@ from fractions import Fraction
 import numpy as np
 
 from abm.courtship.parameters import CourtshipWorld
-from analysis.courtship.cues import Array, Pool, undisturbed_pool
+from analysis.arrays import Floats
+from analysis.courtship.cues import Pool, undisturbed_pool
 from analysis.theory import NoTheoryError
 
 MOST_TERMS = 2_000_000
@@ -63,7 +64,7 @@ class Encounters:
         mean, square = self.mean_duration, float(np.dot(self.chances, np.square(self.durations)))
         return (last_start // grid + 0.5) * grid / mean + square / (2 * mean**2)
 
-    def mating_distribution(self, last_start: float) -> Array:
+    def mating_distribution(self, last_start: float) -> Floats:
         """The chances of 0, 1, 2, ... matings from the encounters that begin by `last_start`."""
         _, refused, accepted = self.chances
         if last_start < 0 or accepted == 0:
@@ -71,7 +72,7 @@ class Encounters:
         more_than = self._courtships(last_start).sum(axis=0) * accepted / (refused + accepted)
         return np.maximum(-np.diff(more_than, prepend=1, append=0), 0)
 
-    def _courtships(self, last_start: float) -> Array:
+    def _courtships(self, last_start: float) -> Floats:
         """[n, k]: the chance that courtship n + 1 begins in time, after exactly k matings."""
         from scipy.special import betainc, gammaln, xlog1py, xlogy
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from analysis import style
 from analysis.courtship.tables import cross_section_of
 
-STAGE_COLOURS = {"refusing": style.PALETTE[1], "accepting": style.PALETTE[2]}
+STAGE_COLOURS = {"refusing": style.VERMILION, "accepting": style.GREEN}
 ACCEPTING_ARC = 1 / 6  # of the circle; to scale it would be too thin to see
 
 

@@ -1,7 +1,8 @@
 """Selection on courting males, and the threshold that it should find."""
 
 from abm.courtship.parameters import CourtshipWorld
-from analysis.courtship.theory import competing, fixed_outcomes, optimize
+from analysis.courtship.optimum import optimize
+from analysis.courtship.theory import competing, fixed_outcomes
 from analysis.evolution.selection import Selection
 
 

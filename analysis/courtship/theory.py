@@ -1,10 +1,13 @@
-"""What theory expects of a courtship run, and the best fixed threshold."""
+"""What theory expects of a courtship run, and the best fixed threshold.
+
+The theory of competition is imported only where males compete, as SciPy is slow to load.
+"""
 
 from abm.courtship.parameters import CourtshipWorld
 from analysis.courtship.cues import Pool, undisturbed_pool
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.threshold import undisturbed_optimum
-from analysis.theory import NoTheoryError, Optimum, Theory
+from analysis.theory import NoTheoryError, Theory
 
 
 def competing(world: CourtshipWorld) -> bool:
@@ -18,11 +21,10 @@ def theory(world: CourtshipWorld) -> Theory:
     yardstick, _ = fixed_outcomes(world, best)
     name = "equilibrium fixed threshold" if competing(world) else "best fixed threshold"
     values: dict[str, float] = {}
+    settling = min(world.accepting_pace, world.cycle_time)
     if world.strategy != "fixed":
         note = "A learner's outcomes have no formula."
-    elif competing(world) and world.burn_in < (
-        settling := min(world.accepting_pace, world.cycle_time)
-    ):
+    elif competing(world) and world.burn_in < settling:
         note = f"Theory is for a settled pool, which needs a burn_in of at least {settling:.4g}."
     else:
         values, note = fixed_outcomes(world, world.initial_threshold)
@@ -33,27 +35,6 @@ def theory(world: CourtshipWorld) -> Theory:
         yardstick=yardstick,
         yardstick_name=name,
     )
-
-
-def optimize(world: CourtshipWorld) -> Optimum:
-    """The fixed threshold with the highest long-run mating rate.
-
-    Where males compete, it is the threshold that is the best reply to itself.
-    """
-    best = optimal_threshold(world)
-    outcomes, note = fixed_outcomes(world, best)
-    if competing(world):
-        from analysis.courtship.competition import best_reply
-
-        reply = best_reply(world, best)
-        if abs(reply - best) < 1e-4:
-            note += " Males compete, so this is the best reply to rivals who keep it too."
-        else:
-            note += (
-                f" Selection leads here, but a lone male at {reply:.4g} then does better still, "
-                "so no single threshold is stable."
-            )
-    return Optimum({"strategy": "fixed", "initial_threshold": best}, outcomes, note)
 
 
 def optimal_threshold(world: CourtshipWorld) -> float:

@@ -5,10 +5,11 @@ from numpy.typing import ArrayLike
 
 from abm.courtship import policy
 from abm.courtship.parameters import CourtshipWorld
-from analysis.courtship.cues import Array, Pool, undisturbed_pool
+from analysis.arrays import Floats
+from analysis.courtship.cues import Pool, undisturbed_pool
 
 
-def marginal_gain(pool: Pool, threshold: ArrayLike, cost_ratio: float) -> Array:
+def marginal_gain(pool: Pool, threshold: ArrayLike, cost_ratio: float) -> Floats:
     """Eq. 10: positive where a higher threshold would raise the mating rate, zero at the best."""
     refusals_saved = (1 - pool.prevalence) * pool.refusing.density(threshold)
     time_saved = cost_ratio * refusals_saved * pool.accepting.tail(threshold)

@@ -1,5 +1,6 @@
 """Generations of life, selection and mutation in a population of constant size."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,9 +13,8 @@ from abm.engine.outcomes import Mean
 from abm.engine.population import Population
 from abm.engine.runner import Pause, Task, in_order
 from abm.engine.setup import Setup
+from analysis.arrays import Floats
 from analysis.evolution.genes import Genes
-
-Array = NDArray[np.float64]
 
 PATIENCE = 50  # times the usual number of actions, after which a mutant is given up on
 REACH = 5.0  # SDs below the median; a ruinous mutant must not flatten selection among the rest
@@ -24,19 +24,19 @@ REACH = 5.0  # SDs below the median; a ruinous mutant must not flatten selection
 class Generation:
     """Each trait's mean and its 10th and 90th percentiles in the parents, and the mean payoff."""
 
-    means: Array
-    lows: Array
-    highs: Array
+    means: Floats
+    lows: Floats
+    highs: Floats
     payoff: float
 
 
-def viable(payoffs: Array) -> NDArray[np.bool_]:
+def viable(payoffs: Floats) -> NDArray[np.bool_]:
     """Who finished, with a payoff that is not hopelessly far below the usual."""
     low, middle, high = np.nanpercentile(payoffs, [16, 50, 84])
     return np.asarray(payoffs >= middle - REACH * ((high - low) / 2 or np.inf))
 
 
-def fitness(payoffs: Array, breeds: NDArray[np.bool_]) -> Array:
+def fitness(payoffs: Floats, breeds: NDArray[np.bool_]) -> Floats:
     """Expected offspring: linear in payoff, from none for the poorest of those who breed.
 
     A curve, such as rank, would favour or punish risk, and settle away from what pays best.
@@ -46,7 +46,7 @@ def fitness(payoffs: Array, breeds: NDArray[np.bool_]) -> Array:
     return np.asarray(weights * len(weights) / weights.sum())
 
 
-def choose_parents(expected: Array, rng: np.random.Generator) -> NDArray[np.intp]:
+def choose_parents(expected: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
     """Give each animal her expected offspring, rounded up or down at random (Baker 1987)."""
     marks = (rng.random() + np.arange(len(expected))) * (1 - 1e-12)
     return rng.permutation(np.searchsorted(np.cumsum(expected), marks, side="right"))
@@ -56,10 +56,10 @@ def generations(
     setup: Setup, genes: Genes, payoff: Mean, lives: int, rate: float, seed: int, threads: int
 ) -> Iterator[Generation]:
     """Evolve `genes` without end. Each life is a replicate of the model, with fresh streams."""
-    rng, most_actions, lived = np.random.default_rng(seed), MOST_ACTIONS, 0
+    rng, most_actions = np.random.default_rng(seed), MOST_ACTIONS
 
-    def life(replicate: int) -> Task[tuple[Array, float]]:
-        def live(pause: Pause) -> tuple[Array, float]:
+    def life(replicate: int) -> Task[tuple[Floats, float]]:
+        def live(pause: Pause) -> tuple[Floats, float]:
             population = Population(setup, seed, replicate, worlds=genes.worlds.copy())
             population.live(pause, most_actions)
             rows = population.animals
@@ -69,8 +69,8 @@ def generations(
 
         return live
 
-    while True:
-        tasks = map(life, range(lived, lived := lived + lives))
+    for first in itertools.count(0, lives):
+        tasks = map(life, range(first, first + lives))
         each, actions = zip(*in_order(tasks, min(threads, lives)), strict=True)
         payoffs = np.mean(each, axis=0)
         if np.isnan(payoffs).all():

@@ -9,6 +9,7 @@ from abm.engine.errors import InputError
 from abm.engine.rulebook import Span
 from abm.engine.setup import Setup
 from abm.engine.world import world_record
+from analysis.arrays import Floats
 
 # A mutation's size, as a share of the trait's scale, is even on a log scale between these. Large
 # ones cross the plateaus of payoff on which small ones stall, and small ones finish the climb.
@@ -25,7 +26,7 @@ class Genes:
         self.values = np.tile(ancestral, (setup.design.count, 1))
         self.worlds = np.repeat(setup.record, setup.design.count)
 
-    def strategy(self, values: NDArray[np.float64]) -> dict[str, float]:
+    def strategy(self, values: Floats) -> dict[str, float]:
         """Trait values as parameters, kept within their limits."""
         spans = self._traits.items()
         return {

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def plot_trajectory(
-    history: pd.DataFrame, name: str, ax: Axes | None = None, colour: str = style.PALETTE[0]
+    history: pd.DataFrame, name: str, ax: Axes | None = None, colour: str = style.BLUE
 ) -> Figure:
     """The population's mean of one column of a history, and for a trait its middle 80%."""
     figure, ax = style.axes(ax)

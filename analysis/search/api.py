@@ -1,4 +1,4 @@
-"""Mate search beyond its mean outcomes: curves, distributions, the best policy and plots.
+"""What users see as `matechoice.search`: theory, tables and plots.
 
 Functions of theory take a world, made by `search.world(...)` or found in `result.world`.
 """
@@ -17,15 +17,6 @@ from analysis.search.curves import (
     posterior_log_odds,
     response_curve,
 )
-from analysis.search.observed import (
-    decision_time_table,
-    encounters,
-    mate_quality_table,
-    mating_order_table,
-    response_table,
-    unmated_table,
-)
-from analysis.search.optimal import policy_for as best_policy
 from analysis.search.optimum import highest_cost
 from analysis.search.plots import (
     plot_acceptance,
@@ -35,6 +26,15 @@ from analysis.search.plots import (
     plot_mate_quality,
     plot_mating_order,
     plot_unmated,
+)
+from analysis.search.policy import policy_for as best_policy
+from analysis.search.tables import (
+    decision_time_table,
+    encounters,
+    mate_quality_table,
+    mating_order_table,
+    response_table,
+    unmated_table,
 )
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.search.quadrature import FULL_REACH, USUAL_REACH, Integral, integrate
 from analysis.theory import NoTheoryError
 
@@ -34,11 +34,11 @@ class Assessment(ABC):
         self.world = world
 
     @abstractmethod
-    def response(self, excess: Array) -> Array:
+    def response(self, excess: Floats) -> Floats:
         """Two rows: Φ, the chance that each male is accepted, and Ψ, his mean inspection time."""
 
     @abstractmethod
-    def decided(self, excess: Array, times: Array) -> Array:
+    def decided(self, excess: Floats, times: Floats) -> Floats:
         """The chance of a decision by each time, indexed (accepted or rejected, time, male)."""
 
     def landmarks(self) -> list[tuple[float, float]]:
@@ -60,10 +60,10 @@ class Assessment(ABC):
         excess = self.world.quality_sd * self.responses.total(power=1)[0] / acceptance
         return Meeting(float(acceptance), float(inspection), float(excess))
 
-    def decided_overall(self, times: Array) -> Array:
+    def decided_overall(self, times: Floats) -> Floats:
         """As `decided`, for a male drawn from the population."""
 
-        def rows(u: Array) -> Array:
+        def rows(u: Floats) -> Floats:
             return self.decided(self.world.quality_sd * u, times).reshape(-1, len(u))
 
         return integrate(rows, self._marks(), floor=1.0).total().reshape(2, -1)
@@ -90,7 +90,7 @@ def never_accepts() -> NoTheoryError:
     return NoTheoryError(f"the search cannot end: she accepts under {RAREST:g} of males")
 
 
-def by_time(decisions: Array, times: Array) -> Array:
+def by_time(decisions: Floats, times: Floats) -> Floats:
     """Accumulate the chances of deciding at look 1, 2, ... (axis 1) up to each time."""
     running = np.cumsum(np.insert(decisions, 0, 0.0, axis=1), axis=1)
     return running[:, np.minimum(times, decisions.shape[1]).astype(int)]

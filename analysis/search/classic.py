@@ -11,12 +11,13 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import log_ndtr, ndtr
 
+from abm.engine.parameters import limits
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.search.assessment import RAREST, Assessment, Meeting, never_accepts
 from analysis.search.quadrature import normal_density
 
-MOST_COMPARED = 10_000  # the limit of sample_size
+MOST_COMPARED = limits(SearchWorld.model_fields["sample_size"])["le"]
 
 # The trapezoid rule converges geometrically for smooth functions under a normal density.
 _SCORES, _SPACING = np.linspace(-10, 10, 401, retstep=True)
@@ -35,12 +36,12 @@ class _FixedLooks(Assessment):
         self.fee = world.cost * (world.search_time + self.looks)  # for each male met
 
     @abstractmethod
-    def acceptance(self, excess: Array) -> Array: ...
+    def acceptance(self, excess: Floats) -> Floats: ...
 
-    def response(self, excess: Array) -> Array:
+    def response(self, excess: Floats) -> Floats:
         return np.array([self.acceptance(excess), np.full_like(excess, self.looks)])
 
-    def decided(self, excess: Array, times: Array) -> Array:
+    def decided(self, excess: Floats, times: Floats) -> Floats:
         chance = self.acceptance(excess)
         return np.array([np.outer(times >= self.looks, way) for way in (chance, 1 - chance)])
 
@@ -50,7 +51,7 @@ class NoChoice(_FixedLooks):
 
     looks = 0
 
-    def acceptance(self, excess: Array) -> Array:
+    def acceptance(self, excess: Floats) -> Floats:
         return np.ones_like(excess)
 
     def meeting(self) -> Meeting:
@@ -60,7 +61,7 @@ class NoChoice(_FixedLooks):
 class Threshold(_FixedLooks):
     """She accepts the first male whose one look reaches the threshold."""
 
-    def acceptance(self, excess: Array) -> Array:
+    def acceptance(self, excess: Floats) -> Floats:
         ((threshold, noise_sd),) = self.landmarks()
         lead = excess - threshold
         return np.asarray(ndtr(lead / noise_sd) if noise_sd else lead >= 0, dtype=float)
@@ -82,7 +83,7 @@ class Threshold(_FixedLooks):
 class BestOfN(_FixedLooks):
     """She looks once at each of n males. To be accepted is to have the best look of them."""
 
-    def acceptance(self, excess: Array) -> Array:
+    def acceptance(self, excess: Floats) -> Floats:
         scores = (excess[:, None] + self.world.noise_sd * _SCORES) / self.look_sd
         return np.asarray(np.exp((self.world.sample_size - 1) * log_ndtr(scores)) @ _CHANCES)
 
@@ -112,7 +113,7 @@ def reservation_score(fee: float) -> float:
     return everyone if surplus(everyone) <= 0 else float(brentq(surplus, everyone, nobody))
 
 
-def _mean_of_best(sizes: Array) -> Array:
+def _mean_of_best(sizes: Floats) -> Floats:
     """The mean of the largest of n standard normal variables."""
     beats_rest = np.exp(np.outer(sizes - 1, log_ndtr(_SCORES)))
     return np.where(sizes > 1, sizes * (beats_rest @ (_SCORES * _CHANCES)), 0.0)

@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from abm.search.policy import Array
+from analysis.arrays import Floats
 
 _STEP = 1e-3  # of the differences that give slope and curvature
 _LOWEST = 1e-300
 
 
 def climb(
-    height: Callable[[Array], float], start: Array, flat: float = 1e-6, enough: float = math.inf
-) -> Array:
+    height: Callable[[Floats], float], start: Floats, flat: float = 1e-6, enough: float = math.inf
+) -> Floats:
     """Newton's method in a trust region, until the slope is `flat` or the height is `enough`.
 
     It climbs the logarithm, so that a low hill is measured as finely as a high one, and the height
@@ -29,13 +29,13 @@ def climb(
     def known(*point: float) -> float:
         return -math.log(max(height(np.array(point)), _LOWEST))
 
-    def depth(point: Array) -> float:
+    def depth(point: Floats) -> float:
         return known(*point)
 
-    def slope(point: Array) -> Array:
+    def slope(point: Floats) -> Floats:
         return np.array([(depth(point + s) - depth(point - s)) / (2 * _STEP) for s in steps])
 
-    def curvature(point: Array) -> Array:
+    def curvature(point: Floats) -> Floats:
         here = depth(point)
         if here > depth(best):  # SciPy asks even at a point that it is about to reject
             return np.eye(len(point))

@@ -10,7 +10,7 @@ from scipy.special import ndtr
 
 from abm.engine.errors import InputError
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.search.evidence import evidence, log_odds
 from analysis.search.quadrature import normal_density
 from analysis.search.theory import ACCUMULATORS, assess
@@ -104,13 +104,13 @@ def posterior_log_odds(world: SearchWorld, looks: int, mean_impression: float) -
     return float(log_odds((mean - world.threshold) / variance**0.5))
 
 
-def _qualities(world: SearchWorld, given: ArrayLike | None, shift: float = 0.0) -> Array:
+def _qualities(world: SearchWorld, given: ArrayLike | None, shift: float = 0.0) -> Floats:
     if given is None:
         return world.mean_quality + shift + world.quality_sd * np.linspace(-3.5, 3.5, 281)
     return _numbers("qualities", given)
 
 
-def _numbers(name: str, given: ArrayLike) -> Array:
+def _numbers(name: str, given: ArrayLike) -> Floats:
     values = np.ravel(np.asarray(given, dtype=float))
     if not (values.size and np.isfinite(values).all()):
         raise InputError(f"{name} must be one or more finite numbers")

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from scipy.special import exprel, log_ndtr
 
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.search.assessment import Assessment
 from analysis.search.evidence import evidence
 
@@ -23,7 +23,7 @@ _REMAINDER = [(-1) ** j / math.factorial(j + 2) for j in range(18)]  # (exp(-x) 
 _ALL_DECIDED = 8.0  # in units of (2z/c)², by when under 1e-17 are left undecided
 
 
-def first_passage(drift: ArrayLike, variance: ArrayLike, start: float, bound: float) -> Array:
+def first_passage(drift: ArrayLike, variance: ArrayLike, start: float, bound: float) -> Floats:
     """Two rows, Φ and Ψ, in forms that keep their digits at any drift and near either bound."""
     unit_time = 4 * bound**2 / np.asarray(variance, dtype=float)
     pull = np.asarray(drift) * unit_time / bound  # S
@@ -43,12 +43,12 @@ def first_passage(drift: ArrayLike, variance: ArrayLike, start: float, bound: fl
     return np.array([acceptance, 2 * unit_time * lead])
 
 
-def _reaches_far_bound(pull: Array, behind: float, ahead: float) -> Array:
+def _reaches_far_bound(pull: Floats, behind: float, ahead: float) -> Floats:
     ratio = behind * exprel(-np.abs(pull) * behind) / exprel(-np.abs(pull))
     return np.asarray(np.exp(np.minimum(pull, 0) * ahead) * ratio)
 
 
-def _arrived(speed: Array, distance: float, time: Array) -> Array:
+def _arrived(speed: Floats, distance: float, time: Floats) -> Floats:
     """The chance of reaching one bound first, and by `time`, with the bounds 1 apart and c = 1.
 
     It is a sum of inverse Gaussian laws, one for each mirror image of the start.
@@ -71,10 +71,10 @@ class Diffusion(Assessment):
         super().__init__(world)
         self.evidence = evidence(world)
 
-    def response(self, excess: Array) -> Array:
+    def response(self, excess: Floats) -> Floats:
         return first_passage(*self.evidence.moments(excess), self.evidence.start, self.world.bound)
 
-    def decided(self, excess: Array, times: Array) -> Array:
+    def decided(self, excess: Floats, times: Floats) -> Floats:
         drift, variance = self.evidence.moments(excess)
         start, span = self.evidence.start, 2 * self.world.bound
         speed, time = drift * span / variance, np.outer(times, variance / span**2)

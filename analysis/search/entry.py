@@ -1,4 +1,4 @@
-"""Make mate search known to every command."""
+"""Mate search in the catalogue of models."""
 
 from typing import TYPE_CHECKING
 
@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from analysis.result import Result
 
 
-def _plot(result: "Result") -> "Figure":
-    from analysis.search.plots import plot_result  # matplotlib is slow to import
+def plot(result: "Result") -> "Figure":
+    from analysis.search.overview import plot_result  # matplotlib is slow to import
 
     return plot_result(result)
 
 
-register_model(MateSearch, theory=theory, optimize=optimize, plot=_plot, selection=selection)
+register_model(MateSearch, theory=theory, optimize=optimize, plot=plot, selection=selection)

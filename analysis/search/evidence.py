@@ -11,7 +11,8 @@ from scipy.optimize import brentq
 from scipy.special import erfcx, log_expit, log_ndtr, ndtr, ndtri_exp, roots_hermitenorm
 
 from abm.search.parameters import SearchWorld
-from abm.search.policy import ROOT_2PI, Array
+from abm.search.policy import ROOT_2PI
+from analysis.arrays import Floats
 from analysis.theory import NoTheoryError
 
 _WIDEST_RATIO = 1e7
@@ -19,13 +20,13 @@ _ERRORS, _ERROR_WEIGHTS = roots_hermitenorm(32)
 _ERROR_WEIGHTS /= ROOT_2PI
 
 
-def log_odds(x: float | Array) -> Array:
+def log_odds(x: float | Floats) -> Floats:
     """L(x), the log-odds that a standard normal variable lies below x."""
     tail = log_ndtr(-np.abs(x))
     return np.asarray(np.sign(x) * (np.log1p(-np.exp(tail)) - tail))
 
 
-def from_log_odds(odds: float | Array) -> Array:
+def from_log_odds(odds: float | Floats) -> Floats:
     """The inverse of `log_odds`."""
     return np.asarray(-np.sign(odds) * ndtri_exp(log_expit(-np.abs(odds))))
 
@@ -38,17 +39,17 @@ class LinearEvidence:
         self.neutral = world.threshold - world.mean_quality  # the male for whom drift is nil
         self.spread = world.gain * world.noise_sd  # the SD of one step
 
-    def of_look(self, look: Array) -> Array:
+    def of_look(self, look: Floats) -> Floats:
         return self.gain * (look - self.neutral)
 
-    def look_for(self, step: Array) -> Array:
+    def look_for(self, step: Floats) -> Floats:
         """The look that yields this step."""
         return self.neutral + step / self.gain
 
-    def slope(self, look: Array) -> Array:
+    def slope(self, look: Floats) -> Floats:
         return np.full_like(look, self.gain)
 
-    def moments(self, excess: Array) -> tuple[Array, Array]:
+    def moments(self, excess: Floats) -> tuple[Floats, Floats]:
         """The drift A and the variance c² for each male."""
         return self.of_look(excess), np.full_like(excess, self.spread**2)
 
@@ -65,21 +66,21 @@ class BayesianEvidence:
         self.start = float(log_odds(-self.threshold / world.quality_sd))
         self.spread = math.sqrt(8 * self.reliability / math.pi)  # the least SD of one step
 
-    def of_look(self, look: Array) -> Array:
+    def of_look(self, look: Floats) -> Floats:
         return log_odds(self._score(look)) - self.start
 
-    def look_for(self, step: Array) -> Array:
+    def look_for(self, step: Floats) -> Floats:
         """The look that yields this step."""
         score = from_log_odds(step + self.start)
         return (self.posterior_sd * score + self.threshold) / self.reliability
 
-    def slope(self, look: Array) -> Array:
+    def slope(self, look: Floats) -> Floats:
         """I'(Q). With erfcx, n(x) / N(-x) stays exact far into the tail."""
         x = np.abs(self._score(look))
         hazard = 2 / (ROOT_2PI * erfcx(x / math.sqrt(2)))
         return np.asarray(self.reliability / self.posterior_sd * hazard / ndtr(x))
 
-    def moments(self, excess: Array) -> tuple[Array, Array]:
+    def moments(self, excess: Floats) -> tuple[Floats, Floats]:
         """The drift A and the variance c² for each male; the paper leaves c² undefined."""
         if self.reading == "obc_plugin":
             return self.of_look(excess), (self.slope(excess) * self.noise_sd) ** 2
@@ -101,7 +102,7 @@ class BayesianEvidence:
             return blank
         return blank + self.noise_sd * float(brentq(drift, -2, 2, xtol=1e-9 * self.spread))
 
-    def _score(self, look: Array) -> Array:
+    def _score(self, look: Floats) -> Floats:
         """x(Q): how many posterior SDs this one look puts him above the threshold."""
         return (self.reliability * look - self.threshold) / self.posterior_sd
 

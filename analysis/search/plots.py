@@ -1,6 +1,6 @@
 """Plots of mate search: agents as points with 95% intervals, over theory as lines.
 
-Most take one of the tables of `analysis.search.observed`; `rule` picks the colour.
+Most take one of the tables of `analysis.search.tables`; `rule` picks the colour.
 """
 
 from typing import Any
@@ -12,11 +12,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from analysis import style
-from analysis.result import Result
-from analysis.search import observed
 
-ASSESSING = style.PALETTE[3]
-_MOST_FEMALES = 200_000  # simulated again for a plot
+ASSESSING = style.ORANGE
 
 
 def plot_acceptance(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
@@ -106,41 +103,6 @@ def plot_unmated(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc")
     if 0 < 10 * table["time"].min() < table["time"].max():
         ax.set_xscale("log")
     ax.legend()
-    return figure
-
-
-def plot_result(result: Result) -> Figure:
-    """What `Result.plot` draws. A large run is shown by its first females or replicates."""
-    world, rule = result.world, result.world.rule
-    # Otherwise the run cannot be simulated again, and only the females at hand can be shown.
-    repeatable = result.is_complete and not result.setup.model.overridden_step(result.setup)
-    if world.males:
-        count = min(world.replicates, 100, max(2, _MOST_FEMALES // world.females))
-        pools = [result.agents(replicate=number) for number in range(count if repeatable else 1)]
-        figure, (left, right) = style.panels(1, 2)
-        plot_mating_order(observed.mating_order_table(world, pools), left, rule)
-        plot_unmated(observed.unmated_table(world, pools), right, rule)
-        shown = f"females {world.females:,}, males {world.males:,}, replicates {len(pools)}"
-    else:
-        cut_off = result.is_complete and result.outcomes["unfinished"].value
-        # Theory describes females who are never cut off.
-        fair = {"regex": "^(?!.*_theory)" if cut_off else ".", "axis": "columns"}
-        quality = result.agents(first=_MOST_FEMALES)["mate_quality"]
-        mates = observed.mate_quality_table(world, quality).filter(**fair)
-        if repeatable and rule != "best-of-n":
-            met = observed.encounters(result)
-            responses = observed.response_table(world, met).filter(**fair)
-            times = observed.decision_time_table(world, met).filter(**fair)
-            figure, grid = style.panels(2, 2)
-            plot_acceptance(responses, grid[0, 0], rule)
-            plot_inspection(responses, grid[0, 1], rule)
-            plot_decision_times(times, grid[1, 0], rule)
-            plot_mate_quality(mates, grid[1, 1], rule)
-            shown = f"encounters {len(met):,}, matings {quality.count():,}"
-        else:
-            figure, shown = plot_mate_quality(mates, rule=rule), f"matings {quality.count():,}"
-        shown += f", cut off {cut_off:.1%}" if cut_off else ""
-    figure.suptitle(f"{style.text(rule)} ({world.process}): {shown}", fontsize=10.5)
     return figure
 
 

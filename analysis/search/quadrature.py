@@ -12,7 +12,8 @@ import numpy as np
 from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 
-from abm.search.policy import ROOT_2PI, Array, unit_legendre
+from abm.search.policy import ROOT_2PI, unit_legendre
+from analysis.arrays import Floats
 from analysis.theory import NoTheoryError
 
 USUAL_REACH = 8.5  # SDs from the mean; one male in 1e17 lies beyond
@@ -21,13 +22,13 @@ FULL_REACH = 38.0  # where the normal density underflows
 _ORDER = 16
 _WIDEST = 3.0
 _ROUGHNESS = 3e-7  # of the interpolant; a Gauss rule's own error is nearer the square of it
-_MOST_PANELS = 3000
+MOST_PANELS = 3000
 
 _NODES, _WEIGHTS = unit_legendre(_ORDER)
 _TO_SERIES = np.linalg.inv(legendre.legvander(2 * _NODES - 1, _ORDER - 1)).T
 
 
-def normal_density(x: Array) -> Array:
+def normal_density(x: Floats) -> Floats:
     return np.exp(-0.5 * x * x) / ROOT_2PI
 
 
@@ -35,16 +36,16 @@ def normal_density(x: Array) -> Array:
 class Integral:
     """Functions of standardised quality times its density, by (function, panel, node)."""
 
-    left: Array
-    width: Array
-    values: Array
+    left: Floats
+    width: Floats
+    values: Floats
 
-    def total(self, power: int = 0) -> Array:
+    def total(self, power: int = 0) -> Floats:
         """The mean of each function times standardised quality to this `power`."""
         nodes = self.left[:, None] + self.width[:, None] * _NODES
         return np.asarray(self.values * nodes**power @ _WEIGHTS @ self.width)
 
-    def up_to(self, limits: ArrayLike) -> Array:
+    def up_to(self, limits: ArrayLike) -> Floats:
         """Each function's integral over the males below each limit."""
         ends = np.asarray(limits, dtype=float)
         panel = np.maximum(np.searchsorted(self.left, ends) - 1, 0)
@@ -57,7 +58,7 @@ class Integral:
 
 
 def integrate(
-    functions: Callable[[Array], Array],
+    functions: Callable[[Floats], Floats],
     landmarks: Iterable[tuple[float, float]],
     reach: float = USUAL_REACH,
     floor: float = 0.0,
@@ -68,14 +69,14 @@ def integrate(
     a small share of its own total, or of `floor` if that is larger.
     """
 
-    def sample(left: Array, width: Array) -> Array:
+    def sample(left: Floats, width: Floats) -> Floats:
         nodes = left[:, None] + width[:, None] * _NODES
         return functions(nodes.ravel()).reshape(-1, *nodes.shape) * normal_density(nodes)
 
     edges = _first_edges(landmarks, reach)
     left, width = edges[:-1], np.diff(edges)
     values = sample(left, width)
-    while len(left) <= _MOST_PANELS and np.isfinite(values).all():
+    while len(left) <= MOST_PANELS and np.isfinite(values).all():
         size = np.maximum(np.abs(values @ _WEIGHTS) @ width, max(floor, 1e-300))
         error = np.abs(values @ _TO_SERIES[:, -2:]).sum(axis=2) * width
         rough = (error > _ROUGHNESS * size[:, None]).any(axis=0)
@@ -89,7 +90,7 @@ def integrate(
     raise NoTheoryError("the average over males cannot be computed accurately in this world")
 
 
-def _first_edges(landmarks: Iterable[tuple[float, float]], reach: float) -> Array:
+def _first_edges(landmarks: Iterable[tuple[float, float]], reach: float) -> Floats:
     """Panels that widen away from each landmark, none of them wider than a few SDs."""
     marks = [-USUAL_REACH, reach]
     for place, width in landmarks:

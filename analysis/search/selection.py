@@ -31,7 +31,7 @@ def selection(world: SearchWorld) -> Selection:
     except NoTheoryError:
         try:
             ceiling = theory(world.model_copy(update={"rule": "optimal"})).values["payoff"]
-        except NoTheoryError as error:
+        except (NoTheoryError, InputError) as error:  # the best policy has limits of its own
             return replace(known, note=f"theory has no optimum here: {error}")
         return replace(known, best=ceiling, best_name="optimal policy")
     payoff = best.outcomes["payoff"]

@@ -7,7 +7,7 @@ from analysis.search.assessment import Assessment
 from analysis.search.classic import BestOfN, NoChoice, Threshold
 from analysis.search.diffusion import Diffusion
 from analysis.search.evidence import evidence
-from analysis.search.optimal import BestPolicy, policy_for
+from analysis.search.policy import BestPolicy, policy_for
 from analysis.search.walk import Walk
 from analysis.theory import NoTheoryError, Theory
 

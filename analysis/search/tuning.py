@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.search.classic import reservation_score
 from analysis.search.climb import climb
 from analysis.search.diffusion import Diffusion
@@ -64,19 +64,19 @@ class Tuner:
             return unseen
         return self._at(point) | ({"first_look": True} if self.any_start else {})
 
-    def _thriftiest(self, enough: float = math.inf) -> Array:
+    def _thriftiest(self, enough: float = math.inf) -> Floats:
         """Accepting everyone is a plateau of payoff, but the return on time still slopes there."""
         start = max(self._guesses(), key=self._return)
         return self._checked(climb(self._return, start, flat=3e-5, enough=enough))
 
-    def _checked(self, point: Array) -> Array:
+    def _checked(self, point: Floats) -> Floats:
         """Raise NoTheoryError if it was a limit of the theory that stopped the climb here."""
         self._assessment(point)
         if self.walks:
             Walk(self.world.model_copy(update={"bound": 1.05 * self._at(point)["bound"]}))
         return point
 
-    def _guesses(self) -> Iterator[Array]:
+    def _guesses(self) -> Iterator[Floats]:
         """Starts for the climb, around the bound at which errors and looks cost about the same."""
         world, step = self.world, self.step
         noise, cost = world.noise_sd / world.quality_sd, world.cost / world.quality_sd
@@ -91,7 +91,7 @@ class Tuner:
             for room in bound / 4, bound, 2 * bound:
                 yield self._point(threshold, start, 1.001 * math.hypot(room, start))
 
-    def _point(self, threshold: float, start: float, bound: float) -> Array:
+    def _point(self, threshold: float, start: float, bound: float) -> Floats:
         """The inverse of `_at`."""
         if not self.walks:
             size, lean = math.log(bound), math.atanh(start / bound)
@@ -100,7 +100,7 @@ class Tuner:
             lean = math.asinh(start / self.step) if self.any_start else math.asin(start / bound)
         return np.array([size, lean, threshold][: 2 + self.linear])
 
-    def _at(self, point: Array) -> Strategy:
+    def _at(self, point: Floats) -> Strategy:
         size, lean = map(float, point[:2])
         bound = self.step * (_GAP + math.sinh(size) ** 2) if self.walks else math.exp(size)
         if self.any_start:
@@ -114,13 +114,13 @@ class Tuner:
         quality = self.world.quality_sd * threshold
         return {"threshold": quality} | ({"start": start} if self.linear else {}) | {"bound": bound}
 
-    def _assessment(self, point: Array) -> Walk | Diffusion:
+    def _assessment(self, point: Floats) -> Walk | Diffusion:
         trial = self.world.model_copy(update=self._at(point))
         if abs(evidence(trial).start) >= trial.bound and not self.any_start:
             raise NoTheoryError("the best start cannot be told from the bound, for rounding")
         return (Walk if self.walks else Diffusion)(trial)
 
-    def _trade(self, point: Array) -> tuple[float, float]:
+    def _trade(self, point: Floats) -> tuple[float, float]:
         """What choosing adds to her mate's quality, and the cost of the time it adds, in SDs."""
         world = self.world
         try:
@@ -132,10 +132,10 @@ class Tuner:
         delay = (world.search_time * (1 - acceptance) + inspection) / acceptance
         return excess / world.quality_sd, world.cost * delay / world.quality_sd
 
-    def _gain(self, point: Array) -> float:
+    def _gain(self, point: Floats) -> float:
         benefit, cost = self._trade(point)
         return benefit - cost
 
-    def _return(self, point: Array) -> float:
+    def _return(self, point: Floats) -> float:
         benefit, cost = self._trade(point)
         return benefit / cost

@@ -14,7 +14,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from abm.search.parameters import SearchWorld
-from abm.search.policy import ROOT_2PI, Array, unit_legendre
+from abm.search.policy import ROOT_2PI, unit_legendre
+from analysis.arrays import Floats
 from analysis.search.assessment import Assessment, by_time
 from analysis.search.evidence import LinearEvidence, evidence
 from analysis.theory import NoTheoryError
@@ -23,7 +24,7 @@ MOST_NODES = 735  # the work grows with the cube of this, and here takes a few s
 
 _ONE_WAY = 7.0  # with a drift of this many SDs, one step in 1e12 goes against it
 _BATCH = 250_000  # matrix entries at a time, which keeps them in the cache
-_MOST_WORK = 2e10  # multiplications in following the chain through time
+MOST_WORK = 2e10  # multiplications in following the chain through time
 
 
 class Walk(Assessment):
@@ -52,7 +53,7 @@ class Walk(Assessment):
         self._cells = cells / (ROOT_2PI * world.noise_sd)
         self._exits = source.look_for(np.array([[bound], [-bound]]) - origins) / world.noise_sd
 
-    def response(self, excess: Array) -> Array:
+    def response(self, excess: Floats) -> Floats:
         source = self.evidence
         result = np.empty((2, len(excess)))
         swift = np.zeros(len(excess), dtype=bool)
@@ -63,11 +64,11 @@ class Walk(Assessment):
             result[:, ~swift] = self._in_batches(self._absorb, excess[~swift])
         return result
 
-    def decided(self, excess: Array, times: Array) -> Array:
+    def decided(self, excess: Floats, times: Floats) -> Floats:
         # The slowest male's chance of staying undecided falls by e in 0.2 × this many looks.
         slowest = (2 * self.world.bound / self.evidence.spread + 2) ** 2
         looks = int(min(times.max(), 8 * slowest)) + 1
-        if looks * len(excess) * self._moves.size > _MOST_WORK:
+        if looks * len(excess) * self._moves.size > MOST_WORK:
             raise NoTheoryError("decisions take too many looks to follow them one by one")
         return self._in_batches(lambda some: by_time(self._follow(some, looks), times), excess)
 
@@ -78,7 +79,7 @@ class Walk(Assessment):
             marks += [(noise_sd * look, noise_sd) for look in self._exits[:, -1]]
         return marks
 
-    def _chain(self, excess: Array) -> tuple[Array, Array]:
+    def _chain(self, excess: Floats) -> tuple[Floats, Floats]:
         """Chances of moving (male, to, from) and of deciding (male, way, from).
 
         The last place to come from is the start.
@@ -91,7 +92,7 @@ class Walk(Assessment):
         moves *= self._cells
         return moves, ndtr((male - self._exits) * [[1], [-1]])
 
-    def _absorb(self, excess: Array) -> Array:
+    def _absorb(self, excess: Floats) -> Floats:
         moves, exits = self._chain(excess)
         # Solving for visits needs no pivoting, so even a Φ of 1e-200 keeps its digits.
         visits = np.linalg.solve(np.eye(moves.shape[1]) - moves[..., :-1], moves[..., -1:])
@@ -100,7 +101,7 @@ class Walk(Assessment):
             raise NoTheoryError("the walk cannot be solved accurately in this world")
         return np.array([np.minimum(accepted, 1), 1 + visits.sum(axis=(1, 2))])
 
-    def _follow(self, excess: Array, looks: int) -> Array:
+    def _follow(self, excess: Floats, looks: int) -> Floats:
         """The chance of deciding at each look, indexed (way, look, male)."""
         moves, exits = self._chain(excess)
         decisions, undecided = [exits[..., -1:]], moves[..., -1:]
@@ -109,7 +110,7 @@ class Walk(Assessment):
             undecided = moves[..., :-1] @ undecided
         return np.concatenate(decisions, axis=2).transpose(1, 2, 0)
 
-    def _one_way(self, drift: Array) -> Array:
+    def _one_way(self, drift: Floats) -> Floats:
         """Φ and Ψ of a normal walk that never turns back, from where it stands at each look."""
         bound, spread = self.world.bound, self.evidence.spread
         looks = np.arange(1, 4 + 4 * bound / (_ONE_WAY * spread))[:, None]
@@ -118,6 +119,6 @@ class Walk(Assessment):
         acceptance = np.where(drift > 0, 1 - below.sum(axis=0), above.sum(axis=0))
         return np.array([acceptance, 1 + (1 - above - below).sum(axis=0)])
 
-    def _in_batches(self, solve: Callable[[Array], Array], excess: Array) -> Array:
+    def _in_batches(self, solve: Callable[[Floats], Floats], excess: Floats) -> Floats:
         batches = min(len(excess), math.ceil(len(excess) * self._moves.size / _BATCH))
         return np.concatenate([solve(some) for some in np.array_split(excess, batches)], axis=-1)

@@ -11,7 +11,7 @@ from abm.search.model import MateSearch
 from abm.search.parameters import SearchWorld
 from abm.search.policy import Array
 from analysis.search.classic import Threshold
-from analysis.search.optimal import policy_for
+from analysis.search.policy import policy_for
 
 Strategy = dict[str, Any]
 

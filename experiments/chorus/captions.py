@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.chorus.claims import p_value
-from experiments.chorus.evidence import Fits
+from experiments.chorus.tables import Fits
 from matechoice import Panel
 
 CITATION = (
@@ -96,6 +96,7 @@ def panel(name: str, draw: Callable[..., Figure], **parts: pd.DataFrame) -> Pane
 
 
 def summary(models: pd.DataFrame, studies: int) -> str:
+    """The model and the experiment, for a reader without the paper."""
     plain, shared = models.loc["plain"], models.loc["shared"]
     return (
         "Playing a female frog one call tests whether she recognises it, and playing two tests "
@@ -116,7 +117,7 @@ def summary(models: pd.DataFrame, studies: int) -> str:
     )
 
 
-def tables(
+def further_tables(
     tests: pd.DataFrame, models: pd.DataFrame, fits: Fits, simulated: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
     """The study's further tables, by title, with headings in words."""

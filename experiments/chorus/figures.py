@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.stats import norm
 
-from analysis.chorus.plots import DESIGN_COLOURS
+from analysis.planning.plots import DESIGN_COLOURS
+from analysis.style import BLUE, GREEN, ORANGE, VERMILION
 from experiments.chorus import printed
 from matechoice import chorus, style
 
-BLUE, VERMILION, GREEN, ORANGE, PURPLE, _ = style.PALETTE
 SHADES = LinearSegmentedColormap.from_list("shades", ["#FFFFFF", "#B9B3D6", "#4B3F8F"])
 OUTCOMES = {
     "recognition": "A  Approaches a, heard alone",

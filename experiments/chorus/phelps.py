@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from experiments.chorus import captions, claims, evidence, figures
+from experiments.chorus import captions, claims, figures, tables
 from experiments.chorus.captions import panel
 from experiments.chorus.errata import CORRECTIONS
 from experiments.chorus.printed import ASSUMED, EXAMPLE, FEMALES, STUDY_3, WITH_CHUCK
@@ -111,6 +111,7 @@ def simulated_studies(
 
 
 def one_study(rng: np.random.Generator, female: str) -> pd.DataFrame:
+    """Figures 6 and 7: the pairs of one simulated study."""
     counts = chorus.simulate_experiment(ASSUMED, STUDY_3, rng=rng, **LISTENERS[female])
     return chorus.task_differences(counts).assign(female=female)
 
@@ -125,14 +126,14 @@ def study(seed: int, quick: bool = False) -> Study:
     power_grid, found = powers(GRID[:: 2 if quick else 1]), rejections(rng)
 
     # Study 2: the printed counts.
-    tests, fits = evidence.printed_tests(), evidence.fits()
-    models = evidence.compare_fits(fits, draws, int(rng.integers(2**32)))
-    fitted, bonus = evidence.fitted_counts(fits), evidence.chuck_bonus(fits)
+    tests, fits = tables.printed_tests(), tables.fits()
+    models = tables.compare_fits(fits, draws, int(rng.integers(2**32)))
+    fitted, bonus = tables.fitted_counts(fits), tables.chuck_bonus(fits)
 
     # Study 3: four pairs are printed. All else is simulated from assumed preferences.
-    pairs = evidence.printed_pairs()
+    pairs = tables.printed_pairs()
     repeats = pd.concat(simulated_studies(rng, studies, (3,) if quick else (2, 3, 4, 5)))
-    summary = evidence.summarise(repeats)
+    summary = tables.summarise(repeats)
     plain, waiting = one_study(rng, "the paper's model"), one_study(rng, "waits, then leaves")
 
     return Study(
@@ -157,7 +158,7 @@ def study(seed: int, quick: bool = False) -> Study:
             *claims.judge_study_3(tests, pairs, summary),
         ],
         corrections=CORRECTIONS,
-        tables=captions.tables(tests, models, fits, summary),
+        tables=captions.further_tables(tests, models, fits, summary),
         seed=seed,
         parameters={"females": females, "studies": studies, "draws": draws, "assumed": ASSUMED},
     )

@@ -11,7 +11,7 @@ from experiments.cli.common import AsJson, Out, Overwrite, print_json, print_tab
 from experiments.output import Output
 
 if TYPE_CHECKING:
-    from analysis.chorus.plan import Plan
+    from analysis.planning.plan import Plan
 
 Row = dict[str, Any]
 
@@ -62,7 +62,7 @@ def power(
         raise InputError("give --females for its power, or --target for a sample size, not both")
     output = Output(out, overwrite=overwrite, files=FILES) if out else None
 
-    from analysis.chorus.plan import make_plan
+    from analysis.planning.plan import make_plan
 
     settings = {
         "design": design,
@@ -87,7 +87,7 @@ def power(
 
 
 def _rows(plan: "Plan", compare: bool, females: int, target: float | None) -> list[Row]:
-    from analysis.chorus.power import animals, needed, needed_by_design, powers
+    from analysis.planning.power import animals, needed, needed_by_design, powers
 
     if target is not None:
         sizes = needed_by_design(plan, target) if compare else {plan.design: needed(plan, target)}
@@ -108,7 +108,7 @@ def _rows(plan: "Plan", compare: bool, females: int, target: float | None) -> li
 def _show(plan: "Plan", rows: list[Row], target: float | None) -> None:
     import pandas as pd
 
-    from analysis.chorus.power import limits
+    from analysis.planning.power import limits
 
     (share, rate), (a, b) = plan.head_to_head(), plan.names
     print(f"Offered {a} and {b}, {rate:.1%} respond, and {share:.1%} of those choose {a}.")
@@ -127,15 +127,15 @@ def _show(plan: "Plan", rows: list[Row], target: float | None) -> None:
         print(f"Power first reaches {target:g} at females, and stays there from stable_females on.")
     for row in rows:
         if not row["females"]:
-            limit = limits(plan.replace(design=row["design"]))[1]
+            limit = limits(plan.replace(design=row["design"])).sample_size
             print(f"The {row['design']} design needs more than {limit:,} females a test.")
 
 
 def _write(output: Output, plan: "Plan", rows: list[Row], target: float | None) -> None:
     import pandas as pd
 
-    from analysis.chorus.plots import plot_power
-    from analysis.chorus.power import curves_to
+    from analysis.planning.plots import plot_power
+    from analysis.planning.power import curves_to
 
     found = [row for row in rows if row["females"]]
     most = [row.get("stable_animals") or row["animals"] for row in found]

@@ -1,10 +1,10 @@
-"""The words round the study's simulated figures."""
+"""The words round the study's figures."""
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.courtship.design import STARTS
-from experiments.courtship.females import REPLICATES, VISIBLE_PREVALENCE
+from experiments.courtship.design import REPLICATES, STARTS, VISIBLE_PREVALENCE
+from experiments.courtship.tables import ridge_slope
 from matechoice import Panel
 
 CITATION = (
@@ -33,6 +33,23 @@ CAPTIONS = {
         "past its end. E and F show a simulated pool after five cycles at the paper's 1% (points, "
         "with 95% intervals) over the paper's densities (lines). The two kinds of female overlap "
         "widely, so attractiveness is a weak cue.",
+    ),
+    "figure-3": (
+        "Figure 3. The best threshold and its approximations",
+        "A male's beliefs are two numbers: the mean attractiveness of females who refuse (u) "
+        "and of those who accept (v). Solid contours give the threshold that would be best if "
+        "he were right, which is what the Bayes strategy uses. Dashed contours are the "
+        "polynomials that the simpler strategies use, expanded about the truth (dot). Shading "
+        "marks where each is within 0.01 of the exact threshold.",
+    ),
+    "figure-4": (
+        "Figure 4. What a threshold costs",
+        "A higher threshold makes acceptance likelier (A1) but means more searching. The time "
+        "spent on each mating, the mating itself aside, is least at the dots (A2), and the "
+        "minimum is shallow: that is why learning can gain only a few per cent.\n\n"
+        "Many wrong beliefs give the right threshold; they form the dark ridge in B, whose "
+        f"slope is {ridge_slope():.2f} (black arrow). Innate knowledge ties v to 1.5 u (orange "
+        "arrow), so it moves beliefs across the ridge and changes the threshold (C).",
     ),
     "figure-5": (
         "Figure 5. Mating success of the five strategies",

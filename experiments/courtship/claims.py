@@ -1,203 +1,109 @@
-"""What the paper says about the five strategies, judged from a grid of runs.
+"""Every claim of Lange & Dukas (2009) with its verdict, and the verdicts under each reading."""
 
-Each test takes the runs of one reading, so the same tests show how the reading changes a verdict.
-Gains are per cent above the fixed strategy.
-"""
+from collections.abc import Iterator
 
-from collections.abc import Callable
-from dataclasses import dataclass
-
-import numpy as np
 import pandas as pd
 
-from experiments.courtship.design import CELL, LEARNERS, over_starts
-from experiments.report.study import Verdict, by_parts, by_share, count
-
-EQUAL = 0.3  # points of gain: a tenth of the most that learning can bring
-PAPER_ERROR = 1.0  # per cent: differences that the paper could not have seen
-NEAR = 0.05  # of attractiveness: a threshold this far from the best loses about 0.3% of matings
-HIGH = "memory >= 0.75 and knowledge >= 0.75"
-
-Finding = tuple[str, Verdict]
+from experiments.courtship.design import CELL, STARTS, WIDE_STARTS, fixed_matings
+from experiments.courtship.findings import PAPER_ERROR, TESTS, Grid
+from experiments.courtship.tables import over_starts, ridge_slope
+from experiments.report.study import by_parts, by_share, count
+from matechoice import Claim, courtship, optimize
 
 
-@dataclass(frozen=True)
-class Grid:
-    """One reading's runs, and their means with a row for each (memory, knowledge)."""
-
-    runs: pd.DataFrame
-    cells: pd.DataFrame
-    best_threshold: float
-
-    @classmethod
-    def of(cls, runs: pd.DataFrame, best_threshold: float) -> "Grid":
-        cells = over_starts(runs).pivot(index=["memory", "knowledge"], columns="strategy")
-        return cls(runs, cells, best_threshold)
-
-    @property
-    def gain(self) -> pd.DataFrame:
-        return self.cells["gain"]
-
-    def where(self, condition: str) -> pd.Index:
-        """The cells that meet a condition on memory and knowledge."""
-        return self.gain.query(condition).index
-
-    def beats(self, one: str, other: str, outcome: str = "gain") -> pd.Series:
-        """Where `one` exceeds `other` by two standard errors. The fixed strategy's gain is 0."""
-        mean, se = (self.cells[name].assign(fixed=0.0) for name in (outcome, f"{outcome}_se"))
-        return mean[one] - mean[other] > 2 * np.hypot(se[one], se[other])
-
-    def leads(self, one: str, outcome: str = "gain") -> pd.Series:
-        """Where `one` beats every other learner."""
-        wins = [self.beats(one, other, outcome) for other in LEARNERS if other != one]
-        return pd.concat(wins, axis=1).all(axis=1)
-
-    def alike(self, *strategies: str) -> pd.Series:
-        """Where the gains differ by little, or by no more than chance."""
-        gain, se = self.gain[list(strategies)], self.cells["gain_se"][list(strategies)]
-        return gain.max(axis=1) - gain.min(axis=1) <= np.maximum(EQUAL, 3 * se.max(axis=1))
-
-
-def three_matings(grid: Grid) -> Finding:
-    matings = grid.cells["expected_matings", "bayes"][1.0, 1.0]
-    return f"He mates {matings:.2f} times on average.", by_parts(round(matings) == 3)
-
-
-def best_place(grid: Grid) -> Finding:
-    memory, knowledge = grid.gain.max(axis=1).idxmax()
-    measured = f"The largest gain is at memory {memory:g}, knowledge {knowledge:g}."
-    return measured, by_parts(memory >= 0.75, knowledge >= 0.5)
-
-
-def mostly_equal(grid: Grid) -> Finding:
-    """It holds in part if they are equal where learning pays best."""
-    alike = grid.alike("bayes", "linear", "quadratic")
-    measured = f"Their gains are within {EQUAL} points, or sampling error, in {count(alike)} cells."
-    if alike.mean() > 0.5:
-        return measured, "holds"
-    return measured, "partly" if alike[grid.where(HIGH)].mean() >= 0.5 else "fails"
-
-
-def linear_wins(grid: Grid) -> Finding:
-    low = grid.where("knowledge <= 0.25")
-    wins, edge = grid.leads("linear")[low], (grid.gain["linear"] - grid.gain["bayes"])[low]
-    measured = (
-        f"It beats the other learners in {count(wins)} cells. Linear minus Bayes runs from "
-        f"{edge.min():+z.1f} to {edge.max():+z.1f} points."
+def judge_theory(errors: pd.DataFrame) -> Iterator[Claim]:
+    """The claims that need no comparison of strategies."""
+    worlds = (courtship.world(prevalence=share) for share in (0.001, 0.01, 0.1))
+    best = [courtship.optimal_threshold(world) for world in worlds]
+    yield Claim(
+        "The best threshold is near 0.18, however rare accepting females are.",
+        "0.1%, 1% and 10% of females accept",
+        "It is {:.3f}, {:.3f} and {:.3f}.".format(*best),
+        by_parts(*(abs(threshold - 0.18) < 0.01 for threshold in best)),
     )
-    return measured, by_share(wins, 0.7)
-
-
-def only_linear_profits(grid: Grid) -> Finding:
-    """Two levels of five suffice: the paper itself expects no profit at the other three."""
-    none = grid.where("knowledge == 0")
-    profits = pd.DataFrame({name: grid.beats(name, "fixed")[none] for name in LEARNERS})
-    alone, gain = profits["linear"] & (profits.sum(axis=1) == 1), grid.gain["linear"][none]
-    measured = (
-        f"It alone profits at {count(alone)} levels of memory. Its gain runs from "
-        f"{gain.min():+z.1f}% to {gain.max():+z.1f}%."
+    yield Claim(
+        "Wrong beliefs still give the best threshold if his error about accepting females is "
+        "0.73 times that about refusing ones.",
+        "Small errors in the two mean attractivenesses",
+        f"The ratio is {ridge_slope():.3f}.",
+        by_parts(round(ridge_slope(), 2) == 0.73),
     )
-    return measured, by_share(alone, 0.4)
-
-
-def cubic_poor(grid: Grid) -> Finding:
-    high = grid.where(HIGH)
-    close = grid.alike("cubic", "bayes")[high]
-    others = grid.gain[["bayes", "linear", "quadratic"]].min(axis=1)
-    trails = ~grid.alike("cubic", "bayes").drop(high) & grid.beats("bayes", "cubic").drop(high)
-    last = (grid.gain["cubic"] < others - EQUAL).drop(high)
-    measured = (
-        f"It matches Bayes in {count(close)} high cells. It trails Bayes in {count(trails)} "
-        f"others, and is clearly the worst learner in {last.sum()}."
+    error = errors["counted_error"]
+    yield Claim(
+        "Sampling error is below 1%.",
+        "Matings counted in 10,000 males",
+        f"The standard error is {error.median():.2f}% of the mean, and at most {error.max():.2f}%.",
+        by_parts(error.max() < PAPER_ERROR),
     )
-    return measured, by_parts(close.all(), last.mean() > 0.5)
 
 
-def no_gain_without_knowledge(grid: Grid) -> Finding:
-    profits = any(grid.beats(name, "fixed")[1.0, 0.0] for name in LEARNERS)
-    best = grid.gain.loc[1.0, 0.0].max()
-    return f"The best learner's gain is {best:+.2f}%.", by_parts(not profits)
+def judge_strategies(grids: dict[str, Grid]) -> Iterator[Claim]:
+    """The claims about strategies, under the default reading, with a note where others differ."""
+    for claim, setting, test in TESTS:
+        findings = {reading: test(grid) for reading, grid in grids.items()}
+        measured, verdict = findings["default"]
+        holding = [name for name, (_, other) in findings.items() if other == "holds"]
+        note = f"It holds under another reading of the equations: {', '.join(holding)}."
+        yield Claim(
+            claim, setting, measured, verdict, note if holding and verdict != "holds" else ""
+        )
 
 
-def bayes_equals_linear(grid: Grid) -> Finding:
-    bayes, linear = grid.gain.loc[1.0, 0.0][["bayes", "linear"]]
-    verdict = by_parts(grid.alike("bayes", "linear")[1.0, 0.0], abs(bayes - linear) < PAPER_ERROR)
-    return f"Bayes gains {bayes:+.2f}% and linear {linear:+.2f}%.", verdict
+def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
+    """The size of the gain, which rests on initial thresholds that the paper does not give."""
+    gain, other = grid.gain.max().max(), over_starts(wide)["gain"].max()
+    ceiling = 100 * (optimize("courtship").outcomes["matings"] / fixed_matings(STARTS) - 1)
+    within_reach = min(gain, other) <= 4 and max(gain, other) >= 3
+    return Claim(
+        "Learning gains at most 3% to 4% over a fixed threshold.",
+        "The best learner and cell",
+        f"It gains {gain:.1f}% if males start at thresholds of {STARTS[0]} to {STARTS[-1]}, but "
+        f"{other:.0f}% if they start at {WIDE_STARTS[0]} to {WIDE_STARTS[-1]}. In the first case, "
+        f"the best threshold from birth would gain {ceiling:.1f}%.",
+        "holds" if 3 <= min(gain, other) <= max(gain, other) <= 4
+        else "untestable" if within_reach else "fails",
+        "The gain is recovery from a poor start, and the paper does not give its starts.",
+    )  # fmt: skip
 
 
-def fixed_best(grid: Grid) -> Finding:
-    best = pd.concat([grid.beats("fixed", name) for name in LEARNERS], axis=1).all(axis=1)
-    there = grid.where("memory <= 0.25 and knowledge == 0")
-    measured = (
-        f"It is best in {count(best[there])} such cells, and {count(best.drop(there))} others."
+def judge_slopes(changes: pd.DataFrame) -> Iterator[Claim]:
+    """Figure 8's two claims."""
+    cells = changes.set_index(["slope_scale", "memory", "knowledge"])
+    for scale, level, words in ((0.9, 0.0, "shallower"), (1.1, 1.0, "steeper")):
+        change, se = cells.loc[(scale, level, level), ["change", "change_se"]]
+        yield Claim(
+            f"The linear strategy does better with slopes 10% {words} when memory and knowledge "
+            f"are {'high' if level else 'low'}.",
+            f"Memory {level:g}, knowledge {level:g}",
+            f"The gain changes by {change:+.2f} ± {se:.2f} points.",
+            by_parts(change > 2 * se),
+        )
+
+
+def judge_populations(grid: Grid, others: pd.DataFrame) -> Claim:
+    """Whether the gains carry over to females who follow the full model."""
+    both = over_starts(others).merge(over_starts(grid.runs), on=CELL, suffixes=("", "_limit"))
+    close = (both["gain"] - both["gain_limit"]).abs() < PAPER_ERROR
+    populations = both.groupby(["beta", "gamma"])
+    patterns = [cells["gain"].corr(cells["gain_limit"]) for _, cells in populations]
+    return Claim(
+        "Other distributions of attractiveness give very similar results.",
+        "Females as in Figure 2A, with (β, γ) = "
+        + " and ".join(f"({b:g}, {g:g})" for b, g in populations.groups),
+        f"Gains are within {PAPER_ERROR:g} point of those among the paper's females in "
+        f"{count(close)} cases, and correlate with them at "
+        f"{' and '.join(f'{r:.2f}' for r in patterns)}. The best gains are "
+        f"{' and '.join(f'{gain:.1f}%' for gain in populations['gain'].max())}.",
+        by_share(close),
+        "Males still set their thresholds for the paper's females.",
     )
-    if not best[there].any():
-        return measured, "fails"
-    return measured, "holds" if best[there].all() and not best.drop(there).any() else "partly"
 
 
-def intermediate_knowledge(grid: Grid) -> Finding:
-    peaks = {}
-    for memory in (0.0, 0.25):
-        gain, se = grid.gain["bayes"][memory], grid.cells["gain_se", "bayes"][memory]
-        middle, end = gain[0.25:0.75].idxmax(), gain[[0.0, 1.0]].idxmax()
-        peaks[memory] = gain[middle] - gain[end] > 2 * np.hypot(se[middle], se[end])
-    gains = ", ".join(f"{gain:+z.2f}" for gain in grid.gain["bayes"][0.0])
-    return f"With no memory, gains from knowledge 0 to 1 are {gains}%.", by_parts(*peaks.values())
-
-
-def start_forgotten(grid: Grid) -> Finding:
-    by_start = grid.runs.groupby(CELL)
-    spread = by_start["gain"].max() - by_start["gain"].min()
-    small = spread <= np.maximum(PAPER_ERROR, 4 * by_start["gain_se"].max())
-    measured = (
-        f"It moves success by under {PAPER_ERROR:g}% in {count(small)} cases. For Bayes with full "
-        f"memory it moves it by {spread['bayes', 1.0, 1.0]:.1f}% with full knowledge, but "
-        f"{spread['bayes', 1.0, 0.0]:.0f}% with none."
-    )
-    return measured, by_share(small, 0.95)
-
-
-def linear_most_flexible(grid: Grid) -> Finding:
-    most = grid.leads("linear", "flexibility")[grid.where("knowledge <= 0.25")]
-    return f"It is the most flexible learner in {count(most)} cells.", by_share(most, 0.7)
-
-
-def threshold_found(grid: Grid) -> Finding:
-    near = (grid.cells["mean_threshold"] - grid.best_threshold).abs() < NEAR
-    cells = near.sum()
-    measured = (
-        f"Of {len(near)} cells, the mean threshold is within {NEAR} of the best in "
-        + ", ".join(f"{cells[name]} for {name}" for name in LEARNERS)
-    )
-    others_find_it = (near.drop(columns="cubic").mean() > 0.5).all()
-    return f"{measured}.", by_parts(others_find_it, near["cubic"].mean() <= 0.5)
-
-
-TESTS: list[tuple[str, str, Callable[[Grid], Finding]]] = [
-    ("A male mates about three times in his life.", "Bayes, full memory and knowledge",
-     three_matings),
-    ("Learning gains most with good memory and much innate knowledge.", "All learners, all cells",
-     best_place),
-    ("The Bayes, linear and quadratic strategies mostly do equally well.", "All cells",
-     mostly_equal),
-    ("With little knowledge, the linear strategy is the sole winner.", "Knowledge up to 0.25",
-     linear_wins),
-    ("With no knowledge, only the linear strategy profits from learning.", "Knowledge 0",
-     only_linear_profits),
-    ("The cubic strategy does poorly, unless memory and knowledge are high.",
-     "High is 0.75 or more", cubic_poor),
-    ("With full memory and no knowledge, learning cannot beat a fixed threshold.",
-     "Memory 1, knowledge 0", no_gain_without_knowledge),
-    ("With full memory and no knowledge, Bayes and linear do equally well.",
-     "Memory 1, knowledge 0", bayes_equals_linear),
-    ("A fixed threshold is best only with poor memory and no knowledge.",
-     "Memory up to 0.25, knowledge 0", fixed_best),
-    ("With poor memory, an intermediate amount of knowledge is best.", "Bayes, memory up to 0.25",
-     intermediate_knowledge),
-    ("A learner's success does not depend on his initial threshold.", "All learners, all cells",
-     start_forgotten),
-    ("With little knowledge, the linear strategy has the most flexible threshold.",
-     "Knowledge up to 0.25; flexibility is his mean threshold less his last", linear_most_flexible),
-    ("All learners but the cubic mostly find the best threshold.", "All cells", threshold_found),
-]  # fmt: skip
+def by_reading(grids: dict[str, Grid]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The verdict on each claim about strategies under each reading, and what each rests on."""
+    rows = [
+        (claim, reading, *test(grid)) for claim, _, test in TESTS for reading, grid in grids.items()
+    ]
+    evidence = pd.DataFrame(rows, columns=["claim", "reading", "measured", "verdict"])
+    verdicts = evidence.pivot_table("verdict", "claim", "reading", aggfunc="first", sort=False)
+    return verdicts.reset_index().rename_axis(columns=None), evidence

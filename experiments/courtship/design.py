@@ -1,6 +1,5 @@
-"""The grid of the paper's simulations: its cells, how they are run, and how they are averaged."""
+"""The grid of the paper's simulations: its cells, and how they are run."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from abm.engine.runner import thread_count
 from matechoice import Courtship, simulate, theory
 
 LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)  # of memory and of knowledge
@@ -16,6 +16,10 @@ STARTS = (0.02, 0.10, 0.18, 0.26, 0.34)  # the paper does not give its initial t
 WIDE_STARTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # another set that fits its description as well
 LEARNERS = ("bayes", "linear", "quadratic", "cubic")
 PAPER_MALES = 10_000
+TRUE_MEANS = (1 / 3, 1 / 2)  # of refusing and of accepting females
+ORDERS = ("fixed", "linear", "quadratic", "cubic")  # the approximations, from order 0
+VISIBLE_PREVALENCE = 0.2  # at the paper's 0.01 the accepting stage is too brief to draw
+REPLICATES = 30  # of a finite pool: enough to trust an interval of two standard errors
 
 CELL = ["strategy", "memory", "knowledge"]
 OUTCOMES = ["matings", "expected_matings", "gain", "mean_threshold", "flexibility"]
@@ -31,7 +35,7 @@ def run_each(settings: Iterable[Mapping[str, Any]], rng: np.random.Generator) ->
         return row
 
     seeded = [{**setting, "rng": int(rng.integers(10**9))} for setting in settings]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(thread_count(None)) as pool:
         return pd.DataFrame(pool.map(run, seeded))
 
 
@@ -58,31 +62,3 @@ def fixed_matings(starts: Sequence[float], **world: Any) -> float:
     """The exact matings of the fixed strategy, averaged over these initial thresholds."""
     expected = (theory(Courtship, strategy="fixed", initial_threshold=z, **world) for z in starts)
     return float(np.mean([each.values["matings"] for each in expected]))
-
-
-def over_starts(runs: pd.DataFrame) -> pd.DataFrame:
-    """Average independent runs over their initial thresholds, with standard errors."""
-    settings = [name for name in ("reading", "slope_scale", "beta", "gamma") if name in runs]
-    keys = [runs[name] for name in settings + CELL]
-    means = runs[OUTCOMES].groupby(keys, sort=False, dropna=False).mean()
-    variances = runs[[f"{name}_se" for name in OUTCOMES]] ** 2
-    cells = variances.groupby(keys, sort=False, dropna=False)
-    return pd.concat([means, cells.sum() ** 0.5 / cells.count()], axis=1).reset_index()
-
-
-def sampling_errors(runs: pd.DataFrame) -> pd.DataFrame:
-    """The standard error of each run's matings, in per cent, at the paper's number of males."""
-    scale = 100 * np.sqrt(runs["males"] / PAPER_MALES) / runs["expected_matings"]
-    return runs[[*CELL, "initial_threshold"]].assign(
-        counted_error=scale * runs["matings_se"], expected_error=scale * runs["expected_matings_se"]
-    )
-
-
-def slope_changes(scaled: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
-    """The linear strategy's gain with scaled slopes, less its gain in the unscaled `runs`."""
-    usual = over_starts(runs)[[*CELL, "gain", "gain_se"]]
-    both = over_starts(scaled).merge(usual, on=CELL, suffixes=("", "_unscaled"))
-    return both[["slope_scale", *CELL, "expected_matings", "expected_matings_se"]].assign(
-        change=both["gain"] - both["gain_unscaled"],
-        change_se=np.hypot(both["gain_se"], both["gain_se_unscaled"]),
-    )

@@ -1,6 +1,6 @@
 """Figures 5 to 8 of Lange & Dukas (2009), and two that it lacks. Each draws one table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -110,7 +110,7 @@ def plot_competition(table: pd.DataFrame) -> Figure:
     figure, (matings, thresholds) = style.panels(1, 2, sharex=True, figsize=(9.5, 3.9))
     looks = {
         "best without rivals": style.colour("fixed"),
-        "best reply": style.PALETTE[1],
+        "best reply": style.VERMILION,
         "linear learners": style.colour("linear"),
     }
     for (name, colour), marker, nudge in zip(looks.items(), "os^", (0.9, 1, 1.11), strict=True):
@@ -140,7 +140,7 @@ def plot_competition(table: pd.DataFrame) -> Figure:
 
 
 def _over_knowledge(
-    row: Sequence[Axes], cells: pd.DataFrame, outcome: str, colours: Mapping[str, str] = COLOURS
+    row: Iterable[Axes], cells: pd.DataFrame, outcome: str, colours: Mapping[str, str] = COLOURS
 ) -> None:
     """A panel for each level of memory, and in it a line for each strategy."""
     for ax, memory in zip(row, LEVELS, strict=True):
@@ -151,16 +151,16 @@ def _over_knowledge(
         ax.set_xticks(LEVELS, TICKS)
 
 
-def _level(row: Sequence[Axes], height: float, label: str, **look: Any) -> None:
+def _level(row: Iterable[Axes], height: float, label: str, **look: Any) -> None:
     for ax in row:
         ax.axhline(height, label=label, **look)
 
 
-def _finish(figure: Figure, top: Sequence[Axes]) -> Figure:
+def _finish(figure: Figure, top: Iterable[Axes]) -> Figure:
     for ax, memory in zip(top, LEVELS, strict=True):
         ax.set_title(f"{MEMORY} = {memory:g}")
     figure.supxlabel(KNOWLEDGE, fontsize=10)
-    handles, labels = top[0].get_legend_handles_labels()
+    handles, labels = figure.axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=6, frameon=False, fontsize=9)
     return figure
 

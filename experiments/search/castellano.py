@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from experiments.search import claims, errata, figures, words
-from experiments.search.impressions import impression_table
-from experiments.search.landmarks import landmarks
-from experiments.search.models import BEST, MAIN, NAMES, Model
+from experiments.search import captions, claims, figures, tables
+from experiments.search.captions import panel
+from experiments.search.design import BEST, MAIN, NAMES, Model
+from experiments.search.errata import CORRECTIONS
 from matechoice import MateSearch, Result, Study, optimize, search, simulate
 
 # The paper does not state the time to find a male; 20 comes nearest to its landmarks.
@@ -27,6 +27,7 @@ Seeds = Iterator[int]
 
 
 def run(seeds: Seeds, females: int, **parameters: Any) -> Result:
+    """One simulation in the paper's world, at the next seed."""
     settings = WORLD | parameters
     return simulate(MateSearch, rng=next(seeds), females=females, progress=False, **settings)
 
@@ -36,7 +37,7 @@ def first_impressions(seeds: Seeds, females: int) -> pd.DataFrame:
     result = run(seeds, females, gain=1, bound=1e-9)  # one look a male, recorded as her evidence
     looks = result.history(range(females))
     seen = looks["evidence"] + result.world.threshold
-    return impression_table(WORLD, looks["male_quality"], seen)
+    return tables.impression_table(WORLD, looks["male_quality"], seen)
 
 
 def accumulation(seeds: Seeds, females: int) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -91,24 +92,37 @@ def study(seed: int, quick: bool = False) -> Study:
         best = best_strategies(seeds, females, QUICK_COSTS, [*MAIN, BEST])
     else:
         best = best_strategies(seeds, females, COSTS + BETWEEN, list(NAMES))
-    marks = landmarks(WORLD)
-    others = [] if quick else [landmarks(WORLD | {"search_time": 15})]
+    marks = tables.landmarks(WORLD)
+    others = [] if quick else [tables.landmarks(WORLD | {"search_time": 15})]
+    seen = first_impressions(seeds, females // 2)
+    paths, times = accumulation(seeds, females)
+    responses = discrimination(seeds, females)
+
+    payoffs, shortfalls = tables.payoff_table(best), tables.shortfall_table(best, WORLD)
+    decisions = tables.accumulation_table(paths, times)
+    strategies = best[best["rule"].isin(["abc", "obc"])]
     return Study(
         name="castellano",
         title="Does a simple, biased rule choose mates as well as Bayes' rule?",
-        citation=words.CITATION,
-        premise=words.PREMISE,
-        summary=words.summary(WORLD, best),
+        citation=captions.CITATION,
+        premise=captions.PREMISE,
+        summary=captions.summary(WORLD, best),
         panels=[
-            figures.impressions(first_impressions(seeds, females // 2)),
-            figures.accumulation(*accumulation(seeds, females)),
-            figures.discrimination(discrimination(seeds, females), WORLD),
-            figures.payoffs(best),
-            figures.strategies(best, WORLD),
-            figures.against_the_best(best, WORLD),
+            panel("figure-2", figures.plot_impressions(seen), seen),
+            panel("figure-3", figures.plot_accumulation(paths, times), decisions),
+            panel("figure-4", figures.plot_discrimination(responses, WORLD), responses),
+            panel("figure-5", figures.plot_payoffs(payoffs), payoffs),
+            panel("figure-6", figures.plot_strategies(strategies, WORLD), strategies),
+            panel("figure-7", figures.plot_shortfalls(shortfalls), shortfalls),
         ],
-        claims=claims.judge(WORLD, best, marks),
-        corrections=errata.CORRECTIONS,
+        claims=[
+            *claims.judge_speed_and_accuracy(WORLD),
+            *claims.judge_payoffs(best),
+            *claims.judge_landmarks(marks),
+            *claims.judge_strategies(best),
+            *claims.judge_rules(WORLD, best),
+        ],
+        corrections=CORRECTIONS,
         tables={"Where choice ends and the biases change sign": pd.concat([marks, *others])},
         seed=seed,
         parameters=WORLD | {"females": females},

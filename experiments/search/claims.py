@@ -1,6 +1,6 @@
-"""Castellano's claims, each measured from theory and given a verdict by that measurement."""
+"""Every claim of Castellano (2015), with a verdict measured from theory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from experiments.report.study import Verdict, by_parts
-from experiments.search.landmarks import ENDS, TURNS
-from experiments.search.models import (
+from experiments.search.design import (
     ABC,
     ABC_WALK,
     ACCUMULATORS,
@@ -22,10 +21,9 @@ from experiments.search.models import (
     OBC_WALK,
     PLUGIN,
     Model,
-    difference,
     rival,
-    rows_of,
 )
+from experiments.search.tables import ENDS, TURNS, difference, rows_of
 from matechoice import Claim, MateSearch, optimize, search, theory
 
 World = Mapping[str, Any]
@@ -35,21 +33,8 @@ EXACT = 1e-7  # the accuracy of a best payoff
 TUNED = "Each rule at its best strategy"
 
 
-def judge(world: World, best: pd.DataFrame, marks: pd.DataFrame) -> list[Claim]:
-    return [
-        *_speed_and_accuracy(world),
-        *_payoffs(best),
-        *_landmarks(marks.set_index("rule")),
-        *_strategies(best),
-        _bias_pays(world, best),
-        _gain_is_neutral(world),
-        _line_understates(world),
-        _obc_is_optimal(best),
-        _wald_bounds_errors(world),
-    ]
-
-
-def _speed_and_accuracy(world: World) -> Iterable[Claim]:
+def judge_speed_and_accuracy(world: World) -> Iterator[Claim]:
+    """Figure 4: which unbiased rule errs less, and which is faster."""
     accurate = "When looks are accurate, the simple rule misjudges fewer males but is slower."
     noisy = "When looks are noisy, the Bayesian rule misjudges fewer males and is also faster."
     # The signs that OBC's errors and time should have, against ABC's.
@@ -71,7 +56,8 @@ def _speed_and_accuracy(world: World) -> Iterable[Claim]:
         )
 
 
-def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
+def judge_payoffs(best: pd.DataFrame) -> Iterator[Claim]:
+    """Figure 5: the payoffs of the two rules."""
     yield Claim(
         "A female's payoff falls as her time becomes dearer.",
         f"Figure 5. {TUNED}",
@@ -101,7 +87,9 @@ def _payoffs(best: pd.DataFrame) -> Iterable[Claim]:
     )
 
 
-def _landmarks(marks: pd.DataFrame) -> Iterable[Claim]:
+def judge_landmarks(marks: pd.DataFrame) -> Iterator[Claim]:
+    """The two costs that the paper reads off its figures."""
+    marks = marks.set_index("rule")
     note = "Holds within 0.005 of the paper's cost, partly within 0.02. It depends on search time."
     ends = {model: marks[ENDS][NAMES[model]] for model in MAIN}
     yield Claim(
@@ -122,7 +110,8 @@ def _landmarks(marks: pd.DataFrame) -> Iterable[Claim]:
     )
 
 
-def _strategies(best: pd.DataFrame) -> Iterable[Claim]:
+def judge_strategies(best: pd.DataFrame) -> Iterator[Claim]:
+    """Figure 6: how the best strategy follows the cost of time."""
     setting = f"Figure 6. {TUNED}, diffusion"
     trends = [("threshold", -1), ("start", 1)]
     yield Claim(
@@ -153,6 +142,15 @@ def _strategies(best: pd.DataFrame) -> Iterable[Claim]:
         by_parts(*(gap.iloc[-1] < gap.iloc[0] / 20 for gap in gaps)),
         "Holds if it closes by 95%. With whole looks she jumps to no choice instead.",
     )
+
+
+def judge_rules(world: World, best: pd.DataFrame) -> Iterator[Claim]:
+    """What the paper argues of the two rules, beyond its figures."""
+    yield _bias_pays(world, best)
+    yield _gain_is_neutral(world)
+    yield _line_understates(world)
+    yield _obc_is_optimal(best)
+    yield _wald_bounds_errors(world)
 
 
 def _bias_pays(world: World, best: pd.DataFrame) -> Claim:

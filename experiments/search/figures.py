@@ -1,4 +1,4 @@
-"""The figures of the Castellano study, each drawn from its table."""
+"""Figures 2 to 6 of Castellano (2015), and one that it lacks. Each draws the tables it is given."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -9,34 +9,31 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from experiments.search.models import (
+from experiments.search.design import (
     ABC,
     ABC_WALK,
     BEST,
     MAIN,
-    MIXED,
     NAMES,
     NO_CHOICE,
     OBC,
+    OBC_READINGS,
     OBC_WALK,
-    PLUGIN,
     Model,
-    difference,
-    rival,
-    rows_of,
 )
-from experiments.search.words import CAPTIONS
-from matechoice import Panel, search, style
+from experiments.search.tables import rows_of
+from matechoice import search, style
 
 COST = "Cost of time (quality per look)"
 
 
-def impressions(table: pd.DataFrame) -> Panel:
+def plot_impressions(table: pd.DataFrame) -> Figure:
+    """Figure 2: impressions against quality, and the evidence in one."""
     figure, (left, right) = style.panels(1, 2, figsize=(9.5, 3.6))
     for name, label, colour in [
         ("quality", "Quality of all males", style.INK),
-        ("impression", "Impressions of all males", style.PALETTE[2]),
-        ("one_male", "Impressions of a good male", style.PALETTE[3]),
+        ("impression", "Impressions of all males", style.GREEN),
+        ("one_male", "Impressions of a good male", style.ORANGE),
     ]:
         _series(left, table, "value", name, label, colour, every=4)
     _series(right, table, "value", "log_odds", "OBC: the true log-odds", style.colour("obc"), 4)
@@ -45,10 +42,11 @@ def impressions(table: pd.DataFrame) -> Panel:
     left.set(xlabel="Quality or impression", ylabel="Density", ylim=(0, 1.3 * left.get_ylim()[1]))
     right.set(xlabel="Impression (quality)", ylabel="Evidence that he is above average")
     titles = ["One look is noisy", "The evidence in one look"]
-    return _panel("figure-2", figure, table, titles, [left, right])
+    return _finish(figure, titles, [left, right])
 
 
-def accumulation(paths: pd.DataFrame, times: pd.DataFrame) -> Panel:
+def plot_accumulation(paths: pd.DataFrame, times: pd.DataFrame) -> Figure:
+    """Figure 3: evidence look by look, and when decisions fall."""
     figure, (left, right) = style.panels(1, 2, figsize=(9.5, 3.6))
     search.plot_evidence(paths, left, "obc")
     left.get_legend().remove()  # the bounds are named instead
@@ -58,12 +56,11 @@ def accumulation(paths: pd.DataFrame, times: pd.DataFrame) -> Panel:
         left.text(1, level, word, transform=left.get_yaxis_transform(), va="center", size=9)
     left.axhline(paths["evidence"].iloc[0], color=style.INK, lw=0.8, ls="--")
     search.plot_decision_times(times, right, "obc")
-    paths = paths.drop(columns=["accepted", "assessing"])  # the evidence says as much
-    table = pd.concat([paths.assign(panel="a"), times.assign(panel="b")], ignore_index=True)
-    return _panel("figure-3", figure, table, ["Twelve encounters", "When decisions fall"])
+    return _finish(figure, ["Twelve encounters", "When decisions fall"])
 
 
-def discrimination(table: pd.DataFrame, world: Mapping[str, float]) -> Panel:
+def plot_discrimination(table: pd.DataFrame, world: Mapping[str, float]) -> Figure:
+    """Figure 4: acceptance and decision time against male quality."""
     figure, grid = style.panels(2, 2, figsize=(9.5, 6.6), sharex="col")
     near = world["quality_sd"] * np.array([-1, 1])
     titles = []
@@ -79,29 +76,26 @@ def discrimination(table: pd.DataFrame, world: Mapping[str, float]) -> Panel:
         titles += [f"Noise SD {noise:g}, bound {bound:g}"] * 2
     for ax in grid[-1]:
         ax.set_xlabel("Male quality")
-    return _panel("figure-4", figure, table, titles, [grid[0, 0]])
+    return _finish(figure, titles, [grid[0, 0]])
 
 
-def payoffs(best: pd.DataFrame) -> Panel:
+def plot_payoffs(table: pd.DataFrame) -> Figure:
+    """Figure 5: the payoff of each rule's best strategy, and OBC's lead."""
     figure, (left, right) = style.panels(1, 2, figsize=(10, 4))
+    payoffs, leads = (table[table["panel"] == letter] for letter in "ab")
     for model in NO_CHOICE, ABC, OBC:
-        _model(left, rows_of(best, model), model, "cost", "payoff")
-    tables = [best[["rule", "process", "cost", "chooses", "payoff", "payoff_se", "payoff_theory"]]]
+        _model(left, rows_of(payoffs, model), model, "cost", "payoff")
     right.axhline(0, color=style.INK, lw=0.8)
-    for place, model in enumerate([MIXED, PLUGIN, OBC, OBC_WALK]):
-        lead = difference(best, model, rival(model))
-        lead = lead.rename(columns=lambda name: name.replace("payoff", "lead"))
-        clear = lead.assign(lead=lead["lead"].where(lead["lead_se"] < 0.01))
-        _model(right, clear, model, "cost", "lead", nudge=0.0016 * (place - 1.5))
-        tables.append(lead.assign(**model._asdict(), panel="b"))
+    clear = leads.assign(lead=leads["lead"].where(leads["lead_se"] < 0.01))
+    for place, model in enumerate(OBC_READINGS):
+        _model(right, rows_of(clear, model), model, "cost", "lead", nudge=0.0016 * (place - 1.5))
     left.set(xlabel=COST, ylabel="Payoff (quality)")
     right.set(xlabel=COST, ylabel="OBC's payoff less ABC's (quality)")
-    table = pd.concat(tables, ignore_index=True).fillna({"panel": "a"})
-    titles = ["The best strategy of each rule", "OBC's lead"]
-    return _panel("figure-5", figure, table, titles, [left, right])
+    return _finish(figure, ["The best strategy of each rule", "OBC's lead"], [left, right])
 
 
-def strategies(best: pd.DataFrame, world: Mapping[str, float]) -> Panel:
+def plot_strategies(best: pd.DataFrame, world: Mapping[str, float]) -> Figure:
+    """Figure 6: the best strategies against the cost of time, and their outcomes."""
     figure, (top, bottom) = style.panels(2, 3, figsize=(10.5, 6.4), sharex=True)
     for model in MAIN:
         rows = rows_of(best, model)
@@ -117,40 +111,27 @@ def strategies(best: pd.DataFrame, world: Mapping[str, float]) -> Panel:
     top[2].set_ylim(0, None)
     bottom[1].set_xlabel(COST)
     titles = ["Threshold", "Start", "Bound", "Her mate", "Males met", "Time spent assessing"]
-    return _panel("figure-6", figure, best[best["rule"].isin(["abc", "obc"])], titles, [bottom[1]])
+    return _finish(figure, titles, [bottom[1]])
 
 
-def against_the_best(best: pd.DataFrame, world: Mapping[str, float], cost: float = 0.04) -> Panel:
+def plot_shortfalls(table: pd.DataFrame) -> Figure:
+    """Figure 7: both rules against the best possible policy."""
     figure, (left, middle, right) = style.panels(1, 3, figsize=(10.8, 3.6))
-    tables, unseen = [], rows_of(best, NO_CHOICE)["payoff_theory"].to_numpy()
+    gains, bounds = (table[table["panel"] == letters] for letters in ("a, b", "c"))
     for model in BEST, ABC_WALK, OBC_WALK:
-        rows = rows_of(best, model).reset_index()
-        gain = rows[["rule", "cost"]].assign(
-            gain=rows["payoff"] - unseen,
-            gain_se=rows["payoff_se"],
-            gain_theory=rows["payoff_theory"] - unseen,
-            shortfall_theory=difference(best, BEST, model)["payoff_theory"],
-        )
-        _model(left, gain, model, "cost", "gain")
+        rows = gains[gains["rule"] == model.rule]
+        _model(left, rows, model, "cost", "gain")
         if model != BEST:
-            middle.plot("cost", "shortfall_theory", "--", data=gain, c=style.colour(model.rule))
-        tables.append(gain.assign(panel="a, b"))
-
-    abc = rows_of(best, ABC_WALK).sort_values("cost", key=lambda k: abs(k - cost)).iloc[0]
-    bounds = search.best_policy(search.world(**world, cost=abc["cost"])).bounds
-    looks = np.arange(len(bounds))
-    # In ABC's terms: the summed evidence that puts her estimate this far from her threshold.
-    closing = abc["gain"] * bounds * (looks + (world["noise_sd"] / world["quality_sd"]) ** 2)
-    for model, bound in (BEST, closing), (ABC_WALK, np.full(len(looks), abc["bound"])):
+            middle.plot("cost", "shortfall_theory", "--", data=rows, c=style.colour(model.rule))
+    for model in BEST, ABC_WALK:
+        looks, bound = bounds.loc[bounds["rule"] == model.rule, ["looks", "bound"]].to_numpy().T
         right.plot(looks, bound, looks, -bound, color=style.colour(model.rule), ls=_dash(model))
-        limits = {"rule": model.rule, "cost": abc["cost"], "looks": looks, "bound": bound}
-        tables.append(pd.DataFrame(limits).assign(panel="c"))
-
     left.set(xlabel=COST, ylabel="Payoff above no choice (quality)")
     middle.set(xlabel=COST, ylabel="Payoff below the best (quality)")
     right.set(xlabel="Looks at one male", ylabel="Evidence")
-    titles = ["The gain from choosing", "What each rule loses", f"Bounds at cost {abc['cost']:g}"]
-    return _panel("figure-7", figure, pd.concat(tables, ignore_index=True), titles, [left])
+    cost = bounds["cost"].iloc[0]
+    titles = ["The gain from choosing", "What each rule loses", f"Bounds at cost {cost:g}"]
+    return _finish(figure, titles, [left])
 
 
 def _dash(model: Model) -> str:
@@ -176,11 +157,9 @@ def _series(
     ax.add_line(Line2D([], [], color=colour, ls=dash, lw=1.3, label=label, **key))
 
 
-def _panel(
-    name: str, figure: Figure, table: pd.DataFrame, titles: list[str], legends: Iterable[Axes] = ()
-) -> Panel:
+def _finish(figure: Figure, titles: list[str], legends: Iterable[Axes] = ()) -> Figure:
     for letter, ax, title in zip("abcdef", figure.axes, titles, strict=False):
         ax.set_title(f"({letter}) {title}", loc="left")
     for ax in legends:
         ax.legend()
-    return Panel(name, *CAPTIONS[name], figure, table)
+    return figure

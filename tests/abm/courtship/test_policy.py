@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import brentq
 
 from abm.courtship.policy import bayes_threshold, optimal_threshold, outline, taylor_coefficients
-from abm.courtship.rules import best_if_true
+from abm.courtship.thresholds import best_if_true
 
 
 def magnitudes(low, high):

@@ -20,10 +20,3 @@ def test_a_pond_is_drawn_with_its_callers_in_place_and_their_matings():
     assert pond.collections[-1].get_offsets().tolist() == table[["x", "y"]].to_numpy().tolist()
     assert table["matings"][0] == pytest.approx(result.outcomes["matings_1"].value)
     assert matings.lines[0].get_ydata().tolist() == table["never_silent"].tolist()
-
-
-def test_power_curves_have_a_line_for_each_design():
-    curves = chorus.power_curves([10, 20], preferences=(1, 0))
-    lines = {line.get_label(): line for line in chorus.plot_power(curves).axes[0].lines}
-    assert lines["one-choice"].get_xdata().tolist() == [20, 40]
-    assert lines["two-choice"].get_xdata().tolist() == [10, 20]

@@ -43,6 +43,6 @@ def test_a_cross_section_is_a_density_within_each_stage():
 
 
 def test_depleted_densities_still_have_an_area_of_one():
-    table = api.densities(api.CourtshipWorld(females=10_000, beta=0.1, gamma=0.8), threshold=0.3)
+    table = api.densities(api.world(females=10_000, beta=0.1, gamma=0.8), threshold=0.3)
     areas = np.trapezoid(table[["refusing", "accepting"]], table["attractiveness"], axis=0)
     assert areas == pytest.approx([1, 1], abs=1e-3)

@@ -11,7 +11,8 @@ from analysis.courtship.competition import best_reply, equilibrium_threshold, me
 from analysis.courtship.cues import limit_pool, undisturbed_pool
 from analysis.courtship.inversion import population_means, stages_from_means
 from analysis.courtship.lifetime import Encounters
-from analysis.courtship.theory import optimize, theory
+from analysis.courtship.optimum import optimize
+from analysis.courtship.theory import theory
 
 BEST = 0.18117222976207803
 OTHER_COSTS = {

@@ -16,7 +16,7 @@ def theory_lines(ax):
 
 
 def test_encounters_add_up_to_the_run(monkeypatch):
-    monkeypatch.setattr("analysis.search.observed._ACTIONS_AT_ONCE", 3000)  # several batches
+    monkeypatch.setattr("analysis.search.tables._ACTIONS_AT_ONCE", 3000)  # several batches
     result = run(females=1000)
     met, females = search.encounters(result), result.agents()
     assert met.groupby("agent").size().tolist() == females["males_met"].tolist()

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.chorus import claims, evidence, phelps, printed
+from experiments.chorus import claims, phelps, printed, tables
 
 
 def verdicts(judged):
@@ -11,11 +11,11 @@ def verdicts(judged):
 
 @pytest.fixture(scope="module")
 def fits():
-    return evidence.fits()
+    return tables.fits()
 
 
 def test_the_printed_p_values_are_one_tailed_and_a_misprint_would_show():
-    tests = evidence.printed_tests()
+    tests = tables.printed_tests()
     log_p = tests.set_index("counts")["log10_p"]
     assert 10 ** log_p["6:11 against 0:13"] == pytest.approx(0.020842911877394635)
     assert log_p["2265:359"] == pytest.approx(-336.61994396698714)
@@ -40,7 +40,7 @@ def test_the_tasks_relate_as_the_paper_says():
 
 
 def test_the_printed_counts_need_shared_noise_but_no_bonus_for_the_chuck(fits):
-    models, bonus = evidence.compare_fits(fits, 39, seed=1), evidence.chuck_bonus(fits)
+    models, bonus = tables.compare_fits(fits, 39, seed=1), tables.chuck_bonus(fits)
     assert models["deviance"].tolist() == pytest.approx(
         [26.51, 19.45, 23.70, 17.84, 9.10], abs=0.01
     )
@@ -52,7 +52,7 @@ def test_the_printed_counts_need_shared_noise_but_no_bonus_for_the_chuck(fits):
 
 
 def test_four_pairs_can_be_recomputed():
-    pairs = evidence.printed_pairs()
+    pairs = tables.printed_pairs()
     assert pairs["one_choice"].tolist() == pytest.approx([1.23875, 1.36660, 0.74648, 0.61863], 1e-4)
     assert pairs["two_choice"].tolist() == pytest.approx([1.65389, 2.26500, 1.22704, 1.65389], 1e-4)
     assert pairs["n_assumed"].tolist() == [False, False, True, True]
@@ -62,7 +62,7 @@ def test_simulated_studies_give_the_medians_of_an_independent_simulation(monkeyp
     kinds = "the paper's model", "waits for more, then leaves"
     monkeypatch.setattr(phelps, "LISTENERS", {name: phelps.LISTENERS[name] for name in kinds})
     repeats = pd.concat(phelps.simulated_studies(np.random.default_rng(1), 150, ()))
-    summary = evidence.summarise(repeats)
+    summary = tables.summarise(repeats)
     groups = repeats.groupby(["female", "estimator"], sort=False)
     for name, medians, rounding in (
         ("slope", [0.88, 1.20, 1.76], 0.005),
@@ -71,7 +71,7 @@ def test_simulated_studies_give_the_medians_of_an_independent_simulation(monkeyp
         se = 1.25 * groups[name].sem().to_numpy()
         assert (abs(summary[name] - medians) < 4 * se + rounding).all()
     assert set(repeats["recorded"]) == {printed.PAIRS}
-    judged = claims.judge_study_3(evidence.printed_tests(), evidence.printed_pairs(), summary)
+    judged = claims.judge_study_3(tables.printed_tests(), tables.printed_pairs(), summary)
     assert verdicts(judged) == ["holds", "untestable", "untestable", "untestable"]
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.courtship import design, verdicts
-from experiments.courtship.claims import TESTS, Grid
+from experiments.courtship import claims, design, tables
 from experiments.courtship.design import LEARNERS, LEVELS, STARTS
+from experiments.courtship.findings import TESTS, Grid
 
 
 def runs_where(gain, threshold, flexible):
@@ -54,7 +54,7 @@ def test_a_grid_runs_the_fixed_strategy_once_and_measures_gain_against_its_exact
     runs = design.run_grid(rng, 2000, strategy=["fixed", "linear"], memory=[1], knowledge=[0, 1])
     assert len(runs) == runs["rng"].nunique() == 15
     assert design.fixed_matings(STARTS) == pytest.approx(2.864936, abs=1e-6)
-    cells = design.over_starts(runs)
+    cells = tables.over_starts(runs)
     assert (abs(cells["gain"] - [0, -2.66, 2.83]) < 4.5 * cells["gain_se"]).all()
     assert cells["gain_se"][0] == pytest.approx(100 * 0.165 / 2.865 / np.sqrt(10_000), rel=0.1)
 
@@ -63,5 +63,5 @@ def test_a_slope_claim_needs_more_than_noise():
     changes = pd.DataFrame(
         {"slope_scale": [0.9, 1.1], "memory": [0, 1], "knowledge": [0, 1], "change": [0.3, 0.1]}
     )
-    claims = verdicts.judge_slopes(changes.assign(change_se=0.1))
-    assert [claim.verdict for claim in claims] == ["holds", "fails"]
+    judged = claims.judge_slopes(changes.assign(change_se=0.1))
+    assert [claim.verdict for claim in judged] == ["holds", "fails"]

@@ -11,23 +11,30 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from abm.engine.errors import InputError
-from analysis.chorus.plan import Design, Plan, make_plan
-from analysis.chorus.rejection import fisher_power, sign_test_power
-from analysis.estimation.probability import Floats
+from analysis.arrays import Floats
+from analysis.planning.plan import Design, Plan, make_plan
+from analysis.planning.rejection import fisher_power, sign_test_power
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# Females a test: for one power, and in the search for a sample size.
-LIMITS = 1_000_000, 100_000
-DROPPED_LIMITS = 20_000, 5_000  # that design also sums over both numbers of responders
+
+class Limits(NamedTuple):
+    """The most females a test for which a power is computed, and among which a size is sought."""
+
+    power: int
+    sample_size: int
+
+
+MOST_FEMALES = Limits(1_000_000, 100_000)
+MOST_IF_DROPPED = Limits(20_000, 5_000)  # that design also sums over both numbers of responders
 
 
 class OutOfReachError(InputError):
@@ -92,9 +99,10 @@ def curves_to(plan: Plan, designs: Iterable[str], most_animals: float) -> "pd.Da
 
     curves = []
     for each in (plan.replace(design=name) for name in designs):
-        most = np.clip(1000 * most_animals / animals(each, 1000), 2, limits(each)[1]).round()
+        females = 1000 * most_animals / animals(each, 1000)
+        most = np.clip(females, 2, limits(each).sample_size).round()
         # Every size while the teeth can be seen; fewer where each one is slow.
-        points = most if most <= 600 else 20 if limits(each) == DROPPED_LIMITS else 200
+        points = most if most <= 600 else 20 if limits(each) == MOST_IF_DROPPED else 200
         curves.append(curve(each, np.linspace(1, most, int(points)).round().astype(int)))
     return pd.concat(curves, ignore_index=True)
 
@@ -111,7 +119,7 @@ def curve(plan: Plan, females: ArrayLike) -> "pd.DataFrame":
 
 def powers(plan: Plan, females: ArrayLike) -> Floats:
     """The power of a plan at each of these sizes."""
-    limit = limits(plan)[0]
+    limit = limits(plan).power
     for size in np.ravel(females).tolist():
         if not (isinstance(size, Real) and 1 <= float(size) <= limit and size % 1 == 0):
             raise InputError(f"females must be a whole number from 1 to {limit:,}, got {size}")
@@ -128,10 +136,10 @@ def powers(plan: Plan, females: ArrayLike) -> Floats:
     return fisher_power(sizes, shares, rates, *test).clip(0, 1)
 
 
-def limits(plan: Plan) -> tuple[int, int]:
-    """The most females a test for which power is computed, and among which a size is sought."""
+def limits(plan: Plan) -> Limits:
+    """The limits that apply to this plan."""
     dropped = plan.design == "referent" and plan.non_responders == "dropped"
-    return DROPPED_LIMITS if dropped else LIMITS
+    return MOST_IF_DROPPED if dropped else MOST_FEMALES
 
 
 def animals(plan: Plan, females: ArrayLike) -> Any:
@@ -152,7 +160,7 @@ def needed(plan: Plan, target: float) -> SampleSize:
         low, high = (low, middle) if powers(plan, [middle])[0] >= target else (middle, high)
 
     # The teeth are about √N wide. Scan until a run of several lies wholly on each side.
-    run, most = 30 + 5 * math.isqrt(high), limits(plan)[0]
+    run, most = 30 + 5 * math.isqrt(high), limits(plan).power
     known: dict[int, float] = {}
     first = stable = high
     while missing := [
@@ -188,7 +196,7 @@ def needed_by_design(plan: Plan, target: float) -> dict[Design, SampleSize | Non
 
 def _bracket(plan: Plan, target: float) -> tuple[int, int]:
     """A size that falls short of the target and one that reaches it."""
-    share, limit = plan.head_to_head()[0], limits(plan)[1]
+    share, limit = plan.head_to_head()[0], limits(plan).sample_size
     if math.isclose(share, 0.5, abs_tol=1e-12):
         raise OutOfReachError("the stimuli are equally preferred, so no sample can tell them apart")
     if plan.one_sided and share < 0.5:

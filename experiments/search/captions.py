@@ -1,8 +1,11 @@
-"""The words that introduce the Castellano study and its figures."""
+"""The words round the study's figures."""
 
 from collections.abc import Mapping
 
 import pandas as pd
+from matplotlib.figure import Figure
+
+from matechoice import Panel
 
 CITATION = (
     "Castellano (2015). Bayes' rule and bias roles in the evolution of decision making. "
@@ -70,7 +73,13 @@ CAPTIONS = {
 }
 
 
+def panel(name: str, figure: Figure, table: pd.DataFrame) -> Panel:
+    """A figure and its table, under the title and caption of this name."""
+    return Panel(name, *CAPTIONS[name], figure, table)
+
+
 def summary(world: Mapping[str, float], best: pd.DataFrame) -> str:
+    """The model and the experiment, for a reader without the paper."""
     runs = best.dropna(subset="payoff")
     z = ((runs["payoff"] - runs["payoff_theory"]) / runs["payoff_se"]).abs()
     return (

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from analysis.chorus.rejection import fisher_power, sign_test_power
+from analysis.planning.rejection import fisher_power, sign_test_power
 from matechoice import InputError, chorus, power, sample_size
 
 quick = settings(derandomize=True, deadline=None, max_examples=25)
@@ -181,3 +181,10 @@ def test_designs_are_ranked_by_all_the_animals_that_they_use():
 def test_a_plan_that_cannot_be_answered_says_why(job, plan, words):
     with pytest.raises(InputError, match=words):
         job(**plan)
+
+
+def test_power_curves_have_a_line_for_each_design():
+    curves = chorus.power_curves([10, 20], preferences=(1, 0))
+    lines = {line.get_label(): line for line in chorus.plot_power(curves).axes[0].lines}
+    assert lines["one-choice"].get_xdata().tolist() == [20, 40]
+    assert lines["two-choice"].get_xdata().tolist() == [10, 20]

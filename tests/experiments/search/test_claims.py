@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from experiments.search import castellano, claims
-from experiments.search.landmarks import ENDS, TURNS
-from experiments.search.models import NAMES
+from experiments.search.design import NAMES
+from experiments.search.tables import ENDS, TURNS
 
 
 @pytest.fixture(scope="module")
@@ -55,10 +55,10 @@ def test_verdicts_turn_when_the_measurements_do(study):
     payoffs = study.panels[3].table.query("panel == 'a'")
     for bonus, expected in (0.05, "holds"), (0.022, "partly"), (-0.05, "fails"):
         better = payoffs["payoff_theory"] + bonus * payoffs["rule"].str.startswith("obc")
-        found = claims._payoffs(payoffs.assign(payoff_theory=better))
+        found = claims.judge_payoffs(payoffs.assign(payoff_theory=better))
         assert verdict(found, "at every cost") == expected
 
     for miss, expected in (0.001, "holds"), (0.01, "partly"), (0.03, "fails"):
         ends = {name: 0.18 if "ABC" in name else 0.2 for name in NAMES.values()}
-        marks = pd.DataFrame({ENDS: ends, TURNS: 0.06}) + miss
-        assert [claim.verdict for claim in claims._landmarks(marks)] == [expected] * 2
+        marks = (pd.DataFrame({ENDS: ends, TURNS: 0.06}) + miss).reset_index(names="rule")
+        assert [claim.verdict for claim in claims.judge_landmarks(marks)] == [expected] * 2

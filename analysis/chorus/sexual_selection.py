@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.integrate import quad_vec
 
-from analysis.estimation.probability import Floats
+from analysis.arrays import Floats
 
 
 def expected_selection(

@@ -11,8 +11,8 @@ from scipy.special import ndtri
 from abm.chorus.parameters import Preferences
 from abm.engine.errors import InputError
 from abm.engine.parameters import Parameters, parameter
-from analysis.chorus.saved_fit import FITTED_EXTRAS, expectations
 from analysis.estimation.probability import log_traditional, log_two_callers
+from analysis.planning.saved_fit import FITTED_EXTRAS, expectations
 
 Design = Literal["one-choice", "two-choice", "referent"]
 DESIGNS: tuple[Design, ...] = get_args(Design)

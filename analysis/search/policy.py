@@ -13,7 +13,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array, Policy, best_policy, unit_legendre
+from abm.search.policy import Policy, best_policy, unit_legendre
+from analysis.arrays import Floats
 from analysis.search.assessment import Assessment, Meeting, by_time
 from analysis.search.quadrature import normal_density
 
@@ -21,6 +22,11 @@ _WAYS = np.array([[1], [-1]])  # accept, reject
 
 
 def policy_for(world: SearchWorld) -> Policy:
+    """The best of all search policies in this world: its `reservation` value and its `bounds`.
+
+    After j looks she accepts a male whose expected quality lies `bounds[j]` above the reservation
+    value, and leaves one as far below it. With `no_choice` she takes the first male unseen.
+    """
     return best_policy(
         world.mean_quality, world.quality_sd, world.noise_sd, world.search_time, world.cost
     )
@@ -29,8 +35,8 @@ def policy_for(world: SearchWorld) -> Policy:
 class _Stage(NamedTuple):
     """The females who are about to take one more look."""
 
-    beliefs: Array  # posterior mean less the reservation value
-    shares: Array  # of all meetings
+    beliefs: Floats  # posterior mean less the reservation value
+    shares: Floats  # of all meetings
     variance: float  # of the posterior
     step: float  # SD of the change in belief that the look brings
     bound: float  # that applies after it
@@ -54,16 +60,16 @@ class BestPolicy(Assessment):
             surplus += float(shares @ (beliefs * ndtr(lead) + step * normal_density(lead)))
         return Meeting(acceptance, inspection, surplus / acceptance - self.start)
 
-    def response(self, excess: Array) -> Array:
+    def response(self, excess: Floats) -> Floats:
         result = np.zeros((2, len(excess)))
         for looks, (accepted, rejected) in enumerate(self._decisions(excess), start=1):
             result += [accepted, looks * (accepted + rejected)]
         return result
 
-    def decided(self, excess: Array, times: Array) -> Array:
+    def decided(self, excess: Floats, times: Floats) -> Floats:
         return by_time(np.stack(list(self._decisions(excess)), axis=1), times)
 
-    def decided_overall(self, times: Array) -> Array:
+    def decided_overall(self, times: Floats) -> Floats:
         decisions = [ndtr((_WAYS * s.beliefs - s.bound) / s.step) @ s.shares for s in self.stages]
         return by_time(np.array(decisions).T, times)
 
@@ -85,7 +91,7 @@ class BestPolicy(Assessment):
             density = normal_density((reached[:, None] - beliefs) / step) @ shares / step
             beliefs, shares = reached, 2 * bound * weights * density
 
-    def _decisions(self, excess: Array) -> Iterator[Array]:
+    def _decisions(self, excess: Floats) -> Iterator[Floats]:
         """For each look, the chances that it ends in acceptance and in rejection of each male."""
         quality_sd, noise_sd = self.world.quality_sd, self.world.noise_sd
         for beliefs, shares, variance, _, bound in self.stages:

@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike
 
 from abm.engine.errors import InputError
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.result import Result
 from analysis.search import curves
 from analysis.search.theory import assess, theory
 from analysis.theory import NoTheoryError
 
 _ACTIONS_AT_ONCE = 500_000  # about 250 MB while they are replayed
-_FEWEST = 10  # males in a class, below which its standard error means little
+FEWEST = 10  # males in a class, below which its standard error means little
 
 
 def encounters(result: Result, actions: int = 500_000) -> pd.DataFrame:
@@ -42,14 +42,14 @@ def encounters(result: Result, actions: int = 500_000) -> pd.DataFrame:
 
 def response_table(world: SearchWorld, met: pd.DataFrame, classes: int = 30) -> pd.DataFrame:
     """`acceptance` and `inspection` against male `quality`, from a table of encounters."""
-    classes = int(np.clip(len(met) // (5 * _FEWEST), min(12, classes), classes))
+    classes = int(np.clip(len(met) // (5 * FEWEST), min(12, classes), classes))
     edges = _quality_classes(world, classes)
     groups = met.groupby(pd.cut(met["quality"], edges), observed=False)
     males = groups.size().to_numpy()
     table = pd.DataFrame({"quality": _middles(edges), "males": males})
     for name, column in ("acceptance", "accepted"), ("inspection", "inspection"):
-        table[name] = np.where(males >= _FEWEST, groups[column].mean(), np.nan)
-        table[f"{name}_se"] = np.where(males >= _FEWEST, groups[column].sem(), np.nan)
+        table[name] = np.where(males >= FEWEST, groups[column].mean(), np.nan)
+        table[f"{name}_se"] = np.where(males >= FEWEST, groups[column].sem(), np.nan)
         table[f"{name}_theory"] = np.nan
         with suppress(NoTheoryError):
             table[f"{name}_theory"] = curves.mean_response(world, edges)[name]
@@ -130,7 +130,7 @@ def unmated_table(
     )
 
 
-def _quality_classes(world: SearchWorld, classes: int) -> Array:
+def _quality_classes(world: SearchWorld, classes: int) -> Floats:
     """Edges at equal distances along the response curves, so narrow where those are steep."""
     mean, sd = world.mean_quality, world.quality_sd
     qualities = np.linspace(mean - 3 * sd, mean + 3 * sd, 121)
@@ -145,12 +145,12 @@ def _quality_classes(world: SearchWorld, classes: int) -> Array:
     return np.asarray(np.interp(np.linspace(0, along[-1], classes + 1), along, qualities))
 
 
-def _density(values: Array, edges: Array, total: int) -> tuple[Array, Array]:
+def _density(values: Floats, edges: Floats, total: int) -> tuple[Floats, Floats]:
     """The share of `total` per unit in each class, and its standard error."""
     count = total or math.nan
     share = np.histogram(values, edges)[0] / count
     return share / np.diff(edges), np.sqrt(share * (1 - share) / count) / np.diff(edges)
 
 
-def _middles(edges: Array) -> Array:
+def _middles(edges: Floats) -> Floats:
     return (edges[:-1] + edges[1:]) / 2

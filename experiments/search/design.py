@@ -1,12 +1,11 @@
-"""The rules and processes that the Castellano study compares, and their rows in its tables."""
+"""The rules and processes that the Castellano study compares."""
 
 from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
-
 
 class Model(NamedTuple):
+    """A rule, and whether it takes whole looks or a flow of evidence."""
+
     rule: str
     process: str
 
@@ -18,6 +17,7 @@ BEST, NO_CHOICE = Model("optimal", "walk"), Model("random", "walk")
 
 MAIN = (ABC, OBC, ABC_WALK, OBC_WALK)
 ACCUMULATORS = (*MAIN, PLUGIN, MIXED)
+OBC_READINGS = (MIXED, PLUGIN, OBC, OBC_WALK)
 NAMES = {
     ABC: "ABC, diffusion",
     OBC: "OBC, diffusion",
@@ -33,14 +33,3 @@ NAMES = {
 def rival(model: Model) -> Model:
     """ABC with the same process."""
     return model._replace(rule="abc")
-
-
-def rows_of(table: pd.DataFrame, model: Model) -> pd.DataFrame:
-    return table[(table["rule"] == model.rule) & (table["process"] == model.process)]
-
-
-def difference(best: pd.DataFrame, model: Model, other: Model) -> pd.DataFrame:
-    """One model's payoff less another's at each cost. Their runs are independent."""
-    first, second = (rows_of(best, each).set_index("cost") for each in (model, other))
-    table = first[["payoff", "payoff_theory"]] - second[["payoff", "payoff_theory"]]
-    return table.assign(payoff_se=np.hypot(first["payoff_se"], second["payoff_se"])).reset_index()

@@ -7,12 +7,9 @@ Outcomes whose chances add up to less than 1e-12 are passed over, so one test of
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import betainc, gammaln, ndtri, xlog1py, xlogy
 
-from analysis.estimation.probability import Floats
-
-Sizes = NDArray[np.int64]
+from analysis.arrays import Floats, Integers
 
 # Some tables have a P value of exactly 0.05, which rounding must not let pass as below it.
 _STRICTLY = 1 - 1e-9
@@ -25,7 +22,7 @@ def tail_level(alpha: float, one_sided: bool) -> float:
 
 
 def sign_test_power(
-    females: Sizes, share: float, response_rate: float, alpha: float, one_sided: bool
+    females: Integers, share: float, response_rate: float, alpha: float, one_sided: bool
 ) -> Floats:
     """Power of the sign test on those who respond, of whom `share` choose the first stimulus."""
     spans = [_binomial(size, response_rate) for size in females]
@@ -40,7 +37,7 @@ def sign_test_power(
 
 
 def fisher_power(
-    females: Sizes,
+    females: Integers,
     shares: tuple[float, float],
     response_rates: tuple[float, float],
     alpha: float,
@@ -59,7 +56,7 @@ def fisher_power(
 
         tails = compiled(tails)
 
-    def rejects(n_a: Sizes, n_b: Sizes) -> Floats:
+    def rejects(n_a: Integers, n_b: Integers) -> Floats:
         upper = tails(n_a, n_b, p_a, p_b, level, log_factorial)
         return upper + (0 if one_sided else tails(n_b, n_a, p_b, p_a, level, log_factorial))
 
@@ -80,11 +77,11 @@ def fisher_power(
     return np.array(powers)
 
 
-def _at_least(k: Floats, n: Sizes, p: float) -> Floats:
+def _at_least(k: Floats, n: Integers, p: float) -> Floats:
     return np.where(k > n, 0.0, betainc(k, np.maximum(n - k + 1, 1), p))
 
 
-def _binomial(n: int, p: float) -> tuple[Sizes, Floats]:
+def _binomial(n: int, p: float) -> tuple[Integers, Floats]:
     """The counts that a binomial variable may take, and their chances."""
     low, high = (n, n) if p == 1 else _likely(n, p)
     k = np.arange(low, high + 1)
@@ -100,7 +97,7 @@ def _likely(n: int, p: float) -> tuple[int, int]:
 
 
 def _fisher_tails(
-    n_a: Sizes, n_b: Sizes, p_a: float, p_b: float, level: float, log_factorial: Floats
+    n_a: Integers, n_b: Integers, p_a: float, p_b: float, level: float, log_factorial: Floats
 ) -> Floats:
     powers = np.empty(len(n_a))
     for i in range(len(n_a)):

@@ -9,10 +9,10 @@ from scipy.special import bdtrc, ndtri
 from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate
 from abm.engine.seed import choose_seed
+from analysis.arrays import Floats, Integers
 from analysis.chorus.experiment import MOST_TRIALS, check_trials, tested
-from analysis.chorus.plan import Plan, make_plan
-from analysis.chorus.rejection import Sizes, tail_level
-from analysis.estimation.probability import Floats
+from analysis.planning.plan import Plan, make_plan
+from analysis.planning.rejection import tail_level
 
 
 def simulate_power(
@@ -50,7 +50,7 @@ def _head_to_head(plan: Plan) -> dict[str, Any]:
 
 def _split(
     plan: Plan, z: float, shape: tuple[int, int], seeds: np.random.Generator
-) -> tuple[Sizes, Sizes]:
+) -> tuple[Integers, Integers]:
     """In each experiment, the females who took this stimulus and all who count in its test."""
     alone = plan.design == "one-choice"
     offered = (z,) if alone else plan.together(z, plan.referent)
@@ -66,7 +66,7 @@ def _split(
     return (choices == 1).sum(axis=1), ((choices > 0) | (fate == "pooled")).sum(axis=1)
 
 
-def _fisher(a: Sizes, n_a: Sizes, b: Sizes, n_b: Sizes) -> Floats:
+def _fisher(a: Integers, n_a: Integers, b: Integers, n_b: Integers) -> Floats:
     """Fisher's one-tailed P for a of n_a over b of n_b, found once for each distinct table."""
     from scipy.stats import hypergeom
 

@@ -1,0 +1,7 @@
+"""The types of the arrays that analyses pass round."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
