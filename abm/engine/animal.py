@@ -1,8 +1,6 @@
 """An animal: a Mesa agent whose state is one row of a structured array."""
 
-import functools
 import inspect
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -95,9 +93,15 @@ def columns(kind: type[Animal]) -> dict[str, Column]:
     return {name: value for items in members for name, value in items if isinstance(value, Column)}
 
 
-@functools.lru_cache(maxsize=256)
-def _newborn(kind: type[Animal]) -> Rows:
+def newborn(kind: type[Animal]) -> Rows:
     """One row of this kind of animal, with every field at its initial value."""
+    if "_newborn" not in vars(kind):  # a subclass has fields of its own
+        kind._newborn = _first_row(kind)
+    row: Rows = kind._newborn
+    return row
+
+
+def _first_row(kind: type[Animal]) -> Rows:
     fields = sorted(columns(kind).values(), key=lambda column: -column.initial.itemsize)
     layout = [(field.name, field.initial.dtype, field.initial.shape) for field in fields]
     row = np.zeros(1, np.dtype([("stream", STREAM), *layout], align=True))
@@ -106,5 +110,4 @@ def _newborn(kind: type[Animal]) -> Rows:
     return row
 
 
-newborn: Callable[[type[Animal]], Rows] = _newborn  # mypy takes no agent class for hashable
 _declare_columns(Animal)
