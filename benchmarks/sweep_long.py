@@ -23,6 +23,7 @@ def measure(replicates: int = 2000) -> Iterator[Row]:
     one = our_sweep(FEMALES, replicates, "--workers", "1").seconds
     yield Row("two workers against one", one / two, "times", 1.7)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+    bare = {"threads_per_worker": 1, "scheduler_kwargs": {"dashboard": False}}
+    with LocalCluster(n_workers=2, **bare, **loopback) as cluster:
         dask = our_sweep(FEMALES, replicates, "--scheduler", cluster.scheduler_address).seconds
     yield Row("time on two dask workers over local", dask / two, "times", 1.25, at_most=True)

@@ -13,7 +13,7 @@ from experiments.sweep.batch import News, Pool
 from experiments.sweep.columns import Row
 from experiments.sweep.job import Job, Point, Task
 
-BATCH_SECONDS = 0.2  # long beside the few milliseconds that dask takes over a batch
+BATCH_SECONDS = 0.35  # long beside the few milliseconds that dask takes over a batch
 LARGEST_BATCH = 1000
 MOST_DEATHS = 3  # of workers, before the task that they were all given is said to have failed
 SAVE_EVERY = 0.7  # seconds
