@@ -29,13 +29,13 @@ def plot_result(result: Result) -> Figure:
         given = world.model_dump(exclude_unset=True)
         young = Setup(setup.model, given | {"lifetime": youth}, setup.rule)
         lives = tables.lives(replace(result, setup=young))
-        plots.plot_thresholds(lives, best, strategy, thresholds)
+        plots.plot_thresholds(lives, best, thresholds, strategy)
 
     males = result.agents(int(MOST_ENCOUNTERS / (1 + result.outcomes["encounters"].value)))
     fixed = strategy == "fixed"
     shares = tables.mating_shares(males, world, world.initial_threshold if fixed else best)
     label = "theory" if fixed else result.theory.yardstick_name or "best fixed threshold"
-    plots.plot_matings(shares, strategy, label, matings)
+    plots.plot_matings(shares, matings, strategy, label)
 
     if world.females:
         females = result.partners()
@@ -44,5 +44,5 @@ def plot_result(result: Result) -> Figure:
     else:
         top = min(1, max(2.2 * best, 1.2 * kept, 0.1))
         curve = tables.success_curve(world, np.linspace(0, top, 41))
-        plots.plot_success(curve, result.table(), strategy, others[0])
+        plots.plot_success(curve, result.table(), others[0], strategy)
     return figure

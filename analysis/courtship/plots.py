@@ -73,7 +73,7 @@ def plot_attractiveness(
 
 
 def plot_thresholds(
-    lives: pd.DataFrame, optimum: float, strategy: str = "linear", ax: Axes | None = None
+    lives: pd.DataFrame, optimum: float, ax: Axes | None = None, strategy: str = "linear"
 ) -> Figure:
     """Males' thresholds through their lives, against the best fixed one.
 
@@ -92,7 +92,7 @@ def plot_thresholds(
 
 
 def plot_matings(
-    shares: pd.DataFrame, strategy: str = "linear", label: str = "theory", ax: Axes | None = None
+    shares: pd.DataFrame, ax: Axes | None = None, strategy: str = "linear", label: str = "theory"
 ) -> Figure:
     """The share of males with each number of matings.
 
@@ -112,8 +112,8 @@ def plot_matings(
 def plot_success(
     curve: pd.DataFrame,
     outcomes: pd.DataFrame | None = None,
-    strategy: str = "linear",
     ax: Axes | None = None,
+    strategy: str = "linear",
 ) -> Figure:
     """Matings at each fixed threshold, with a run's males at their mean threshold.
 

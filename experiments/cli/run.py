@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from abm.engine.errors import InputError
 from experiments.cli.common import (
     AsJson,
     ModelName,
@@ -13,7 +14,6 @@ from experiments.cli.common import (
     Seed,
     Settings,
     Threads,
-    check_settings,
     load_plugins,
     print_json,
     print_settings,
@@ -45,10 +45,15 @@ def run(
     files = [*FILES, "agents.csv"] if agents else FILES
     output = Output(out, overwrite=overwrite, files=files) if out or agents else None
 
+    from abm.engine.setup import Setup
+    from abm.engine.tables import MOST_ROWS
+    from analysis.catalogue import model_class
     from analysis.simulation import simulate
 
     load_plugins(plugin)
-    check_settings(model, values)
+    count = Setup(model_class(model), values).design.count
+    if agents and count > MOST_ROWS:
+        raise InputError(f"--agents writes at most {MOST_ROWS:,} rows, and this run has {count:,}")
     values["engine"] = engine
     result = simulate(model, rng=seed, threads=threads, **values)
     table = result.table()

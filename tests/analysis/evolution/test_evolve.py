@@ -104,6 +104,20 @@ def test_offspring_are_linear_in_payoff_and_keep_the_population_size(payoffs, se
     assert np.abs(counts - expected).max() <= 1
 
 
+@pytest.mark.usefixtures("own_rules")
+def test_a_users_rule_evolves_where_the_best_policy_cannot_be_computed():
+    @search_rule("glance")
+    def glance(me: Female, world: SearchWorld) -> None:
+        if look(me, world) > world.threshold:
+            accept(me)
+        else:
+            reject(me, world)
+
+    result = evolve("search", rule="glance", noise_sd=0, females=200, generations=40, rng=1)
+    assert result.selection.best is None and "noise_sd must be above 0" in result.notes[-1]
+    assert result.outcomes["payoff"] > result.selection.unchoosy
+
+
 @pytest.mark.parametrize(
     ("model", "settings", "message"),
     [

@@ -57,6 +57,7 @@ def test_out_keeps_the_run_and_is_not_replaced_unasked(command, tmp_path):
     ("words", "message"),
     [
         ("search noise_sd=-1", "noise_sd must be at least 0, got -1"),
+        ("search females=3e7 --agents", "--agents writes at most 20,000,000 rows"),
         ("search noise_sd=0", "noise_sd must be above 0 for rule abc"),
         ("search bound=-4", "bound must be above 0, got -4"),
         ("search cost=nan", "cost must be a finite number"),
