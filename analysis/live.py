@@ -120,7 +120,7 @@ def draw_progress(model: Model[Any], ax: Axes) -> None:
 
 
 def _recorded(model: Model[Any], outcome: str) -> pd.DataFrame:
-    recorded = model.datacollector.model_vars[outcome]
+    recorded = model.datacollector.model_vars[model.datacollector.column(outcome)]
     steps = np.unique(np.linspace(1, len(recorded), min(len(recorded), MOST_POINTS)).astype(int))
     means = np.array([recorded[step - 1] for step in steps], dtype=float)
     return pd.DataFrame({"x": steps * model.setup.design.tick, "mean": means, "se": math.nan})

@@ -1,5 +1,6 @@
 """Theory and the best strategy for any model, without simulating it."""
 
+from dataclasses import replace
 from typing import Any
 
 from abm.engine.errors import InputError
@@ -30,6 +31,10 @@ def optimize(model: ModelClass | str, /, **parameters: Any) -> Optimum:
     if optimiser is None:
         raise InputError(f"model {setup.model.name} has no strategy that theory can optimise")
     try:
-        return optimiser(setup.world)
+        best = optimiser(setup.world)
     except NoTheoryError as error:
         raise InputError(f"theory cannot find the best strategy here: {error}") from None
+    given = setup.parameters
+    replaced = [n for n in parameters if n in given and best.strategy.get(n, given[n]) != given[n]]
+    notes = [best.note, *(f"{name}={parameters[name]} was not held" for name in replaced)]
+    return replace(best, note="; ".join(filter(None, notes)))

@@ -26,6 +26,7 @@ class Result:
     """Simulated `outcomes`, by name, with the parameters, seed and version that repeat them.
 
     It holds no animals, unless a Mesa model's are at hand: tables of them are simulated again.
+    `changes` names what made a Mesa model differ from what its parameters and seed alone give.
     """
 
     setup: Setup
@@ -34,6 +35,7 @@ class Result:
     version: str = __version__
     population: Population | None = None
     is_complete: bool = True
+    changes: str = ""
 
     @property
     def model(self) -> str:
@@ -59,17 +61,17 @@ class Result:
             expected = (of_run and of_run(self)) or theory_of(self.setup)
         except NoTheoryError as error:
             return Theory(note=str(error))
+        if self.changes:
+            return Theory(
+                note=f"{self.changes} altered this run, so theory does not describe it",
+                yardstick=expected.values,
+                yardstick_name="unaltered",
+            )
         if self.outcomes["unfinished"].value and expected.values:
             return Theory(
                 note="theory describes animals who are never cut off",
                 yardstick=expected.values,
                 yardstick_name="no cut-off",
-            )
-        if own_step := self.setup.model.overridden_step(self.setup):
-            return Theory(
-                expected.values,
-                expected.basis,
-                f"theory is that of the built-in behaviour, which {own_step} may have changed",
             )
         return expected
 
@@ -113,10 +115,12 @@ class Result:
         from analysis.outcome_plot import plot_outcomes
 
         draw = entry(self.setup.model).plot
-        return draw(self) if draw else plot_outcomes(self.table())
+        return draw(self) if draw and not self.changes else plot_outcomes(self.table())
 
     def agents(self, first: int | None = None, replicate: int = 0) -> pd.DataFrame:
         """One row for each animal at the end of the run, or for just the `first` so many."""
+        if first is not None and first < 1:
+            raise InputError(f"first must be at least 1, got {first}")
         count = min(self.setup.design.count, math.inf if first is None else first)
         rows = self._population(range(int(count)), replicate).animals[: int(count)]
         return tables.as_table(rows, self.setup.kind)
@@ -142,9 +146,9 @@ class Result:
         return tables.final_state(self.setup, self.seed, replicate, members)
 
     def _check_repeatable(self) -> None:
-        if own_step := self.setup.model.overridden_step(self.setup):
+        if self.changes:
             raise InputError(
-                f"{own_step} is plain Python and cannot be replayed; "
+                f"a run altered by {self.changes} cannot be replayed; "
                 "use the model's DataCollector, with record_every=1"
             )
 

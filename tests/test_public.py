@@ -7,6 +7,20 @@ import pytest
 
 import matechoice
 
+AFTER_NUMBA = """
+import numba
+numba.njit(lambda x: x + 1)(1)
+
+from matechoice import accept, look, search_rule, simulate
+
+@search_rule("glance")
+def glance(me, world):
+    look(me, world)
+    accept(me)
+
+simulate("search", rule="glance")
+"""
+
 
 @pytest.mark.parametrize("name", matechoice.__all__)
 def test_every_public_name_is_there_and_documented(name):
@@ -29,3 +43,8 @@ def test_a_users_own_experiments_folder_does_no_harm(tmp_path):
     (tmp_path / "experiments").mkdir()
     (tmp_path / "experiments/report.py").write_text("")
     assert python(tmp_path, "from matechoice import Claim").returncode == 0
+
+
+def test_rules_compile_after_the_users_own_numba_code_has(tmp_path):
+    finished = python(tmp_path, AFTER_NUMBA)
+    assert finished.returncode == 0, finished.stderr

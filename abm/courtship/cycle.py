@@ -5,6 +5,7 @@ from typing import Any
 
 from abm.courtship.parameters import CourtshipWorld
 from abm.engine.animal import Animal
+from abm.engine.errors import InputError
 from abm.engine.sources import rule
 from abm.engine.stream import Stream
 
@@ -18,6 +19,12 @@ class FemaleFly(Animal):
     stage_high: float  # and when it will end
     stage_ends: float  # the time at which it will
     matings: int
+
+    def remove(self) -> None:
+        """Refused while males are courting, since they would go on meeting her."""
+        if self.model.running:
+            raise InputError("no female can leave a running pool; make a model with fewer")
+        super().remove()
 
 
 @rule

@@ -7,6 +7,7 @@ import mesa
 import pandas as pd
 
 from abm.engine.animal import columns
+from abm.engine.errors import InputError
 
 if TYPE_CHECKING:
     from abm.engine.model import Model
@@ -15,18 +16,26 @@ if TYPE_CHECKING:
 class Collector(mesa.DataCollector):  # type: ignore[misc]
     """Records the outcomes at every step, and the agents at the end or every `record_every` steps.
 
-    Recording every agent at every step would take ten times as long as the model itself.
+    Recording every agent at every step would take ten times as long as the model itself. A column
+    named like a parameter becomes simulated_NAME, or `batch_run` would write one over the other.
     """
 
     def __init__(self, model: "Model[Any]", record_every: int | None) -> None:
+        if record_every is not None and not (isinstance(record_every, int) and record_every > 0):
+            raise InputError(f"record_every must be a whole number, at least 1, got {record_every}")
         self._model, self._record_every = model, record_every
         fields = list(columns(model.setup.kind))
         reporters: dict[str, Any] = {}
         if model.partners:
             reporters["kind"] = _kind
             fields += columns(model.setup.design.partners.kind)
-        reporters |= {name: partial(_field, name) for name in fields if name != "actions"}
-        super().__init__({name: partial(_outcome, name) for name in model.setup.labels}, reporters)
+        reporters |= {self.column(n): partial(_field, n) for n in fields if n != "actions"}
+        outcomes = {self.column(name): partial(_outcome, name) for name in model.setup.labels}
+        super().__init__(outcomes, reporters)
+
+    def column(self, name: str) -> str:
+        """Where an outcome, or a field of the agents, is recorded."""
+        return f"simulated_{name}" if name in self._model.setup.names else name
 
     def collect(self, model: "Model[Any]") -> None:
         reporters = self.agent_reporters

@@ -66,11 +66,6 @@ def compiled(function: F) -> F:
     return cast(F, call)
 
 
-def uncompiled(function: Function, stand_ins: Mapping[Function, Function]) -> Function:
-    """The same code as plain Python, in which a debugger can stop."""
-    return cast(Function, Sources(function, stand_ins).copy(lambda copy, _: copy))
-
-
 def _compile(
     sources: Sources, digest: str, arguments: tuple[Any, ...], built_in: bool
 ) -> Callable[..., Any]:

@@ -19,7 +19,7 @@ from abm.engine.population import Population, check_that_it_ends
 from abm.engine.rulebook import Rulebook
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
-from abm.engine.sources import Function
+from abm.engine.sources import Function, is_built_in
 
 World = TypeVar("World", bound=Parameters)
 
@@ -53,8 +53,9 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         return model
 
     def __init__(
-        self, rng: Any = None, record_every: int | None = None, debug: bool = False, **kwargs: Any
-    ) -> None:
+        self, *, rng: Any = None, record_every: int | None = None, debug: bool = False,
+        **kwargs: Any,
+    ) -> None:  # fmt: skip
         kwargs.pop("scenario", None)  # SolaraViz sends an empty one at each reset
         self.setup = Setup(type(self), kwargs)
         self.seed, replicate = self._replicate_of or (choose_seed(rng), 0)
@@ -65,7 +66,7 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
                 f"a Mesa model holds at most {MOST_AGENTS:,} agents, got {size:,}; "
                 "the compiled engine takes more"
             )
-        if not debug and not self.overridden_step(self.setup):
+        if not debug and not self.own_python(self.setup):
             check_that_it_ends(self.setup)
         self.debug, self.ticks = debug, 0
         self._until, self._each = design.max_time, 1  # how far an animal's step() takes her
@@ -76,6 +77,19 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         self._waiting = np.arange(len(rows))
         self._outcomes: dict[str, Estimate] | None = None
         self.datacollector = Collector(self, record_every)
+
+    def __getattr__(self, name: str) -> Any:
+        if "setup" in vars(self) and name in self.setup.names:
+            return getattr(self.setup.world, name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_parameter = "setup" in vars(self) and name in self.setup.names
+        if is_parameter and not np.array_equal(value, getattr(self.setup.world, name)):
+            raise InputError(
+                f"{name} is fixed once the model is made; make one with {name}={value}"
+            )
+        super().__setattr__(name, value)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -176,12 +190,11 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         return twin
 
     @classmethod
-    def overridden_step(cls, setup: Setup) -> str | None:
-        """The name of a `step` written in plain Python, which only the Mesa path can run."""
-        for own, usual in ((setup.kind.step, Animal.step), (cls.step, Model.step)):
-            if own is not usual:
-                return f"{own.__qualname__}()"
-        return None
+    def own_python(cls, setup: Setup) -> str | None:
+        """The name of a user's `step` or `__init__`, which only the Mesa path can run."""
+        animals = setup.kind, setup.design.partners.kind
+        methods = [setup.kind.step, cls.step, cls.__init__, *(kind.__init__ for kind in animals)]
+        return next((f"{m.__qualname__}()" for m in methods if not is_built_in(m)), None)
 
     @classmethod
     def applicable(cls, values: Mapping[str, Any]) -> dict[str, Any]:

@@ -132,6 +132,8 @@ def _explain(
     if kind == "value_error":
         return InputError(str(context["error"]))
     name, fields = str(error["loc"][0]), parameters.model_fields
+    if kind == "extra_forbidden" and name == "seed":
+        return InputError(f"seed is not a parameter; give it as rng={error['input']}")
     if kind == "extra_forbidden":
         return unknown("parameter", name, fields)
     value = values.get(name, error["input"])

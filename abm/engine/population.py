@@ -15,6 +15,7 @@ from abm.engine.sources import Function
 from abm.engine.stream import stream_key
 
 BLOCK = 4096  # fits in cache; fixed, so that sums do not depend on the number of threads
+BRIEF, ENDLESS = 500, 1_000_000  # actions that a trial animal spends without finishing
 ANIMALS, PARTNERS, LOTS = range(3)
 
 
@@ -132,7 +133,7 @@ def check_that_it_ends(setup: Setup) -> None:
     trial.act_alone(range(few), end, MOST_ACTIONS)
     wasted = trial.animals["actions"][~trial.animals["done"]].tolist()
     # A short max_time is the user's own deadline, and costs little to run.
-    if max(wasted, default=0) < 1_000_000 and (len(wasted) < few or min(wasted) < 500):
+    if max(wasted, default=0) < ENDLESS and (len(wasted) < few or min(wasted) < BRIEF):
         setup.is_known_to_end = True
         return
     who = f"{len(wasted)} of {few} trial {setup.design.kind.__name__.lower()}s were not done"

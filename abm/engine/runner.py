@@ -1,12 +1,13 @@
 """The compiled path: blocks of independent animals, or replicates of a pool, on threads."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
+
+import loky
 
 from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate, Tally, merge
@@ -47,15 +48,15 @@ def run(
 def thread_count(threads: int | None) -> int:
     """The number of threads to use: as given, or one for each core."""
     if threads is None:
-        return os.cpu_count() or 1
+        return int(loky.cpu_count())  # only those that a container or a batch job allows
     if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
         raise InputError(f"threads must be a whole number from 1 to {MOST_THREADS}, got {threads}")
     return threads
 
 
 def check_that_it_compiles(setup: Setup) -> None:
-    """Refuse a model whose own `step` the compiled path would silently ignore."""
-    if overridden := setup.model.overridden_step(setup):
+    """Refuse a model whose own `step` or `__init__` the compiled path would silently ignore."""
+    if overridden := setup.model.own_python(setup):
         raise InputError(
             f"simulate() runs compiled rules and cannot see the plain Python in {overridden}; "
             "run it as a Mesa model, with run_model() or engine='mesa'"

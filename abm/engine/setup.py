@@ -58,11 +58,15 @@ class Setup:
     def __reduce__(self) -> tuple[Any, ...]:
         return Setup, (self.model, self.parameters, self.rule)
 
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The parameters in force: the world's, and the strategy parameters that the rule uses."""
+        return tuple(name for name in type(self.world).model_fields if name not in self._unused)
+
     @property
     def parameters(self) -> dict[str, Any]:
         """Every parameter in force, defaults included. Given again, they repeat the run."""
-        names = type(self.world).model_fields
-        return {name: getattr(self.world, name) for name in names if name not in self._unused}
+        return {name: getattr(self.world, name) for name in self.names}
 
     @cached_property
     def record(self) -> Rows:

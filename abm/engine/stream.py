@@ -122,7 +122,8 @@ def _give_streams(draw: Callable[..., Any]) -> None:
         return draw if stream == from_dtype(STREAM) else None
 
     register_jitable(**INLINE)(draw)
-    overload_method(types.Record, draw.__name__, jit_options=INLINE)(offer)
+    # Without a target it would lose to numba's look-up of fields, if anything has compiled before.
+    overload_method(types.Record, draw.__name__, target="cpu", jit_options=INLINE)(offer)
 
 
 register_jitable(**INLINE)(_candidate)

@@ -3,6 +3,8 @@
 Streams depend only on the seed and the index, so these are simulated afresh on request.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -31,25 +33,12 @@ def final_state(setup: Setup, seed: int, replicate: int, members: range) -> Popu
 def history(setup: Setup, seed: int, replicate: int, members: range) -> pd.DataFrame:
     """These members after each of their actions; `time` is when the action began."""
     population = _born(setup, seed, replicate, members)
-    end = setup.design.max_time
-    states, size = [population.animals[:0]], 0
-    if setup.design.coupled:
-        born = population.animals["clock"][members.start : members.stop].copy()
-        for row in population.turns(members):
-            if row >= 0:
-                states.append(population.animals[row : row + 1].copy())
-                _check_size(len(states))
-    else:
-        born = population.animals["clock"].copy()
-        while True:
-            rows = population.animals
-            going = ~rows["done"] & (rows["clock"] < end) & (rows["actions"] < MOST_ACTIONS)
-            if not going.any():
-                break
-            population.animals = rows[going]
-            population.act_alone(range(len(population.animals)), end, each=1)
-            states.append(population.animals)
-            _check_size(size := size + len(population.animals))
+    rows, states, size = population.animals, [], 0
+    born = rows["clock"][np.isin(rows["index"], members)]
+    for state in _in_turn(population, members) if setup.design.coupled else _abreast(population):
+        states.append(state)
+        size += len(state)
+        _check_size(size)
     # Joined as bytes: NumPy takes 20 µs to compare each pair of structured types.
     rows = np.frombuffer(b"".join(state.tobytes() for state in states), population.animals.dtype)
     rows = rows[np.argsort(rows["index"], kind="stable")]
@@ -59,6 +48,24 @@ def history(setup: Setup, seed: int, replicate: int, members: range) -> pd.DataF
     table = as_table(rows, setup.kind)
     table.insert(0, "time", began)
     return table.rename(columns={"actions": "action"}).set_index("action", append=True)
+
+
+def _in_turn(population: Population, members: range) -> Iterator[Rows]:
+    """Each of these members of a finite pool, as she acts."""
+    for row in population.turns(members):
+        if row >= 0:
+            yield population.animals[row : row + 1].copy()
+
+
+def _abreast(population: Population) -> Iterator[Rows]:
+    """All who are still going, after one more action each."""
+    rows, end = population.animals, population.design.max_time
+    while len(
+        rows := rows[~rows["done"] & (rows["clock"] < end) & (rows["actions"] < MOST_ACTIONS)]
+    ):
+        population.animals = rows
+        population.act_alone(range(len(rows)), end, each=1)
+        yield rows
 
 
 def _born(setup: Setup, seed: int, replicate: int, members: range) -> Population:

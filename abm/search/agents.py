@@ -35,6 +35,12 @@ class Male(Animal):
     listed: int
     place: int
 
+    def remove(self) -> None:
+        """Take him off the market, as if he had mated with a female from elsewhere."""
+        if not self.mated:
+            leave_the_pool(self, self.model.world, self.model.partners)
+        super().remove()
+
 
 def decide(me: Female, world: SearchWorld) -> None:
     """Stands for the chosen rule: `look` at the male, then `accept` him, `reject` him or stay."""
@@ -73,6 +79,7 @@ def reject(me: Female, world: SearchWorld) -> None:
 
 @rule
 def meet(me: Female, world: SearchWorld, quality: float) -> None:
+    """Begin to assess a male of this quality."""
     me.assessing = True
     me.males_met += 1
     me.male_quality = quality
@@ -82,6 +89,7 @@ def meet(me: Female, world: SearchWorld, quality: float) -> None:
 
 @rule
 def mate(me: Female, world: SearchWorld) -> None:
+    """End her search, and charge her for all its time."""
     me.mated = me.done = True
     me.mate_quality = me.male_quality
     me.payoff = me.mate_quality - world.cost * me.clock
@@ -117,12 +125,14 @@ def compete(me: Female, world: SearchWorld, males: Sequence[Male]) -> None:
 
 @rule
 def join_the_pool(him: Male, world: SearchWorld) -> None:
+    """Draw his quality, and list him as unmated."""
     him.quality = world.mean_quality + world.quality_sd * him.stream.normal()
     him.listed = him.place = him.index
 
 
 @rule
 def leave_the_pool(him: Male, world: SearchWorld, males: Sequence[Male]) -> None:
+    """Strike him from the list of the unmated, whose last takes his place."""
     world.males_left -= 1
     him.mated = True
     him.mating_order = world.males - world.males_left

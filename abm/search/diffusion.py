@@ -1,80 +1,79 @@
-"""Where and when a diffusion between two bounds ends, sampled exactly, with no time step.
-
-Evidence hops across the widest symmetric interval that fits between the bounds. The side that it
-leaves by is independent of the time that it takes, and that time is Devroye's (2009) J*(1, c), as
-in Pólya-Gamma sampling.
-"""
+"""The accumulators as the paper computes them, with evidence that flows in continuously."""
 
 import math
 
 from abm.engine.sources import rule
-from abm.engine.stream import Stream
+from abm.search.agents import Female, search_rule, watch
+from abm.search.evidence import (
+    Noisy,
+    ObcWorld,
+    evidence_moments,
+    evidence_slope,
+    log_likelihood_ratio,
+)
+from abm.search.parameters import SearchWorld
+from abm.search.passage import exit_by_diffusion
+from abm.search.rules import ABC, OBC, judge
 
-SPLIT = 0.64  # below this the density's series for short times converges faster
+
+class Diffuser(Female):
+    """A female whose evidence flows in continuously. Where and when it ends is drawn at once."""
+
+    decision_time: float
+    will_accept: bool
+
+
+@search_rule("abc", uses=ABC, process="diffusion")
+def abc_diffusion(me: Diffuser, world: Noisy) -> None:
+    """Add up, without pause, how far he seems above the threshold, until a bound is reached."""
+    if me.male_looks == 0:
+        drift = world.gain * (me.male_quality - world.threshold)
+        foresee(me, world, drift, world.gain * world.noise_sd)
+    diffuse(me, world)
+
+
+@search_rule("obc", uses=OBC, process="diffusion")
+def obc_diffusion(me: Diffuser, world: ObcWorld) -> None:
+    """Add up log-odds without pause, with the drift and noise of the obc walk."""
+    if me.male_looks == 0:
+        mean, variance = evidence_moments(me.male_quality, world)
+        foresee(me, world, mean, math.sqrt(variance))
+    diffuse(me, world)
+
+
+@search_rule("obc_plugin", uses=OBC, process="diffusion")
+def obc_plugin(me: Diffuser, world: ObcWorld) -> None:
+    """The obc diffusion, with the drift and noise of an impression equal to his true quality."""
+    if me.male_looks == 0:
+        noise = evidence_slope(me.male_quality, world) * world.noise_sd
+        foresee(me, world, log_likelihood_ratio(me.male_quality, world), noise)
+    diffuse(me, world)
+
+
+@search_rule("obc_mixed", uses=OBC, process="diffusion")
+def obc_mixed(me: Diffuser, world: ObcWorld) -> None:
+    """The obc diffusion, with the walk's drift but the plug-in noise, which flatters it."""
+    if me.male_looks == 0:
+        noise = evidence_slope(me.male_quality, world) * world.noise_sd
+        foresee(me, world, evidence_moments(me.male_quality, world)[0], noise)
+    diffuse(me, world)
 
 
 @rule
-def exit_by_diffusion(
-    stream: Stream, drift: float, noise: float, start: float, bound: float
-) -> tuple[bool, float]:
-    """Whether evidence from `start` reaches +`bound` before -`bound`, and how long it takes."""
-    # The two distances are tracked, not the position, so that arrival is exact.
-    above, below, time = (bound - start) / noise, (bound + start) / noise, 0.0
-    speed = drift / noise
-    while above > 0 and below > 0:
-        reach = min(above, below)
-        time += reach * reach * _hop_time(stream, abs(speed) * reach)
-        rises = stream.uniform() * (1 + math.exp(-2 * speed * reach)) < 1
-        hop = reach if rises else -reach
-        above, below = above - hop, below + hop
-    return above <= 0, time
+def foresee(me: Diffuser, world: SearchWorld, drift: float, noise: float) -> None:
+    """Draw at once which bound his evidence will reach, and when."""
+    me.will_accept, me.decision_time = exit_by_diffusion(
+        me.stream, drift, noise, me.evidence, world.bound
+    )
 
 
-def _hop_time(stream: Stream, pull: float) -> float:
-    """The time that unit noise with drift `pull` takes to leave (-1, 1).
-
-    Proposals come from the first term of the density's series, on each side of `SPLIT`. The short
-    side's is drawn from a wider law and thinned, which saves working out its mass.
-    """
-    rate = math.pi**2 / 8 + pull * pull / 2
-    weak = pull < 1 / SPLIT
-    # The masses of the two proposals, relative to exp(-pull) when the pull is strong.
-    long_mass = math.pi / 2 / rate * math.exp((0.0 if weak else pull) - rate * SPLIT)
-    short_mass = 4 * math.sqrt(SPLIT / (2 * math.pi)) * math.exp(-0.5 / SPLIT) if weak else 2.0
-    while True:
-        if stream.uniform() * (long_mass + short_mass) < long_mass:
-            time = SPLIT + stream.exponential() / rate
-            if _under_the_density(stream.uniform(), math.pi**2 * time / 2):
-                return time
-        elif weak:
-            excess = stream.exponential()  # of a normal tail, whose inverse square is the time
-            time = SPLIT / (1 + SPLIT * excess) ** 2
-            thinning = math.exp((SPLIT * excess * excess + pull * pull * time) / 2)
-            if _under_the_density(stream.uniform() * thinning, 2 / time):
-                return time
-        else:
-            time = _inverse_gaussian(stream, 1 / pull)
-            if time < SPLIT and _under_the_density(stream.uniform(), 2 / time):
-                return time
-
-
-def _under_the_density(height: float, decay: float) -> bool:
-    """Whether `height` is below 1 - 3 exp(-2 decay) + 5 exp(-6 decay) - ..., term by term."""
-    if height < 0.994:  # the second term is never more than 0.006
-        return True
-    total, term = 1.0, 0
-    while True:
-        term += 1
-        size = (2 * term + 1) * math.exp(-term * (term + 1) * decay)
-        total += -size if term % 2 else size
-        if term % 2 and height <= total:
-            return True
-        if not term % 2 and height > total:
-            return False
-
-
-def _inverse_gaussian(stream: Stream, mean: float) -> float:
-    """An inverse Gaussian draw with shape 1 (Michael, Schucany & Haas 1976)."""
-    half = mean * stream.normal() ** 2 / 2
-    ratio = 1 + half + math.sqrt(half * (2 + half))
-    return mean / ratio if stream.uniform() * (1 + ratio) < ratio else mean * ratio
+@rule
+def diffuse(me: Diffuser, world: SearchWorld) -> None:
+    """Watch him until the evidence reaches a bound."""
+    remaining = me.decision_time - me.male_looks
+    if world.males and remaining > 1:
+        watch(me, 1.0)  # like a walker, she checks once a look that he is still free
+    else:
+        watch(me, remaining)
+        me.evidence = world.bound if me.will_accept else -world.bound
+        judge(me, world)

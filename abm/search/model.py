@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import abm.search.rules  # noqa: F401  (registers the built-in rules)
+import abm.search.diffusion  # noqa: F401  (registers the built-in rules, the walks first)
 from abm.engine.design import Design, Partners
 from abm.engine.model import Model
 from abm.engine.outcomes import SHARE, Mean
@@ -41,5 +41,8 @@ class MateSearch(Model[SearchWorld]):
             partners=Partners(Male, world.males, born=join_the_pool),
             coupled=True,
             replicates=world.replicates,
-            note="outcomes other than unmated are means over mated females",
+            note=(
+                "outcomes other than unmated are means over mated females; the last can wait long "
+                "among males whom they reject, so set max_time to the length of your season"
+            ),
         )

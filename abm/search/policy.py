@@ -11,13 +11,17 @@ to her: accept, leave or look again. U does not depend on W*, which solves U_0(Î
 import math
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 from scipy.optimize import brentq
 from scipy.special import ndtr, roots_legendre
 
 from abm.engine.errors import InputError
+from abm.engine.parameters import derived
+from abm.search.evidence import Noisy
 
 Array = NDArray[np.float64]
 
@@ -123,3 +127,27 @@ def unit_legendre(count: int) -> tuple[Array, Array]:
     """Gauss-Legendre nodes and weights on (0, 1)."""
     nodes, weights = roots_legendre(count)
     return (nodes + 1) / 2, weights / 2
+
+
+class OptimalWorld(Noisy):
+    """A world with its best policy worked out."""
+
+    @property
+    def policy(self) -> Policy:
+        return best_policy(
+            self.mean_quality, self.quality_sd, self.noise_sd, self.search_time, self.cost
+        )
+
+    @derived
+    def initial_evidence(self) -> float:
+        """Here evidence is his expected quality less what she expects from searching on."""
+        return self.mean_quality - self.policy.reservation
+
+    @derived
+    def bounds(self) -> NDArray[np.float64]:
+        return np.asarray(self.policy.bounds)
+
+    @model_validator(mode="after")
+    def _has_a_policy(self) -> Self:
+        _ = self.policy
+        return self

@@ -122,7 +122,7 @@ def views(model: Courtship) -> list[View]:
     learning = View("Thresholds", draw_thresholds, f"The first few males, {when}.")
     return [
         first,
-        *([] if model.overridden_step(model.setup) else [learning]),
+        *([] if model.own_python(model.setup) else [learning]),
         View("Attractiveness", draw_attractiveness, whom),
         View("Matings", draw_matings, "Males so far; the line is for whole lives."),
     ]

@@ -22,14 +22,11 @@ def plot_result(result: Result) -> Figure:
     figure, grid = style.panels(2, 2, figsize=(9, 6.8)) if world.females else style.panels(1, 3)
     thresholds, matings, *others = grid.flat
 
-    if setup.model.overridden_step(setup):  # plain Python cannot be replayed
-        thresholds.set_visible(False)
-    else:
-        youth = min(world.lifetime, tables.LONG_LIFE * world.search_time)
-        given = world.model_dump(exclude_unset=True)
-        young = Setup(setup.model, given | {"lifetime": youth}, setup.rule)
-        lives = tables.lives(replace(result, setup=young))
-        plots.plot_thresholds(lives, best, thresholds, strategy)
+    youth = min(world.lifetime, tables.LONG_LIFE * world.search_time)
+    given = world.model_dump(exclude_unset=True)
+    young = Setup(setup.model, given | {"lifetime": youth}, setup.rule)
+    lives = tables.lives(replace(result, setup=young))
+    plots.plot_thresholds(lives, best, thresholds, strategy)
 
     males = result.agents(int(MOST_ENCOUNTERS / (1 + result.outcomes["encounters"].value)))
     fixed = strategy == "fixed"

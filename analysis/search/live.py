@@ -161,7 +161,7 @@ def views(model: MateSearch) -> list[View]:
     threshold = "; dashes mark their threshold" if "threshold" in given else ""
     some = f"first {FEMALES_DRAWN:,} females" if given["females"] > FEMALES_DRAWN else "females"
     shown = [View("Females", draw_females, f"Dots are the {some}{threshold}.")]
-    replayed = not model.overridden_step(model.setup)
+    replayed = not model.own_python(model.setup)
     if replayed and _paths(model)[0]["evidence"].nunique() > 1:
         how = ", drawn start to end" if given["process"] == "diffusion" else ""
         shown.append(View("Evidence", draw_evidence, f"Each line is one encounter{how}."))

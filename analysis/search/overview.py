@@ -21,7 +21,7 @@ def plot_result(result: Result) -> Figure:
 def _finite_pool(result: Result) -> tuple[Figure, str]:
     world = result.world
     count = min(world.replicates, MOST_POOLS, max(2, MOST_FEMALES // world.females))
-    pools = [result.agents(replicate=n) for n in range(count if _is_repeatable(result) else 1)]
+    pools = [result.agents(replicate=n) for n in range(count if result.is_complete else 1)]
     figure, (left, right) = style.panels(1, 2)
     plots.plot_mating_order(tables.mating_order_table(world, pools), left, world.rule)
     plots.plot_unmated(tables.unmated_table(world, pools), right, world.rule)
@@ -39,7 +39,7 @@ def _endless_pool(result: Result) -> tuple[Figure, str]:
     quality = result.agents(first=MOST_FEMALES)["mate_quality"]
     mates = fair(tables.mate_quality_table(world, quality))
     shown = f"matings {quality.count():,}" + (f", cut off {cut_off:.1%}" if cut_off else "")
-    if rule == "best-of-n" or not _is_repeatable(result):
+    if rule == "best-of-n" or not result.is_complete:
         return plots.plot_mate_quality(mates, rule=rule), shown
 
     met = tables.encounters(result)
@@ -50,8 +50,3 @@ def _endless_pool(result: Result) -> tuple[Figure, str]:
     plots.plot_decision_times(fair(tables.decision_time_table(world, met)), grid[1, 0], rule)
     plots.plot_mate_quality(mates, grid[1, 1], rule)
     return figure, f"encounters {len(met):,}, {shown}"
-
-
-def _is_repeatable(result: Result) -> bool:
-    """Whether the run can be simulated again. If not, only the females at hand can be shown."""
-    return result.is_complete and not result.setup.model.overridden_step(result.setup)

@@ -45,14 +45,16 @@ def run(
     files = [*FILES, "agents.csv"] if agents else FILES
     output = Output(out, overwrite=overwrite, files=files) if out or agents else None
 
+    import pandas as pd
+
     from abm.engine.setup import Setup
     from abm.engine.tables import MOST_ROWS
     from analysis.catalogue import model_class
     from analysis.simulation import simulate
 
     load_plugins(plugin)
-    count = Setup(model_class(model), values).design.count
-    if agents and count > MOST_ROWS:
+    design = Setup(model_class(model), values).design
+    if agents and (count := design.count * design.pools) > MOST_ROWS:
         raise InputError(f"--agents writes at most {MOST_ROWS:,} rows, and this run has {count:,}")
     values["engine"] = engine
     result = simulate(model, rng=seed, threads=threads, **values)
@@ -78,7 +80,9 @@ def run(
         output.table("outcomes", table)
         output.figure("outcomes", result.plot())
         if agents:
-            output.table("agents", result.agents().reset_index())
+            pools = {number: result.agents(replicate=number) for number in range(design.pools)}
+            everyone = pd.concat(pools, names=["replicate"]) if design.coupled else pools[0]
+            output.table("agents", everyone)
         folder = output.finish(
             "run", seed=result.seed, parameters=result.parameters, model=model, notes=result.notes
         )

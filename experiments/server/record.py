@@ -27,7 +27,7 @@ def run_line(model: Model[Any]) -> str:
     given = [name for name in values if name in setup.world.model_fields_set]
     words = [f"{name}={as_typed(values[name])}" for name in given if values[name] is not None]
     words += ["--seed", str(model.seed)]
-    if model.overridden_step(setup):
+    if model.own_python(setup):
         words += ["--engine", "mesa"]
     code = setup.model.design, setup.model.step, setup.kind.step, *setup.stand_ins.values()
     if scripts := {part.__code__.co_filename for part in code if not is_built_in(part)}:
@@ -41,7 +41,7 @@ def run_line(model: Model[Any]) -> str:
 def finished(model: Model[Any]) -> Result:
     """The outcomes of a finished model, with those of its other replicates if it has any."""
     setup = model.setup
-    if setup.design.pools == 1 or model.overridden_step(setup):
+    if setup.design.pools == 1 or model.own_python(setup):
         return result_of(model)
     return Result(setup, model.seed, runner.run(setup, model.seed))
 

@@ -157,7 +157,7 @@ class Plan:
         behaviours = (design.act, design.born, design.partners.born, design.partners.catch_up)
         kind = (id(setup.rule), *(getattr(f, "__code__", f) for f in behaviours))
         if kind not in self._kinds:
-            if step := self.model.overridden_step(setup):
+            if step := self.model.own_python(setup):
                 raise InputError(
                     f"a sweep runs compiled rules and cannot see the plain Python in {step}; "
                     "write it as a rule, or use mesa.batch_run"

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from matechoice import (
+    Chorus,
     Female,
     InputError,
     MateSearch,
@@ -145,3 +146,62 @@ def test_a_model_that_steps_its_agents_in_mesas_usual_way_runs_to_the_end(males)
     assert sum(male.mated for male in model.partners) == (30 if males else 0)
     if not males:
         assert model.outcomes == simulate(MateSearch, females=30, rng=1).outcomes
+
+
+@pytest.mark.parametrize("males", [0, 100])
+def test_a_model_changed_by_hand_is_reported_alone_and_without_theory(males):
+    model = MateSearch(females=10, males=males, rule="random", rng=1)
+    model.world.mean_quality += 100
+    for male in model.partners:
+        male.quality += 100
+    model.run_model()
+    table = compare(model).set_index("outcome")
+    assert table["simulated"]["mate_quality"] == model.outcomes["mate_quality"].value > 100
+    assert table["theory"].isna().all()
+    assert table["unaltered"]["mate_quality"] == 10
+    with pytest.raises(InputError, match="cannot be replayed"):
+        result_of(model).replay(0)
+
+
+def test_what_a_subclass_does_at_birth_is_done_in_every_replicate_and_never_skipped():
+    class Splendid(MateSearch):
+        def __init__(self, **parameters):
+            super().__init__(**parameters)
+            for male in self.partners:
+                male.quality += 100
+
+    quality = result_of(finished(Splendid, females=10, males=30)).outcomes["mate_quality"]
+    assert (quality.count, quality.value) == (10, pytest.approx(110, abs=2))
+    with pytest.raises(InputError, match=r"Splendid\.__init__\(\)"):
+        simulate(Splendid, females=10, males=30)
+
+
+def test_a_step_that_only_watches_keeps_its_theory():
+    class Watched(MateSearch):
+        def step(self):
+            super().step()
+
+    assert compare(finished(Watched, females=20))["theory"].notna().all()
+
+
+def test_parameters_can_be_read_but_not_changed():
+    model = MateSearch(females=5, bound=2)
+    assert model.bound == 2
+    with pytest.raises(InputError, match="bound is fixed"):
+        model.bound = 3
+    with pytest.raises(InputError, match="rng=3"):
+        MateSearch(seed=3)
+
+
+def test_the_collector_gives_no_column_a_parameters_name():
+    collector = finished(Chorus, females=5, looks=3).datacollector
+    assert "simulated_looks" in collector.get_agent_vars_dataframe()
+    assert "looks" not in collector.agent_reporters
+
+
+def test_a_removed_male_is_not_met():
+    model = MateSearch(females=10, males=40, rule="random", rng=1)
+    for male in model.partners[:30]:
+        male.remove()
+    model.run_model()
+    assert sorted(female.male for female in model.animals) == list(range(30, 40))

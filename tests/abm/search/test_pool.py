@@ -65,7 +65,9 @@ def test_ties_favour_no_female():
 
 @pytest.mark.parametrize("process", ["walk", "diffusion"])
 def test_many_males_make_an_endless_pool(process):
-    result = simulate(MateSearch, females=100, males=100_000, replicates=100, process=process, rng=1)
+    result = simulate(
+        MateSearch, females=100, males=100_000, replicates=100, process=process, rng=1
+    )
     for name, expected in theory(MateSearch, process=process).values.items():
         value, se, _ = result.outcomes[name]
         assert abs(value - expected) < 4 * se

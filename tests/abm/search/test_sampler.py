@@ -6,7 +6,7 @@ from scipy import special, stats
 
 from abm.engine.compiler import compile_for
 from abm.engine.stream import STREAM
-from abm.search.diffusion import exit_by_diffusion
+from abm.search.passage import exit_by_diffusion
 from abm.search.evidence import log_odds
 
 

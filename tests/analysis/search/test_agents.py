@@ -9,7 +9,7 @@ from scipy import stats
 
 from abm.engine import runner
 from abm.engine.setup import Setup
-from abm.search import rules
+from abm.search import diffusion, rules
 from matechoice import MateSearch, Result, theory
 from verification import scores
 from verification.search import RULES, distributions, run_for, some_world
@@ -82,9 +82,13 @@ def test_the_comparison_fails_when_a_rule_is_changed(world, right, wrong):
     assert not misfits(honest)
 
     rule = honest.setup.rule
-    source = "\n".join(map(inspect.getsource, (rule.function, rules.judge, rules.foresee)))
+    source = "\n".join(map(inspect.getsource, (rule.function, rules.judge, diffusion.foresee)))
     assert source.count(right) == 1
-    scope = vars(rules) | {"__name__": "mutant", "search_rule": lambda *_, **__: lambda f: f}
+    scope = (
+        vars(rules)
+        | vars(diffusion)
+        | {"__name__": "mutant", "search_rule": lambda *_, **__: lambda f: f}
+    )
     exec(source.replace(right, wrong), scope)
     mutant = replace(rule, function=scope[rule.function.__name__])
     setup = Setup(MateSearch, honest.parameters, mutant)
