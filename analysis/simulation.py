@@ -81,15 +81,11 @@ def _with_replicates(
     own, pools = first.own_python(setup), setup.design.pools
     if (own or was_in_users_hands) and not _same(total, _as_designed(first)):
         changes = own or "changes made by hand"
-        if (
-            was_in_users_hands
-            and pools > 1
-            and not (own and _same(total, _again(first, 0, report)))
-        ):
-            pools = 1
+        if was_in_users_hands and pools > 1:
+            pools = pools if own and _same(total, _again(first, 0, report)) else 1
     for number in range(1, pools):
         merge(total, _again(first, number, report))
-    outcomes = setup.estimates(total)
+    outcomes = setup.final_estimates(total)
     return Result(setup, first.seed, outcomes, population=first.population, changes=changes)
 
 

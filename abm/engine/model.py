@@ -84,11 +84,10 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
-        is_parameter = "setup" in vars(self) and name in self.setup.names
-        if is_parameter and not np.array_equal(value, getattr(self.setup.world, name)):
-            raise InputError(
-                f"{name} is fixed once the model is made; make one with {name}={value}"
-            )
+        is_new = name not in vars(self) and not hasattr(type(self), name)
+        is_parameter = is_new and "datacollector" in vars(self) and name in self.setup.names
+        if is_parameter and not np.array_equal(value, getattr(self, name)):
+            raise InputError(f"{name} is fixed once a model is made; make one with {name}={value}")
         super().__setattr__(name, value)
 
     @property

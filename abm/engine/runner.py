@@ -42,7 +42,7 @@ def run(
         for tally in tallies:
             merge(total, tally)
         finished += 1
-    return setup.estimates(total)
+    return setup.final_estimates(total)
 
 
 def thread_count(threads: int | None) -> int:

@@ -1,5 +1,6 @@
 """A model with its parameters checked and its rule chosen, ready to run at any seed."""
 
+import math
 from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,7 +16,7 @@ from abm.engine.errors import InputError
 from abm.engine.outcomes import UNFINISHED, Estimate, Tally, estimate
 from abm.engine.parameters import Parameters
 from abm.engine.rulebook import Rule
-from abm.engine.sources import Function
+from abm.engine.sources import Function, is_built_in
 from abm.engine.world import world_record
 
 if TYPE_CHECKING:
@@ -114,3 +115,15 @@ class Setup:
     def estimates(self, tally: Tally) -> dict[str, Estimate]:
         """Each outcome's mean and standard error."""
         return {name: estimate(*row) for name, row in zip(self.labels, tally.tolist(), strict=True)}
+
+    def final_estimates(self, tally: Tally) -> dict[str, Estimate]:
+        """The same for a finished run, in which a user's rule must have left only numbers."""
+        estimates = self.estimates(tally)
+        if self.rule and not is_built_in(self.rule.function):
+            for name, (value, _, count) in estimates.items():
+                if count and not math.isfinite(value):
+                    raise InputError(
+                        f"rule {self.rule.name} made {name} {value}, perhaps by dividing by zero; "
+                        "run it as a Mesa model with debug=True to find the line"
+                    )
+        return estimates

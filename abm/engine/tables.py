@@ -60,10 +60,8 @@ def _in_turn(population: Population, members: range) -> Iterator[Rows]:
 def _abreast(population: Population) -> Iterator[Rows]:
     """All who are still going, after one more action each."""
     rows, end = population.animals, population.design.max_time
-    while len(
-        rows := rows[~rows["done"] & (rows["clock"] < end) & (rows["actions"] < MOST_ACTIONS)]
-    ):
-        population.animals = rows
+    while (going := ~rows["done"] & (rows["clock"] < end) & (rows["actions"] < MOST_ACTIONS)).any():
+        population.animals = rows = rows[going]
         population.act_alone(range(len(rows)), end, each=1)
         yield rows
 

@@ -73,6 +73,13 @@ def accept(me: Female) -> None:
 @rule
 def reject(me: Female, world: SearchWorld) -> None:
     """Leave this male and set out to find another."""
+    if me.assessing:  # a rule may find two reasons to leave him, but she sets out only once
+        set_out(me, world)
+
+
+@rule
+def set_out(me: Female, world: SearchWorld) -> None:
+    """Spend the time that it takes to find a male, the first one too."""
     me.assessing = me.accepted = False
     me.clock += world.search_time
 

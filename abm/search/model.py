@@ -6,7 +6,7 @@ import abm.search.diffusion  # noqa: F401  (registers the built-in rules, the wa
 from abm.engine.design import Design, Partners
 from abm.engine.model import Model
 from abm.engine.outcomes import SHARE, Mean
-from abm.search.agents import Female, Male, compete, join_the_pool, reject, search, search_rule
+from abm.search.agents import Female, Male, compete, join_the_pool, search, search_rule, set_out
 from abm.search.parameters import SearchWorld
 
 OUTCOMES = (
@@ -28,9 +28,8 @@ class MateSearch(Model[SearchWorld]):
 
     @staticmethod
     def design(world: SearchWorld) -> Design:
-        # She starts as if she had just left a male: the first, too, takes search_time to find.
         endless = Design(
-            Female, world.females, search, OUTCOMES, born=reject, max_time=world.max_time
+            Female, world.females, search, OUTCOMES, born=set_out, max_time=world.max_time
         )
         if not world.males:
             return endless

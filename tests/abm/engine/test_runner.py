@@ -10,7 +10,17 @@ from abm.engine import runner
 from abm.engine.kernels import BURST
 from abm.engine.outcomes import Mean, estimate, merge
 from abm.engine.setup import Setup
-from matechoice import InputError, MateSearch, accept, compare, look, search_rule, simulate
+from matechoice import (
+    InputError,
+    MateSearch,
+    accept,
+    compare,
+    learning_rule,
+    look,
+    reject,
+    search_rule,
+    simulate,
+)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
@@ -87,3 +97,25 @@ def test_a_rule_that_decides_for_only_some_females_is_refused(own_rules):
 
     with pytest.raises(InputError, match=r"[1-7] of 8 trial females .* never decides"):
         simulate(MateSearch, rule="forgets-to-leave")
+
+
+def test_a_rule_that_divides_by_zero_is_stopped(own_rules):
+    @learning_rule("careless")
+    def careless(me, world):
+        me.threshold = 0.2 * me.matings / me.matings
+
+    with pytest.raises(InputError, match=r"careless made \w+ nan"):
+        simulate("courtship", strategy="careless", males=20, rng=1)
+
+
+def test_leaving_a_male_twice_costs_one_search(own_rules):
+    @search_rule("emphatic")
+    def emphatic(me, world):
+        if look(me, world) >= world.threshold:
+            accept(me)
+        else:
+            reject(me, world)
+            reject(me, world)
+
+    once, twice = (simulate(MateSearch, rule=rule, rng=1) for rule in ("threshold", "emphatic"))
+    assert twice.outcomes == once.outcomes

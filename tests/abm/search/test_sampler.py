@@ -6,8 +6,8 @@ from scipy import special, stats
 
 from abm.engine.compiler import compile_for
 from abm.engine.stream import STREAM
-from abm.search.passage import exit_by_diffusion
 from abm.search.evidence import log_odds
+from abm.search.passage import exit_by_diffusion
 
 
 def sample(streams, drift, start, accepted, times):
