@@ -23,6 +23,8 @@ def of_means(result: Result) -> Scores:
             COMMON < share * animals < animals - COMMON
         ):
             continue
+        if row.outcome.startswith("matings_"):  # a caller's share over again, times the females
+            continue
         if row.z:  # a constant that matches has a z of exactly 0; one that does not has NaN
             scores[row.outcome] = math.copysign(
                 stats.norm.isf(stats.t.sf(abs(row.z), count - 1)), row.z
