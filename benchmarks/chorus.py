@@ -1,6 +1,5 @@
-"""Choice trials against plain Mesa and NumPy, growth in callers, ponds, and the whole study."""
+"""Choice trials against plain Mesa and NumPy, growth in callers, and ponds."""
 
-import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from benchmarks import plain_mesa_chorus
 from benchmarks.timing import Row, rates
-from experiments.chorus.phelps import study
 from matechoice import Chorus, chorus, compare, simulate
 
 FIVE = (-1.0, -0.375, 0.25, 0.875, 1.5)
@@ -91,7 +89,3 @@ def measure() -> Iterator[Row]:
     )
     yield Row("Ten nights of 200 females at that pond, with theory", 200 / rate["usual"], "s")
     yield Row("Exact probabilities of 1,000 callers", 1 / rate["theory"], "s")
-
-    start = time.process_time()
-    study(seed=1)
-    yield Row("The Phelps, Rand & Ryan study", time.process_time() - start, "s", 40, at_most=True)

@@ -28,6 +28,9 @@ OTHERS = [
     "run chorus females=1e8",
     "power --share 0.75 --response-rate 0.7 --target 0.8",
     "tournament",
+    "reproduce castellano --quick",
+    "reproduce castellano",
+    "reproduce lange-dukas",
     "reproduce",
 ]
 
@@ -38,12 +41,12 @@ def timed(label: str, *words: str, **environment: str) -> Iterator[Row]:
 
 
 def measure() -> Iterator[Row]:
-    for command in COMPILING:
-        with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory() as caches:
+        for number, command in enumerate(COMPILING):
+            cache = {"NUMBA_CACHE_DIR": str(Path(caches, str(number)))}
             for use in ("first use", "again"):
-                yield from timed(f"{command}, {use}", *command.split(), NUMBA_CACHE_DIR=cache)
-    in_a_new_process("reproduce", "--quick")  # fills the usual cache
-    for command in OTHERS:
-        yield from timed(command, *command.split())
-    for example in sorted(EXAMPLES.glob("*.toml")):
-        yield from timed(f"sweep {example.name}", "sweep", str(example), "--out", "sweep")
+                yield from timed(f"{command}, {use}", *command.split(), **cache)
+        for command in OTHERS:  # with the cache that `reproduce` has just filled
+            yield from timed(command, *command.split(), **cache)
+        for file in sorted(EXAMPLES.glob("*.toml")):
+            yield from timed(f"sweep {file.name}", "sweep", str(file), "--out", "sweep", **cache)

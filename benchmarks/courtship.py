@@ -1,11 +1,11 @@
-"""Courtship against plain Mesa, Bayes against linear, coupled pools, and the whole study."""
+"""Courtship against plain Mesa, Bayes against linear, and coupled pools."""
 
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
 from benchmarks import plain_mesa_courtship, plain_mesa_search
-from benchmarks.timing import Row, in_a_new_process, rates
+from benchmarks.timing import Row, rates
 from matechoice import Courtship, Result, simulate
 
 
@@ -73,6 +73,3 @@ def measure() -> Iterator[Row]:
         yield Row(
             f"Cost of an event at ten times {larger}", coupled[names[0]] / coupled[name], "times"
         )
-
-    seconds, _ = in_a_new_process("reproduce", "lange-dukas", "--seed", "1")
-    yield Row("matechoice reproduce lange-dukas, on all cores", seconds, "s", 60, at_most=True)

@@ -143,8 +143,3 @@ def measure() -> Iterator[Row]:
     yield from forced_choice()
     yield from bootstraps()
     yield from commands()
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

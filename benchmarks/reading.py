@@ -46,8 +46,3 @@ def measure() -> Iterator[Row]:
         }
         for name, rate in rates(jobs, repeats=3).items():
             yield Row(f"A million trials from CSV: {name}", TRIALS / rate, "s")
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from benchmarks.timing import Row, rates
-from experiments.search.castellano import study
 from matechoice import MateSearch, optimize, theory
 
 MODELS: dict[str, dict[str, Any]] = {
@@ -50,7 +49,3 @@ def measure() -> Iterator[Row]:
         usual = MODELS[name]
         rate = rates({"usual": job(function, **usual), "hard": job(function, **usual | change)}, 3)
         yield Row(f"Cost of {what}", rate["usual"] / rate["hard"], "times")
-    for name, quick, limit in ("quick", True, 15), ("full", False, 60):
-        start = time.perf_counter()
-        study(seed=1, quick=quick)
-        yield Row(f"The Castellano study, {name}", time.perf_counter() - start, "s", limit, True)

@@ -8,6 +8,7 @@ import mesa
 import numpy as np
 from numpy.typing import NDArray
 
+from abm.engine.errors import InputError
 from abm.engine.stream import STREAM, Stream
 
 if TYPE_CHECKING:
@@ -51,7 +52,9 @@ class Animal(mesa.Agent):  # type: ignore[misc]
         super().__init_subclass__(**kwargs)
         _declare_columns(cls)
 
-    def __init__(self, model: "Model[Any]", rows: Rows, row: int) -> None:
+    def __init__(self, model: "Model[Any]", rows: Rows | None = None, row: int = 0) -> None:
+        if rows is None:
+            raise InputError("a model makes its own animals; give it their number as a parameter")
         self._rows, self._row = rows, row
         super().__init__(model)
 
