@@ -1,6 +1,5 @@
 """A fit, saved: its tables, its figures, a report to read and `fit.json` to plan from."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +10,7 @@ from analysis.estimation.counts import places
 from analysis.fitting.plots import KINDS
 from analysis.fitting.result import TABLES, Fit
 from analysis.fitting.sections import Section, heading
-from experiments.output import Output
+from experiments.output import Output, json_text
 from experiments.report.page import Block, Heading, Notice, Panel, Table, page
 
 _FIGURES = {
@@ -42,7 +41,7 @@ def fit_output(out: str | Path, overwrite: bool) -> Output:
     files = ["fit.json", "report.html", "methods.txt", "tallies.csv"]
     files += [f"{name}.csv" for name in TABLES]
     files += [f"{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf", "csv")]
-    return Output(out, overwrite=overwrite, files=files)
+    return Output("fit", out, overwrite=overwrite, files=files)
 
 
 def write_fit(result: Fit, output: Output) -> Path:
@@ -60,14 +59,14 @@ def write_fit(result: Fit, output: Output) -> Path:
     title = "Preferences from choice trials"
     html = page(title, blocks, seed=seed, parameters=parameters, files=files)
 
-    output.write("fit.json", json.dumps(result.to_dict(), indent=2, allow_nan=False))
+    output.write("fit.json", json_text(result.to_dict()))
     output.write_all(files)
     for name, table in {"tallies": tallies, **result.tables}.items():
         if name != "curves" and f"{name}.csv" not in files:  # those went with their figures
             output.table(name, table)
     output.write("methods.txt", result.methods + "\n")
     path = output.write("report.html", html)
-    output.finish("fit", seed=seed, parameters=parameters)
+    output.finish(seed=seed, parameters=parameters)
     return path
 
 

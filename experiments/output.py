@@ -51,6 +51,18 @@ def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     return str(safe.rename(columns=_inert).to_csv(index=False, header=header))
 
 
+def json_text(content: Mapping[str, Any]) -> str:
+    """One JSON object, in ASCII, with null for whatever is not finite."""
+    from pydantic_core import to_jsonable_python
+
+    def convert(value: Any) -> Any:
+        """NumPy's numbers and arrays as Python's own, and anything else as text."""
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    plain = to_jsonable_python(dict(content), inf_nan_mode="null", fallback=convert)
+    return json.dumps(plain, indent=2, allow_nan=False)
+
+
 def table_file(name: str, table: "pd.DataFrame") -> dict[str, bytes]:
     """NAME.csv and its content."""
     text = csv_text(table)
@@ -85,10 +97,12 @@ class Output:
 
     `files` names what will be written, so that a clash is found now and not after the work.
     Without `out`, the folder is the first of `default`, `default`-2, ... that is free.
+    `overwrite` replaces an earlier run of the same `command`, and never one of another.
     """
 
     def __init__(
         self,
+        command: str,
         out: str | Path | None,
         *,
         overwrite: bool = False,
@@ -98,19 +112,28 @@ class Output:
         # Path.expanduser would fail on a name like ~draft.
         self.folder = Path(os.path.expanduser(default if out is None else out))  # noqa: PTH111
         self.written: list[str] = []
-        self._overwrite = overwrite
+        self._command, self._overwrite = command, overwrite
         self._numbered = out is None and not overwrite
         check_writable(self.folder.parent if self._numbered else self.folder)
-        if not (overwrite or self._numbered):
-            for name in (*files, PROVENANCE):
-                if (self.folder / name).exists():
-                    raise self._taken(name)
+        if self._numbered:
+            return
+        earlier = self._earlier_files()
+        if overwrite:
+            return
+        if earlier:
+            raise InputError(
+                f"{self.folder} already exists; choose another --out, or add --overwrite to "
+                f"delete the {len(earlier)} files of the run in it"
+            )
+        for name in (*files, PROVENANCE):
+            if (self.folder / name).exists():
+                raise self._taken(name)
 
     @classmethod
     def for_report(cls, out: str | Path | None, papers: Iterable[str], overwrite: bool) -> "Output":
         """The folder for a report on these papers."""
         files = ["report.html", "claims.csv", "corrections.csv", *papers]
-        return cls(out, overwrite=overwrite, files=files, default="matechoice-report")
+        return cls("reproduce", out, overwrite=overwrite, files=files, default="matechoice-report")
 
     def write(self, name: str, content: str | bytes) -> Path:
         """Write one file. `name` may start with a subfolder."""
@@ -141,22 +164,18 @@ class Output:
         """Write NAME.png and NAME.pdf, and return the path of the first."""
         return self.write_all(figure_files(name, figure))
 
-    def finish(
-        self, command: str, *, seed: int | None, parameters: Mapping[str, Any], **more: Any
-    ) -> Path:
+    def finish(self, *, seed: int | None, parameters: Mapping[str, Any], **more: Any) -> Path:
         """Record what made these files, and return their folder."""
-        from pydantic_core import to_json
-
         record = {
             "format": FORMAT,
             "version": __version__,
-            "command": command,
+            "command": self._command,
             "seed": seed,
             "parameters": dict(parameters),
             **more,
             "files": self.written,
         }
-        self.write(PROVENANCE, to_json(record, indent=2, inf_nan_mode="null", fallback=_plain))
+        self.write(PROVENANCE, json_text(record))
         return self.folder
 
     def _begin(self) -> None:
@@ -169,25 +188,25 @@ class Output:
                 except FileExistsError:
                     self.folder = base.with_name(f"{base.name}-{number}")
         if self._overwrite:
-            self._clear_earlier_run()
+            for path in self._earlier_files():  # lest they pass for this run's
+                path.unlink(missing_ok=True)
 
-    def _clear_earlier_run(self) -> None:
-        """Remove the files of the run being replaced, lest they pass for this run's."""
+    def _earlier_files(self) -> list[Path]:
+        """The files of an earlier run in the folder. Another command's results are refused."""
         try:
             record = json.loads((self.folder / PROVENANCE).read_bytes())
             paths = [self.folder / name for name in (*record["files"], PROVENANCE)]
+            command = record["command"]
         except (OSError, ValueError, KeyError, TypeError):
-            return
-        for path in paths:
-            if path.resolve().is_relative_to(self.folder.resolve()):
-                path.unlink(missing_ok=True)
+            return []
+        if command != self._command:
+            raise InputError(
+                f"{self.folder} holds the results of `matechoice {command}`; choose another "
+                f"--out, such as {self.folder / self._command}"
+            )
+        return [path for path in paths if path.resolve().is_relative_to(self.folder.resolve())]
 
     def _taken(self, name: str) -> InputError:
         return InputError(
             f"{self.folder / name} already exists; choose another --out, or add --overwrite"
         )
-
-
-def _plain(value: Any) -> Any:
-    """NumPy's numbers and arrays as Python's own, and anything else as text."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)

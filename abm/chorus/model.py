@@ -44,10 +44,15 @@ def opportunity(frogs: Rows, callers: Rows, world: Any) -> float:
     return float(counts.var() / counts.mean() ** 2) if counts.any() else math.nan
 
 
+def advantages(preferences: Rows) -> Rows:
+    """Each preference less their mean: exactly 0 if all are equal, however the mean rounds."""
+    return preferences - float(preferences.mean().clip(preferences.min(), preferences.max()))
+
+
 def differential(frogs: Rows, callers: Rows, world: Any) -> float:
     """The mean preference of mates, less that of callers."""
-    counts, preferences = callers["matings"], callers["preference"]
-    gains = counts * (preferences - preferences.mean())
+    counts = callers["matings"]
+    gains = counts * advantages(callers["preference"])
     return float(gains.sum() / counts.sum()) if counts.any() else math.nan
 
 

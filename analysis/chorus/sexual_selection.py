@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.integrate import quad_vec
 
+from abm.chorus.model import advantages
 from analysis.arrays import Floats
 
 
@@ -24,7 +25,9 @@ def expected_selection(
     mean_matings = weights @ rates
     if mean_matings < 1e-200:
         return math.nan, math.nan
-    gains = chances @ (preferences - preferences.mean())
+    if len(preferences) == 1:  # exactly, where the integral would leave a rounding error
+        return 0.0, 0.0
+    gains = chances @ advantages(preferences)
     squares = np.square(chances).sum(axis=1)
     spread = max(np.ptp(preferences), 1e-300)
     scale = 1 + mean_matings

@@ -10,13 +10,13 @@ import pandas as pd
 from scipy.special import chdtrc, xlogy
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats
 from analysis.estimation.counts import Counts
 from analysis.estimation.design import MODELS, UnidentifiableError, lay_out
 from analysis.estimation.joint import JointFit
-from analysis.estimation.probability import Floats
 from analysis.estimation.redrawing import redraw, refit
 
-MAX_DRAWS = 100_000
+MOST_DRAWS = 100_000
 
 
 class RatioTest(NamedTuple):
@@ -76,8 +76,8 @@ def bootstrap(
 
 
 def check_draws(draws: int) -> None:
-    if not 1 <= draws <= MAX_DRAWS:
-        raise InputError(f"bootstrap draws must be from 1 to {MAX_DRAWS:,}, got {draws}")
+    if not 1 <= draws <= MOST_DRAWS:
+        raise InputError(f"bootstrap draws must be from 1 to {MOST_DRAWS:,}, got {draws}")
 
 
 def compare_models(

@@ -9,9 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from abm.engine.errors import InputError
-from analysis.estimation.probability import Floats
-
-Integers = NDArray[np.intp]
+from analysis.arrays import Floats, Integers
 
 ABSENT = -1
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.engine.errors import InputError, unknown
+from analysis.arrays import Floats
 from analysis.estimation.counts import ABSENT, Counts
 from analysis.estimation.graph import anchored_stimuli, core_stimuli
 from analysis.estimation.likelihood import Block, Likelihood
 from analysis.estimation.outcomes import Paradigm
-from analysis.estimation.probability import Floats
 
 MODELS = {
     "plain": (),
@@ -20,7 +20,7 @@ MODELS = {
     "shift+gain": ("shift", "gain"),
     "shared": ("shared_noise",),
 }
-MAX_STIMULI = 1_000
+MOST_STIMULI = 1_000
 # On the scales that are fitted: log g for g from 1/100 to 100, and −log(1 − ρ) for ρ up to 0.999.
 _BOUNDS = {"gain": (-np.log(100), np.log(100)), "shared_noise": (0.0, np.log(1000))}
 _BLOCK = 20_000  # stimuli offered in one block of tests, to keep the working arrays small
@@ -80,9 +80,9 @@ def lay_out(
         raise unknown("model", model, MODELS)
     if reference is not None and reference not in counts.stimuli:
         raise unknown("reference stimulus", reference, counts.stimuli)
-    if len(counts.stimuli) > MAX_STIMULI:
+    if len(counts.stimuli) > MOST_STIMULI:
         raise InputError(
-            f"a fit takes at most {MAX_STIMULI:,} stimuli, got {len(counts.stimuli):,}"
+            f"a fit takes at most {MOST_STIMULI:,} stimuli, got {len(counts.stimuli):,}"
         )
     sizes = counts.sizes
     if model == "shared" and sizes.max() > 2:

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from analysis.estimation.counts import ABSENT, Counts, Integers
+from analysis.arrays import Integers
+from analysis.estimation.counts import ABSENT, Counts
 
 
 def anchored_stimuli(counts: Counts) -> NDArray[np.bool_]:

@@ -10,11 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc
 
 from abm.engine.errors import unknown
+from analysis.arrays import Floats
 from analysis.estimation.counts import Counts
 from analysis.estimation.design import Design, lay_out
 from analysis.estimation.graph import one_sided_stimuli
 from analysis.estimation.likelihood import Contrasted, Point
-from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import Z_95, maximise, profile_interval
 
 METHODS = ("jeffreys", "ml")

@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from analysis.estimation.counts import Integers
+from analysis.arrays import Floats, Integers
 from analysis.estimation.outcomes import Paradigm, outcomes
-from analysis.estimation.probability import Floats
 
 _NUDGE = 1e-6  # step for the slope of a test's information, which only the penalty needs
 

@@ -5,8 +5,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import log_ndtr, logsumexp
 
+from analysis.arrays import Floats
 from analysis.estimation import probability
-from analysis.estimation.probability import Floats
 
 # unforced: non-responses were counted. traditional: they were discarded, but other tests place
 # the stimuli against the threshold. forced: nothing does, so only differences matter.

@@ -7,10 +7,10 @@ and no small probability is ever formed by subtraction.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, owens_t
 
-Floats = NDArray[np.float64]
+from analysis.arrays import Floats
 
 LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 # Owen's formula is good to 5e-15 absolute, so above this it keeps ten digits.

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from analysis.arrays import Floats
 from analysis.estimation.likelihood import Likelihood
-from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import LONGEST_STEP, maximise
 
 Draws = list[Floats]  # for each block of a likelihood: draws by tests by outcomes

@@ -3,14 +3,13 @@
 import numpy as np
 from scipy.special import ndtri
 
-from analysis.estimation.counts import Integers
+from analysis.arrays import Floats, Integers
 from analysis.estimation.likelihood import Likelihood, Point
-from analysis.estimation.probability import Floats
 
 Z_95 = float(ndtri(0.975))
 LONGEST_STEP = 2.0  # in noise SDs; the information says little about points further off
 _FURTHEST = 30.0  # a profile still level this far out is taken never to fall
-_MOST_STEPS = 300
+MOST_STEPS = 300
 
 
 def maximise(
@@ -30,7 +29,7 @@ def maximise(
     lower, upper = likelihood.lower, likelihood.upper
     point = likelihood.at(np.clip(start, lower, upper), penalised)
     curvature, promised = point.information, np.inf
-    for _ in range(_MOST_STEPS):
+    for _ in range(MOST_STEPS):
         step = _step(point, curvature, moving, lower, upper, tolerance / 1000)
         promise = float(step @ point.gradient)
         if not promise > tolerance:

@@ -9,6 +9,7 @@ import pandas as pd
 from abm.engine.setup import Setup
 from abm.version import __version__
 from analysis.evolution.selection import Selection
+from analysis.wording import in_a_row
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,7 +69,7 @@ class Evolution:
                 f"{selection.best_name} gains over no choice"
             )
         if moving := self._still_moving():
-            notes.append(f"{' and '.join(moving)} had not settled; try more generations")
+            notes.append(f"{in_a_row(moving)} had not settled; try more generations")
         source = "are simulated on fresh lives" if self.errors else "come from theory"
         return [*notes, f"its outcomes {source}", *filter(None, [selection.note])]
 

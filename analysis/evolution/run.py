@@ -1,7 +1,7 @@
 """`evolve`: let a rule's parameters evolve, and hold the result against the optimum."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -23,6 +23,7 @@ from analysis.evolution.result import Evolution
 from analysis.evolution.selection import Selection
 from analysis.prediction import theory_of
 from analysis.progress import progress_bar
+from analysis.wording import in_a_row
 
 MOST_ANIMALS = 100_000  # each carries her own copy of the world
 MOST_GENERATIONS = 1_000_000
@@ -54,6 +55,7 @@ def evolve(
     threads = runner.thread_count(threads)
     selection = entry(setup.model).selection(setup.world)
     payoff, spans = _payoff(setup, selection), _traits(setup, selection, traits)
+    selection = _allow_for_held(selection, setup.parameters, spans)
     generations = selection.generations if generations is None else generations
     lives = selection.lives if lives is None else lives
     _check("generations", generations, 1, MOST_GENERATIONS)
@@ -100,6 +102,21 @@ def _traits(setup: Setup, selection: Selection, names: Sequence[str] | None) -> 
         if name not in free:
             raise unknown("trait", name, free)
     return {name: free[name] for name in names}
+
+
+def _allow_for_held(
+    selection: Selection, given: Mapping[str, Any], traits: Collection[str]
+) -> Selection:
+    """A trait's optimum applies only if the others are at theirs, or free to get there."""
+    held = [
+        f"{name} is held at {given[name]:.4g} (best: {best:.4g})"
+        for name, best in selection.optimum.items()
+        if name not in traits and not math.isclose(given[name], best, rel_tol=1e-3, abs_tol=1e-6)
+    ]
+    if not held:
+        return selection
+    note = f"{in_a_row(held)}, so the {selection.best_name} is out of reach of what evolves"
+    return replace(selection, optimum={}, note="; ".join(filter(None, [note, selection.note])))
 
 
 def _check(name: str, value: object, least: int, most: int) -> None:

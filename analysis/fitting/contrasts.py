@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
+from analysis.arrays import Floats
 from analysis.estimation.design import UnidentifiableError, lay_out
 from analysis.estimation.joint import JointFit
-from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import Z_95
 from analysis.fitting.group import Group
 from analysis.fitting.individuals import two_sided

@@ -14,7 +14,7 @@ from analysis.estimation.joint import check_method
 from analysis.fitting.group import Settings, fit_group
 from analysis.fitting.pooling import pool, row_counts
 from analysis.fitting.result import Fit
-from analysis.fitting.terms import MAX_TRAITS, SHAPES, Standard
+from analysis.fitting.terms import MOST_TRAITS, SHAPES, Standard
 from analysis.trials.cells import as_text, key
 from analysis.trials.files import Source
 from analysis.trials.options import ReadOptions
@@ -56,8 +56,8 @@ def fit(
     options = ReadOptions(**reading)
     trials = read_trials(data, options)
     table = trials.table
-    if len(trials.traits) > MAX_TRAITS:
-        raise InputError(f"a fit takes at most {MAX_TRAITS} traits, got {len(trials.traits)}")
+    if len(trials.traits) > MOST_TRAITS:
+        raise InputError(f"a fit takes at most {MOST_TRAITS} traits, got {len(trials.traits)}")
     traits = [Standard.of(trait, table, row_counts(table).trials) for trait in trials.traits]
     each = replace(settings, reference=_reference(table, reference))
     names = table["group"].cat.categories

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from analysis.estimation.design import MAX_STIMULI, UnidentifiableError, lay_out
+from analysis.estimation.design import MOST_STIMULI, UnidentifiableError, lay_out
 from analysis.estimation.joint import PROFILED_PARAMETERS
 from analysis.fitting.latency import latency_tests, timed_trials
 from analysis.fitting.pooling import pool, row_counts
@@ -68,7 +68,7 @@ def fit_group(
         fit = finite_fit(trait_design(tests.tests, measured, settings.shape), settings.method)
         function = PreferenceFunction(fit, tests, measured, settings.shape, individual)
     # Live males that each served once or twice have names, but only their traits say anything.
-    most = np.clip(rows.trials.sum() / FEWEST_TRIALS, PROFILED_PARAMETERS, MAX_STIMULI)
+    most = np.clip(rows.trials.sum() / FEWEST_TRIALS, PROFILED_PARAMETERS, MOST_STIMULI)
     if not traits or len(rows.stimuli) <= most:
         pooled = pool(rows)
         reference = settings.reference if settings.reference in rows.stimuli else None

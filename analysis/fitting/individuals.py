@@ -11,9 +11,8 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 from scipy.special import ndtr, stdtrit
 
-from analysis.estimation.counts import Integers
+from analysis.arrays import Floats, Integers
 from analysis.estimation.joint import JointFit
-from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import Z_95
 from analysis.fitting.pooling import Pooled
 

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from analysis.estimation.counts import Integers
+from analysis.arrays import Floats, Integers
 from analysis.estimation.joint import JointFit
-from analysis.estimation.probability import Floats
 from analysis.fitting.pooling import Pooled
 
 

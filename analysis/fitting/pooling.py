@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from analysis.estimation.counts import ABSENT, Counts, Integers, places
-from analysis.estimation.probability import Floats
+from analysis.arrays import Floats, Integers
+from analysis.estimation.counts import ABSENT, Counts, places
 from analysis.trials.tallies import numbered_alike
 
 

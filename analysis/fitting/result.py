@@ -25,17 +25,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 TESTS_IN_JSON = 10_000  # beyond this, the tables with rows for each test are left to the CSV files
 TABLES = (
-    *("preferences", "extras", "choices", "differences", "goodness", "models"),
-    *(
-        "slopes",
-        "intercepts",
-        "peaks",
-        "curves",
-        "latency_tests",
-        "group_tests",
-        "group_differences",
-    ),
-)
+    "preferences", "extras", "choices", "differences", "goodness", "models", "slopes", "intercepts",
+    "peaks", "curves", "latency_tests", "group_tests", "group_differences",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, repr=False)

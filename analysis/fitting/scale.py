@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
+from analysis.arrays import Integers
 from analysis.estimation.comparison import Bootstrap, bootstrap, comparison_table, variants
-from analysis.estimation.counts import ABSENT, Counts, Integers
+from analysis.estimation.counts import ABSENT, Counts
 from analysis.estimation.design import Design, UnidentifiableError, lay_out
 from analysis.estimation.joint import JointFit
 from analysis.estimation.scoring import Z_95

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats
 from analysis.estimation.counts import ABSENT, Counts
 from analysis.estimation.design import Design, UnidentifiableError, lay_out
-from analysis.estimation.probability import Floats
 from analysis.fitting.pooling import Pooled, pool
 from analysis.trials.trials import Trait
 
 SHAPES = ("linear", "peaked")
-MAX_TRAITS = 30
+MOST_TRAITS = 30
 MEASURED = "a measured stimulus"
 
 

@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from analysis.arrays import Floats, Integers
 from analysis.estimation.comparison import RatioTest, likelihood_ratio
-from analysis.estimation.counts import Integers
 from analysis.estimation.design import UnidentifiableError
 from analysis.estimation.joint import JointFit
-from analysis.estimation.probability import Floats
 from analysis.estimation.scoring import Z_95
 from analysis.fitting.individuals import Uncertainty, two_sided, uncertainty
 from analysis.fitting.pooling import Pooled

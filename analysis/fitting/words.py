@@ -9,6 +9,7 @@ from analysis.estimation.design import listed
 from analysis.fitting.individuals import Uncertainty
 from analysis.fitting.scale import LEVEL, Scale
 from analysis.fitting.traits import PreferenceFunction
+from analysis.wording import in_a_row
 
 FEW_INDIVIDUALS = 10
 INTERCEPTS_IN_WORDS = 10
@@ -88,7 +89,7 @@ def chance(scale: Scale, test: int) -> str:
         parts.append(f"{percent(chances[-1])} do not respond")
     else:
         who = " of those that respond"
-    return f"Offered {_joined(names)},{who} {_joined(parts)}."
+    return f"Offered {in_a_row(names)},{who} {in_a_row(parts)}."
 
 
 def goodness(scale: Scale) -> str:
@@ -205,7 +206,3 @@ def group_test(row: Any) -> str:
     if row.within_df > 0:
         figures = f"F = {row.statistic / row.df:.2f} on {row.df:,} and {row.within_df:,.0f}"
     return f"The groups {finding} in {what} ({figures} df, {p_text(row.p_value)})."
-
-
-def _joined(parts: list[str]) -> str:
-    return f"{', '.join(parts[:-1])} and {parts[-1]}"

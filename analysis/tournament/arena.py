@@ -9,7 +9,7 @@ from abm.engine.population import BLOCK, Population
 from abm.engine.setup import Setup
 from abm.search.model import MateSearch
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.search.classic import Threshold
 from analysis.search.policy import policy_for
 
@@ -71,14 +71,14 @@ class Trials:
             return few
         return float(self._totals(setup, seed, range(females))[0] / females)
 
-    def batches(self, strategy: Strategy, seed: int, females: int) -> tuple[Array, float]:
+    def batches(self, strategy: Strategy, seed: int, females: int) -> tuple[Floats, float]:
         """The mean payoff of each batch of females, and the share who were cut off."""
         setup, size = self.arena.setup(self.rule, strategy), females // BATCHES
         parts = (range(size * batch, size * (batch + 1)) for batch in range(BATCHES))
         payoffs, cut_off = np.transpose([self._totals(setup, seed, part) for part in parts]) / size
         return payoffs, float(cut_off.mean())
 
-    def _totals(self, setup: Setup, seed: int, females: range) -> Array:
+    def _totals(self, setup: Setup, seed: int, females: range) -> Floats:
         """The sum of these females' payoffs, and how many were cut off."""
         world, deadline = self.arena.world, PATIENCE * self.arena.span
         compiled = self._compiled.setdefault(setup.record.dtype, setup)

@@ -7,23 +7,23 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from abm.search.policy import Array
+from analysis.arrays import Floats
 
 LEVEL = 0.95
 
 
-def standard_error(batches: Array) -> float:
+def standard_error(batches: Floats) -> float:
     return float(batches.std(ddof=1) / math.sqrt(len(batches)))
 
 
-def margin(batches: Array, comparisons: int = 1) -> float:
+def margin(batches: Floats, comparisons: int = 1) -> float:
     """Half the width of an interval for their mean, widened to hold for so many at once."""
     t = stdtrit(len(batches) - 1, 1 - (1 - LEVEL) / 2 / comparisons)
     return float(t * standard_error(batches))
 
 
 def rank(
-    payoffs: Mapping[str, Array], slack: Mapping[str, float], floor: float, gain: float
+    payoffs: Mapping[str, Floats], slack: Mapping[str, float], floor: float, gain: float
 ) -> pd.DataFrame:
     """One row a rule, best first. Its rank is one more than the number of rules that beat it.
 

@@ -12,7 +12,7 @@ import pandas as pd
 from abm.engine.errors import InputError
 from abm.engine.runner import Pause, in_order, thread_count
 from abm.engine.seed import choose_seed
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.portable import fingerprint
 from analysis.prediction import theory_of
 from analysis.progress import progress_bar
@@ -22,7 +22,7 @@ from analysis.tournament.ranking import margin, rank, standard_error
 from analysis.tournament.result import Tournament
 from analysis.tournament.tuning import Tuned, tune
 
-FEWEST, MOST = 1000, 10**9  # females
+FEWEST_FEMALES, MOST_FEMALES = 1000, 10**9
 AWAY = 5  # other worlds get this many times fewer
 
 
@@ -31,11 +31,11 @@ class Score:
     """How one rule did in one world, by batch: as tuned there, and as `carried` from home."""
 
     tuned: Tuned
-    payoffs: Array
+    payoffs: Floats
     slack: float
     cut_off: float
     theory: float
-    carried: Array | None
+    carried: Floats | None
 
 
 def tournament(
@@ -72,7 +72,7 @@ def tournament(
 
         def play(games: list[tuple[Arena, str]], weight: int) -> None:
             nonlocal done
-            size = BATCHES * math.ceil(max(count * weight / AWAY, FEWEST) / BATCHES)
+            size = BATCHES * math.ceil(max(count * weight / AWAY, FEWEST_FEMALES) / BATCHES)
             tasks = (
                 partial(_score, arena, rule, held[rule], scores[home].get(rule), seed, size)
                 for arena, rule in games
@@ -107,8 +107,10 @@ def _sample_size(home: Arena, females: Any) -> int:
     if females is None:
         return int(np.clip(round(2e8 / (home.span - home.world.search_time), -4), 2e4, 1e6))
     count: int = home.world.replace(females=females).females
-    if not FEWEST <= count <= MOST:
-        raise InputError(f"females must be from {FEWEST:,} to {MOST:,} here, got {count:,}")
+    if not FEWEST_FEMALES <= count <= MOST_FEMALES:
+        raise InputError(
+            f"females must be from {FEWEST_FEMALES:,} to {MOST_FEMALES:,} here, got {count:,}"
+        )
     return BATCHES * math.ceil(count / BATCHES)
 
 

@@ -12,7 +12,7 @@ from abm.engine.errors import InputError
 from abm.engine.rulebook import Span
 from abm.engine.setup import Setup
 from abm.search.parameters import SearchWorld
-from abm.search.policy import Array
+from analysis.arrays import Floats
 from analysis.search.optimum import optimize
 from analysis.theory import NoTheoryError
 from analysis.tournament.arena import Strategy, Trials
@@ -84,21 +84,21 @@ class _Space:
         self.most = np.where(most > _UNDECLARED, self.high, most)
         self.in_logs = (self.low > 1e-9 * self.high) & (self.least > 0) & (whole == 0)
 
-    def _scaled(self, values: Array) -> Array:
+    def _scaled(self, values: Floats) -> Floats:
         return np.where(self.in_logs, np.log(np.where(self.in_logs, values, 1)), values)
 
-    def point(self, values: Array) -> Array:
+    def point(self, values: Floats) -> Floats:
         low, high = self._scaled(self.low), self._scaled(self.high)
         return np.asarray((self._scaled(values) - low) / (high - low))
 
-    def strategy(self, point: Array) -> Strategy:
+    def strategy(self, point: Floats) -> Strategy:
         low, high = self._scaled(self.low), self._scaled(self.high)
         scaled = low + point * (high - low)
         values = np.where(self.in_logs, np.exp(scaled * self.in_logs), scaled)
         pairs = zip(self.spans.items(), values.clip(self.least, self.most).tolist(), strict=True)
         return {name: round(value) if span.whole else value for (name, span), value in pairs}
 
-    def near_the_limits(self, points: Array) -> Array:
+    def near_the_limits(self, points: Floats) -> Floats:
         """Points a little past a limit stand for the limit itself, so that it can be reached."""
         return points.clip(self.point(self.least) - 0.1, self.point(self.most) + 0.1)
 
@@ -127,7 +127,7 @@ def _search(trials: Trials, space: _Space, start: Strategy, seed: int, females: 
                 payoffs[key] = _payoff(trials, each, common, int(count))
         return sorted(range(len(strategies)), key=lambda i: -payoffs[tuple(strategies[i].values())])
 
-    def ranked(points: Array, count: float) -> Array:
+    def ranked(points: Floats, count: float) -> Floats:
         return points[best_first([start | space.strategy(point) for point in points], count)]
 
     counts = np.geomspace(females / 50, females, 10 + 8 * size)

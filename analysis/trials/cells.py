@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.arrays import Integers
+
 Mask = NDArray[np.bool_]
-Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 
 ABSENT = frozenset({"", "na", "n/a", "n.a", "nan", "<na>", "null", "#n/a", "-", "–", "—", ".", "?"})
 """Ways to write that a cell has no value."""

@@ -3,8 +3,9 @@
 import numpy as np
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats, Integers
 from analysis.trials import flags
-from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Integers, Mask, key, name_key
+from analysis.trials.cells import ABSENT, NOTHING, Column, Mask, key, name_key
 from analysis.trials.latency import never_rows
 from analysis.trials.numbers import counts, split_unit
 from analysis.trials.sheet import Sheet
@@ -158,9 +159,18 @@ def unexplained_choice(
         problem, as_choice = "is not explained", f"{flag('yes', value)} if it is a response"
     else:
         problem = f"is not {' or '.join(map(repr, names))}"
-        recodes = [flag("recode", f"{value}={side.name}") for side in columns]
+        # 2.50 is the stimulus 2.5 on whichever side it was, and so must not become a side.
+        same = [name for name in names if _same_number(name, value)]
+        recodes = [flag("recode", f"{value}={new}") for new in same or [c.name for c in columns]]
         as_choice = f"{' or '.join(recodes)} if it is that choice"
     return InputError(
         f"{place} {problem}: add {as_choice}, {flag('no-response', value)} if it is a trial "
         f"without a choice, or {flag('missing', value)} to leave it out{also}"
     )
+
+
+def _same_number(one: str, other: str) -> bool:
+    try:
+        return float(one.replace(",", ".")) == float(other.replace(",", "."))
+    except ValueError:
+        return False

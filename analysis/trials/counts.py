@@ -6,8 +6,9 @@ from string import ascii_lowercase
 import numpy as np
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats, Integers
 from analysis.trials import flags, limits
-from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Integers, key, name_key
+from analysis.trials.cells import ABSENT, NOTHING, Column, key, name_key
 from analysis.trials.numbers import counts
 from analysis.trials.sheet import Sheet
 from analysis.trials.stimuli import Choices, read_stimuli, sides

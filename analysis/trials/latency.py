@@ -5,8 +5,9 @@ import re
 import numpy as np
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats
 from analysis.trials import flags
-from analysis.trials.cells import NOTHING, Column, Floats, Mask, key
+from analysis.trials.cells import NOTHING, Column, Mask, key
 from analysis.trials.numbers import parse, unreadable
 from analysis.trials.sheet import Sheet
 from analysis.trials.wording import flag

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats, Integers
 from analysis.trials import flags, limits
-from analysis.trials.cells import Column, Floats, Integers, Mask, categories, key, name_key
+from analysis.trials.cells import Column, Mask, categories, key, name_key
 from analysis.trials.numbers import counts
 from analysis.trials.sheet import Sheet
 from analysis.trials.stimuli import Choices

@@ -7,8 +7,9 @@ import unicodedata
 import numpy as np
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats
 from analysis.trials import flags, limits
-from analysis.trials.cells import ABSENT, Column, Floats, Mask
+from analysis.trials.cells import ABSENT, Column, Mask
 from analysis.trials.sheet import Sheet
 from analysis.trials.wording import flag
 

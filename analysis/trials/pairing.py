@@ -7,8 +7,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from abm.engine.errors import InputError
+from analysis.arrays import Integers
 from analysis.trials import limits
-from analysis.trials.cells import Integers, Mask, categories
+from analysis.trials.cells import Mask, categories
 from analysis.trials.sheet import Sheet
 from analysis.trials.stimuli import Choices
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats, Integers
 from analysis.trials import flags, limits
 from analysis.trials.advice import check_not_means, unfamiliar
-from analysis.trials.cells import ABSENT, Column, Floats, Integers, categories
+from analysis.trials.cells import ABSENT, Column, categories
 from analysis.trials.choices import read_choices, read_responses_from_latency
 from analysis.trials.counts import has_own_layout, read_counts, read_own_layout
 from analysis.trials.files import Source, open_sheet

@@ -3,8 +3,9 @@
 import numpy as np
 
 from abm.engine.errors import InputError, unknown
+from analysis.arrays import Integers
 from analysis.trials import flags
-from analysis.trials.cells import Column, Integers, Mask, as_text, key, name_key
+from analysis.trials.cells import Column, Mask, as_text, key, name_key
 from analysis.trials.grid import Grid
 from analysis.trials.options import ReadOptions
 from analysis.trials.trials import LeftOut

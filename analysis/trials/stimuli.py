@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats, Integers
 from analysis.trials import flags, limits
-from analysis.trials.cells import ABSENT, NOTHING, Column, Floats, Integers, Mask, categories, key
+from analysis.trials.cells import ABSENT, NOTHING, Column, Mask, categories, key
 from analysis.trials.sheet import Sheet
 from analysis.trials.wording import flag, listed
 

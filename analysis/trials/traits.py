@@ -5,8 +5,8 @@ from string import ascii_lowercase
 import numpy as np
 
 from abm.engine.errors import InputError
+from analysis.arrays import Floats, Integers
 from analysis.trials import flags
-from analysis.trials.cells import Floats, Integers
 from analysis.trials.numbers import measurements
 from analysis.trials.pairing import gathered
 from analysis.trials.sheet import Sheet

@@ -1,7 +1,6 @@
 """The `matechoice` command."""
 
 import importlib
-import importlib.util
 import io
 import sys
 from typing import Annotated
@@ -19,8 +18,7 @@ COMMANDS = (
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for _name in COMMANDS:
-    if importlib.util.find_spec(f"experiments.cli.{_name}"):
-        app.command()(getattr(importlib.import_module(f"experiments.cli.{_name}"), _name))
+    app.command()(getattr(importlib.import_module(f"experiments.cli.{_name}"), _name))
 
 
 @app.callback(invoke_without_command=True)

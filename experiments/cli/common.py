@@ -1,6 +1,5 @@
 """What the commands share: their options, `name=value` words, and how they print."""
 
-import json
 import math
 import sys
 from collections.abc import Iterable, Mapping
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from abm.engine.errors import InputError
+from experiments.output import json_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ Settings = Annotated[
 Seed = Annotated[int | None, typer.Option(min=0, help="Without one, a fresh seed is reported.")]
 Threads = Annotated[int | None, typer.Option(help="All cores by default; results are the same.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write tables and figures here.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace another run's files.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace this command's earlier run.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Plugins = Annotated[
     list[Path] | None,
@@ -72,17 +72,7 @@ def say(message: str) -> None:
 
 def print_json(content: Mapping[str, Any]) -> None:
     """One JSON object on standard output, with null for whatever is not finite."""
-    print(json.dumps(_plain(content), indent=2, allow_nan=False))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if hasattr(value, "tolist"):
-        return _plain(value.tolist())
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    print(json_text(content))
 
 
 def print_table(table: "pd.DataFrame", formats: Mapping[str, str] = {}) -> None:

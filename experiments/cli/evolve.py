@@ -44,7 +44,7 @@ def evolve(
 ) -> None:
     """Let a strategy evolve from the one given, and hold it against the optimum."""
     values = read_settings(settings, "traits", "generations", "lives", "mutation_rate")
-    output = Output(out, overwrite=overwrite, files=FILES) if out else None
+    output = Output("evolve", out, overwrite=overwrite, files=FILES) if out else None
 
     from analysis.evolution import run
 
@@ -85,5 +85,5 @@ def evolve(
         output.table("evolved", result.table())
         output.table("history", result.history)
         output.figure("history", result.plot())
-        folder = output.finish("evolve", seed=result.seed, parameters=result.parameters, **found)
+        folder = output.finish(seed=result.seed, parameters=result.parameters, **found)
         say(f"wrote {folder}")

@@ -74,4 +74,4 @@ def fit(
     else:
         print(result)
     if report:
-        say(f"Wrote {report}")
+        say(f"wrote {report}")

@@ -60,7 +60,7 @@ def power(
     """The exact power of a test between two stimuli, or the sample size that reaches a target."""
     if females is not None and target is not None:
         raise InputError("give --females for its power, or --target for a sample size, not both")
-    output = Output(out, overwrite=overwrite, files=FILES) if out else None
+    output = Output("power", out, overwrite=overwrite, files=FILES) if out else None
 
     from analysis.planning.plan import make_plan
 
@@ -145,4 +145,4 @@ def _write(output: Output, plan: "Plan", rows: list[Row], target: float | None) 
     output.table("power", pd.DataFrame(rows).convert_dtypes())
     output.table("curves", curves)
     output.figure("curves", plot_power(curves, target=target))
-    say(f"wrote {output.finish('power', seed=None, parameters=dict(plan), target=target)}")
+    say(f"wrote {output.finish(seed=None, parameters=dict(plan), target=target)}")

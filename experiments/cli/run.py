@@ -43,7 +43,7 @@ def run(
     """Run one simulation, and print its outcomes beside their theory."""
     values: dict[str, Any] = read_settings(settings)
     files = [*FILES, "agents.csv"] if agents else FILES
-    output = Output(out, overwrite=overwrite, files=files) if out or agents else None
+    output = Output("run", out, overwrite=overwrite, files=files) if out or agents else None
 
     import pandas as pd
 
@@ -84,6 +84,6 @@ def run(
             everyone = pd.concat(pools, names=["replicate"]) if design.coupled else pools[0]
             output.table("agents", everyone)
         folder = output.finish(
-            "run", seed=result.seed, parameters=result.parameters, model=model, notes=result.notes
+            seed=result.seed, parameters=result.parameters, model=model, notes=result.notes
         )
         say(f"wrote {folder}")

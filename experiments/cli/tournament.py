@@ -50,7 +50,7 @@ def tournament(
     if "progress" in values:
         raise InputError("unknown parameter 'progress'")
     others: dict[str, Any] = {"costs": costs, "noises": noises}
-    output = Output(out, overwrite=overwrite, files=FILES) if out else None
+    output = Output("tournament", out, overwrite=overwrite, files=FILES) if out else None
 
     from analysis.tournament import run
 
@@ -110,4 +110,4 @@ def _save(result: "Tournament", output: Output) -> object:
         output.figure("losses", result.plot_losses())
     kept = ("held", "strategies", "fingerprints", "notes")
     more = {name: getattr(result, name) for name in kept}
-    return output.finish("tournament", seed=result.seed, parameters=result.parameters, **more)
+    return output.finish(seed=result.seed, parameters=result.parameters, **more)

@@ -129,7 +129,7 @@ class Report:
         output.table("corrections", pd.DataFrame(corrections, columns=columns))
         output.table("claims", _claims(studies))
         parameters = {study.name: dict(study.parameters) for study in studies}
-        output.finish("reproduce", seed=seed, parameters=parameters, quick=quick)
+        output.finish(seed=seed, parameters=parameters, quick=quick)
         return cls(studies, seed, path)
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from abm.engine.errors import InputError, unknown
 from analysis.description import as_typed
+from analysis.wording import in_a_row
 from experiments.output import figure_files
 from experiments.report.page import Block, Notice, Panel, Table, page
 from experiments.sweep import plots
@@ -42,10 +43,11 @@ def report_files(result: SweepResult) -> dict[str, bytes]:
     blocks.append(Table("What the names mean", meanings))
     fixed = {name: as_typed(value) for name, value in result.record["fixed"].items()}
     html = page(
-        f"A sweep of {result.model}" + (f" over {_listed(result.varied)}" if result.varied else ""),
+        f"A sweep of {result.model}"
+        + (f" over {in_a_row(result.varied)}" if result.varied else ""),
         blocks,
         subtitle=f"{result.finished:,} runs at {result.by_point.index.nunique():,} points"
-        + (f", with {_listed([f'{k} = {v}' for k, v in fixed.items()])}." if fixed else "."),
+        + (f", with {in_a_row([f'{k} = {v}' for k, v in fixed.items()])}." if fixed else "."),
         seed=result.seed,
         files=files,
     )
@@ -72,9 +74,9 @@ def outcome_panel(result: SweepResult, outcomes: Sequence[str] = ()) -> Panel:
     figure, caption = draw(result, table, left_out)
     if len(steady):
         always = [f"{name} is {value:g}" for name, value in steady[:MOST_OUTCOMES].items()]
-        caption += f" At every point, {_listed(always)}."
+        caption += f" At every point, {in_a_row(always)}."
     if left_out:
-        caption += f" It shows {_listed(left_out)}; summary.csv has them all."
+        caption += f" It shows {in_a_row(left_out)}; summary.csv has them all."
     return Panel("summary", "Outcomes beside their theory", caption, figure, table)
 
 
@@ -153,7 +155,7 @@ def _sensitivity_panel(result: SweepResult, indices: pd.DataFrame) -> Panel:
             "much to the total indices; more animals or replicates reduce it."
         )
     if left_out:
-        caption += f" It shows {_listed(left_out)}; sensitivity.csv has them all."
+        caption += f" It shows {in_a_row(left_out)}; sensitivity.csv has them all."
     return Panel("sensitivity", "Which parameters matter", caption, figure, indices)
 
 
@@ -166,7 +168,7 @@ def _facets(
     within = [a for a in partial if any(a.items() < b.items() for b in found)]
     found = [level for level in found if level not in within]
     if len(found) > most:
-        left_out.append(f"{most} of {len(found):,} settings of {_listed(names)}")
+        left_out.append(f"{most} of {len(found):,} settings of {in_a_row(names)}")
     return [found[n] for n in np.linspace(0, len(found) - 1, min(most, len(found)), dtype=int)]
 
 
@@ -184,7 +186,7 @@ def _agreement(result: SweepResult) -> str:
     if len(tested):
         inside = tested["theory"].between(tested["low"], tested["high"]).sum()
         said.append(
-            f"Theory ({_listed(result.mentioned('basis'))}) lies within the 95% interval for "
+            f"Theory ({in_a_row(result.mentioned('basis'))}) lies within the 95% interval for "
             f"{inside:,} of {len(tested):,} means ({inside / len(tested):.0%})."
         )
     if summary["theory"].isna().any():
@@ -200,7 +202,3 @@ def _labels(result: SweepResult) -> Mapping[str, Sequence[str]]:
 
 def _sentence(words: str) -> str:
     return f"{words[0].upper()}{words[1:].rstrip('.')}."
-
-
-def _listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -40,9 +40,8 @@ def sensitivity(plan: Plan, summary: pd.DataFrame) -> pd.DataFrame:
             part[[f"{order}_theory" for order in ORDERS]] = exact[..., 0].T
             spread = found["mean"].var(skipna=False)
             part["noise"] = (found["se"] ** 2).mean() / spread if spread else np.nan
-            where = {name: cell(values.get(name), plan.parameters[name]) for name in grid} | {
-                "outcome": outcome
-            }
+            where = {name: cell(values.get(name), plan.parameters[name]) for name in grid}
+            where["outcome"] = outcome
             parts.append(pd.concat([pd.DataFrame(where, index=part.index), part], axis=1))
     return pd.concat(parts, ignore_index=True)
 

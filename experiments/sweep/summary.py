@@ -7,13 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy import special
 
 from abm.engine.outcomes import SHARE
+from analysis.arrays import Floats
 from experiments.sweep import store
-
-Floats = NDArray[np.float64]
 
 CELLS_AT_ONCE = 400_000
 _ENDS = ("", "_se", "_theory", "_yardstick")

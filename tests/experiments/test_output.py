@@ -15,10 +15,10 @@ from experiments.output import Output, csv_text, figure_files
 
 
 def write(out, names=("a.txt",), **options):
-    output = Output(out, **options)
+    output = Output("run", out, **options)
     for name in names:
         output.write(name, name)
-    return output.finish("run", seed=7, parameters={"bound": np.float64(4), "cap": float("inf")})
+    return output.finish(seed=7, parameters={"bound": np.float64(4), "cap": float("inf")})
 
 
 def names_in(folder):
@@ -34,7 +34,7 @@ def test_a_folder_records_what_made_it(tmp_path):
 
 
 def test_checking_a_folder_leaves_nothing_behind(tmp_path):
-    Output(tmp_path / "later")
+    Output("run", tmp_path / "later")
     assert not list(tmp_path.iterdir())
 
 
@@ -42,17 +42,27 @@ def test_checking_a_folder_leaves_nothing_behind(tmp_path):
 def test_a_file_in_the_way_is_refused_at_once(tmp_path, out):
     (tmp_path / "notes.txt").touch()
     with pytest.raises(InputError, match=r"notes\.txt is not a folder"):
-        Output(tmp_path / out)
+        Output("run", tmp_path / out)
 
 
 def test_another_runs_folder_is_refused_at_once(tmp_path):
     write(tmp_path)
-    with pytest.raises(InputError, match="already exists; choose another --out"):
-        Output(tmp_path)
+    with pytest.raises(InputError, match=r"already exists; choose another --out.* the 2 files"):
+        Output("run", tmp_path)
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_another_commands_results_are_never_replaced(tmp_path, overwrite):
+    write(tmp_path)
+    with pytest.raises(InputError, match="holds the results of `matechoice run`"):
+        Output("power", tmp_path, overwrite=overwrite)
+    Output("power", tmp_path / "power").write("b.txt", "b")
+    write(tmp_path, overwrite=True)
+    assert names_in(tmp_path) == ["a.txt", "power/b.txt", "provenance.json"]
 
 
 def test_a_file_that_appears_during_the_work_is_not_replaced(tmp_path):
-    output = Output(tmp_path, files=["a.txt"])
+    output = Output("run", tmp_path, files=["a.txt"])
     (tmp_path / "a.txt").write_bytes(b"mine")
     with pytest.raises(InputError, match=r"a\.txt already exists"):
         output.write("a.txt", "new")
@@ -73,14 +83,14 @@ def test_overwriting_removes_the_earlier_run_and_spares_the_users_own_files(tmp_
 
 def test_overwriting_removes_nothing_before_there_is_something_to_write(tmp_path):
     write(tmp_path)
-    Output(tmp_path, overwrite=True)
+    Output("run", tmp_path, overwrite=True)
     assert names_in(tmp_path) == ["a.txt", "provenance.json"]
 
 
 def test_overwriting_stays_inside_the_folder_whatever_its_record_lists(tmp_path):
     (tmp_path / "thesis.txt").touch()
     record = write(tmp_path / "out") / "provenance.json"
-    record.write_text('{"files": ["../thesis.txt"]}', encoding="utf-8")
+    record.write_text('{"command": "run", "files": ["../thesis.txt"]}', encoding="utf-8")
     write(tmp_path / "out", overwrite=True)
     assert (tmp_path / "thesis.txt").exists()
 
@@ -101,7 +111,7 @@ def test_any_text_comes_back_from_a_table(text):
 
 
 def test_greek_letters_are_marked_for_excel_and_read_back(tmp_path):
-    path = Output(tmp_path).table("t", pd.DataFrame({"β": [0.1]}))
+    path = Output("run", tmp_path).table("t", pd.DataFrame({"β": [0.1]}))
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
     assert list(pd.read_csv(path)) == ["β"]
 

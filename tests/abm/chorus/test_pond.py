@@ -102,3 +102,11 @@ def test_callers_live_in_mesas_space_where_moving_or_removing_them_is_heard():
     model.partners[2].remove()
     model.run_model()
     assert [him.matings for him in model.partners] == [0, 50, 0]
+
+
+def test_equal_callers_have_no_selection_differential_and_a_lone_one_no_opportunity():
+    equal = simulate(Chorus, pond_size=20, preferences=(0.1, 0.1, 0.1), rng=1)
+    assert equal.outcomes["selection_differential"][:2] == (0, 0)
+    assert equal.theory.values["selection_differential"] == 0
+    lone = simulate(Chorus, pond_size=20, callers=1, rng=1)
+    assert lone.theory.values["opportunity_for_selection"] == 0

@@ -104,6 +104,15 @@ def test_offspring_are_linear_in_payoff_and_keep_the_population_size(payoffs, se
     assert np.abs(counts - expected).max() <= 1
 
 
+def test_a_trait_has_no_optimum_while_another_is_held_away_from_its_own():
+    best = optimize(MateSearch).strategy
+    free = evolve("search", traits=["bound"], generations=2, rng=1, **best)
+    assert free.table()["optimum"][0] == pytest.approx(best["bound"])
+    held = evolve("search", traits=["bound"], generations=2, rng=1, **{**best, "threshold": 14})
+    assert np.isnan(held.table()["optimum"][0])
+    assert held.notes[-1].startswith("threshold is held at 14 (best: 10.")
+
+
 @pytest.mark.usefixtures("own_rules")
 def test_a_users_rule_evolves_where_the_best_policy_cannot_be_computed():
     @search_rule("glance")

@@ -153,3 +153,9 @@ def test_input_past_a_limit_is_refused(refusal, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 2)
     text = "w,l,pond\na,b,1\nb,c,2\nc,a,3\n"
     assert "the limit of" in refusal(text, stimuli="w,l", choice="w", by="pond")
+
+
+def test_a_number_spelt_another_way_is_offered_as_its_stimulus_and_not_as_a_side(tallies, refusal):
+    text, options = "l,r,pick\n2.5,3,2.50\n3,2.5,2.50\n3,2.5,3\n", {"stimuli": "l,r"}
+    assert "add --recode 2.50=2.5 if" in refusal(text, choice="pick", **options)
+    assert tallies(text, choice="pick", recode="2.50=2.5", **options) == {"2.5 3": (2, 1, None)}
