@@ -74,6 +74,18 @@ def running_mean(x: ArrayLike, values: ArrayLike) -> pd.DataFrame:
     return pd.DataFrame(table)
 
 
+def running_share(flags: ArrayLike) -> pd.DataFrame:
+    """The share of true flags so far, between the `low` and `high` of Wilson's 95% interval.
+
+    Unlike ± 1.96 se, that stays within 0 to 1, and has a width when all flags so far agree.
+    """
+    seen = np.asarray(flags, dtype=float)
+    table = running_mean(np.arange(len(seen)) + 1, seen)
+    share, prior = table["mean"].clip(0, 1), 1.96**2 / table["x"]
+    centre, reach = share + prior / 2, np.sqrt(prior * (share * (1 - share) + prior / 4))
+    return table.assign(low=(centre - reach) / (1 + prior), high=(centre + reach) / (1 + prior))
+
+
 def plot_running(
     table: pd.DataFrame,
     expected: Theory,
@@ -81,10 +93,14 @@ def plot_running(
     ax: Axes | None = None,
     colour: str = style.PALETTE[0],
 ) -> Figure:
-    """A table of x, mean and se as a line in its 95% band, with what theory expects at the end."""
+    """A table of x, mean and se as a line in its 95% band, with what theory expects at the end.
+
+    If the table has the columns low and high, they are the band.
+    """
     figure, ax = style.axes(ax)
     x, mean, se = (table[name].to_numpy() for name in ("x", "mean", "se"))
-    ax.fill_between(x, mean - 1.96 * se, mean + 1.96 * se, color=colour, alpha=0.2, lw=0)
+    low, high = table.get("low", mean - 1.96 * se), table.get("high", mean + 1.96 * se)
+    ax.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
     ax.plot(x, mean, color=colour, marker="o", ms=4, markevery=slice(-1, None), label="agents")
     if outcome in expected.values:
         ax.axhline(expected.values[outcome], color=style.INK, lw=1, label="theory")

@@ -10,7 +10,7 @@ from abm.chorus.model import Chorus
 from abm.engine.animal import Rows
 from analysis import style
 from analysis.chorus import plots
-from analysis.live import View, goal, plot_running, running_mean
+from analysis.live import View, goal, plot_running, running_mean, running_share
 
 RECENT = 40  # females drawn on the pond
 _NUMBERED = 12  # callers
@@ -87,8 +87,8 @@ def draw_favourite(model: Chorus, ax: Axes) -> None:
     """The share of females who took the caller with the highest preference, as they come."""
     number = int(model.population.partners["preference"].argmax()) + 1
     chose = _arrived(model)["choice"] == number
-    table = running_mean(np.arange(len(chose)) + 1, chose)
-    plot_running(table, goal(model), f"chose_{number}", ax)
+    plot_running(running_share(chose), goal(model), f"chose_{number}", ax)
+    ax.locator_params("x", integer=True)
     ax.set(xlabel="Females so far", ylabel=f"Share who chose caller {number}")
     ax.set(xlim=(0, 1.02 * model.parameters["females"]), ylim=(0, 1.15))
 
@@ -97,6 +97,7 @@ def draw_latency(model: Chorus, ax: Axes) -> None:
     """The mean number of looks, as the females come."""
     looks = _arrived(model)["looks"]
     plot_running(running_mean(np.arange(len(looks)) + 1, looks), goal(model), "latency", ax)
+    ax.locator_params("x", integer=True)
     ax.set(xlabel="Females so far", ylabel="Mean latency (looks)")
     ax.set_xlim(0, 1.02 * model.parameters["females"])
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from analysis.wording import counted
 from experiments.cli.common import AsJson, Plugins, load_plugins, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -83,8 +84,8 @@ def _print_json(result: "SweepResult") -> None:
 
 
 def _print_tables(result: "SweepResult") -> None:
-    runs = result.finished + result.failed
-    print(f"{result.model}, seed {result.seed}: {runs:,} runs, {result.new:,} of them new\n")
+    runs = counted(result.finished + result.failed, "run")
+    print(f"{result.model}, seed {result.seed}: {runs}, {result.new:,} of them new\n")
     if result.sensitivity is None:
         _print_head(result.summary, "summary.csv", {"se": ".2g"})
     else:

@@ -14,6 +14,7 @@ from abm.engine.population import BLOCK, Population
 from abm.engine.setup import Setup
 from analysis.portable import pack
 from analysis.prediction import theory_of
+from analysis.wording import counted
 from experiments.sweep.cluster import ClusterPool
 from experiments.sweep.file import Source, read
 from experiments.sweep.folder import finished_runs
@@ -41,7 +42,7 @@ class SweepEstimate(NamedTuple):
     at_least: bool
 
     def __str__(self) -> str:
-        size = f"{self.model}: {self.runs:,} runs at {self.points:,} points"
+        size = f"{self.model}: {counted(self.runs, 'run')} at {counted(self.points, 'point')}"
         if not self.remaining:
             return f"{size}, all done"
         left = f", {self.remaining:,} still to do" if self.remaining < self.runs else ""
@@ -50,7 +51,7 @@ class SweepEstimate(NamedTuple):
         amount = float(f"{self.seconds / units[unit]:.2g}")
         return (
             f"{size}{left}\n{'at least' if self.at_least else 'about'} {amount:,g} {unit} on "
-            f"{self.workers} worker{'s' * (self.workers > 1)}, besides starting and drawing"
+            f"{counted(self.workers, 'worker')}, besides starting and drawing"
         )
 
 

@@ -20,6 +20,8 @@ from experiments.sweep.job import Job, Point, point_key
 
 MOST_OUTCOMES = 500
 
+Labels = dict[str, tuple[str, str]]  # the meaning and unit of each outcome
+
 
 class Plan:
     """The points of a sweep. Settings that differ only in what their rule ignores are one point.
@@ -42,7 +44,7 @@ class Plan:
         self.design = Design(file, seed, counts)
         self.varied = [name for name, axis in self.design.axes.items() if len(axis) > 1]
         self.varied += self.design.sampled
-        self._measured: dict[str, tuple[str, str]] = {}
+        self._measured: Labels = {}
         self._used: set[str] = set()
         self._applicable: dict[int, list[str]] = {}
         self._kinds: dict[Any, int] = {}
@@ -121,10 +123,7 @@ class Plan:
             self._kind_of_row[row] = self._kind(setup)
             animals[row] = setup.design.count * setup.design.pools
             self._used.update(parameters)
-            longer = len(setup.labels) > len(self._measured)  # the fullest list sets the order
-            self._measured = (
-                setup.labels | self._measured if longer else self._measured | setup.labels
-            )
+            self._measured = _merged(self._measured, setup.labels)
             any_pool |= setup.design.coupled
             if len(self._measured) > MOST_OUTCOMES:
                 raise InputError(
@@ -167,3 +166,18 @@ class Plan:
             if self._digests[-1]:
                 _ = Population(setup, seed=0, members=range(1)).advance  # does it compile?
         return self._kinds[kind]
+
+
+def _merged(known: Labels, labels: Labels) -> Labels:
+    """Both sets of outcomes. A new one goes after the one that it follows in its own run."""
+    if labels.keys() <= known.keys():
+        return known
+    names, place = list(known), 0
+    for name in labels:
+        if name in known:
+            place = names.index(name) + 1
+        else:
+            names.insert(place, name)
+            place += 1
+    both = labels | known
+    return {name: both[name] for name in names}

@@ -52,6 +52,10 @@ def plot_lines(
     names = [] if table[x].dtype.kind in "fiu" else list(table[x].dropna().unique())
     for ax, (outcome, facet) in zip(axes, cells, strict=True):
         rows = select(table[table["outcome"] == outcome], facet)
+        if rows.empty:
+            ax.text(
+                0.5, 0.5, "does not apply", color=style.GREY, ha="center", transform=ax.transAxes
+            )
         for number, (level, colour) in enumerate(series):
             own = select(rows, level)
             if names:  # side by side at each name
@@ -165,6 +169,8 @@ def plot_clouds(
             sns.scatterplot(own, x=x, y="mean", color=colour, marker=marker, ax=ax, **look)
         if x == "theory" and rows[x].notna().any():
             ax.axline((rows[x].mean(),) * 2, slope=1, color=style.INK, linewidth=0.8)
+            if math.isclose(rows[x].min(), rows[x].max()):  # what varies is only rounding
+                ax.set_xlim(ax.get_ylim())
         if sampled.get(x):
             _use_log_scale(ax, table[x])
         ax.set(xlabel=_label(x, labels), ylabel=_label(outcome, labels))
@@ -264,6 +270,8 @@ def _use_log_scale(ax: Axes, column: pd.Series) -> None:
     """With plain numbers as ticks, at 1, 2 and 5 where there is room."""
     from matplotlib import ticker
 
+    margin = (column.max() / column.min()) ** 0.05
+    ax.set_xlim(column.min() / margin, column.max() * margin)  # or an empty panel has no scale
     ax.set_xscale("log")
     narrow = column.max() < 200 * column.min()
     ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if narrow else (1,)))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from abm.engine.errors import InputError
+from analysis.wording import counted
 from experiments.output import csv_text
 from experiments.sweep import store
 from experiments.sweep.folder import RECORD, RUNS, read_record
@@ -75,11 +76,11 @@ class SweepResult:
     @cached_property
     def notes(self) -> list[str]:
         """What a reader of the results must know."""
-        notes = [f"{_runs(n)} failed: {error}" for error, n in self.errors.most_common(3)]
+        notes = [f"{counted(n, 'run')} failed: {error}" for error, n in self.errors.most_common(3)]
         if len(self.errors) > 3:
             notes.append(f"{self.failed:,} runs failed in all; see the column 'error'")
         if (left := self.record["runs"] - self.finished - self.failed) > 0:
-            notes.append(f"{_runs(left)} still to do")
+            notes.append(f"{counted(left, 'run')} still to do")
         cut_off = self.summary[self.summary["outcome"] == "unfinished"]["mean"]
         if cut_off.any():
             notes.append(
@@ -108,7 +109,9 @@ class SweepResult:
         return counts
 
     def __repr__(self) -> str:
-        heading = f"{self.model}, seed {self.seed}: {_runs(self.finished)} in {self.folder}"
+        heading = (
+            f"{self.model}, seed {self.seed}: {counted(self.finished, 'run')} in {self.folder}"
+        )
         return "\n".join([heading, self.summary.to_string(index=False, max_rows=20), *self.notes])
 
 
@@ -135,7 +138,3 @@ def write_csv(path: Path, tables: Iterable[pd.DataFrame]) -> None:
                 header = False
 
     store.replace(path, pieces())
-
-
-def _runs(count: int) -> str:
-    return f"{count:,} run{'' if count == 1 else 's'}"

@@ -15,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mesa.visualization import SolaraViz
 from PIL import Image
+from scipy.stats import binomtest
 
 from analysis import live, style
 from analysis.catalogue import BUILT_IN, model_class
@@ -231,3 +232,10 @@ def test_a_missing_extra_gets_its_install_line(command, monkeypatch):
     answer = command("serve")
     assert (answer.status, answer.err.count("\n")) == (2, 1)
     assert 'pip install "matechoice[server]"' in answer.err
+
+
+def test_a_running_share_has_wilsons_interval_even_while_all_agree():
+    flags = [True] * 7 + [False, True, False]
+    for row in live.running_share(flags).itertuples():
+        wilson = binomtest(sum(flags[: int(row.x)]), int(row.x)).proportion_ci(method="wilson")
+        assert (row.low, row.high) == pytest.approx(tuple(wilson), abs=1e-4)

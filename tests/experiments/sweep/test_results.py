@@ -184,3 +184,24 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "sweep.json").write_text(json.dumps({"format": 2}), encoding="utf-8")
     with pytest.raises(InputError, match="upgrade matechoice"):
         open_sweep(tmp_path)
+
+
+def test_an_outcome_that_some_panels_lack_is_drawn_on_a_log_scale(sweep, tmp_path):
+    grid = {
+        "strategy": ["fixed", "linear"],
+        "females": [0, 100],
+        "memory": [0.5, 1],
+        "prevalence": {"from": 0.01, "to": 0.1, "steps": 3, "scale": "log"},
+    }
+    file = {"model": "courtship", "seed": 2, "fixed": {"males": 20}, "grid": grid}
+    figure = sweep(file, tmp_path).plot("matings", "expected_matings")
+    figure.draw_without_rendering()
+    assert any(ax.texts for ax in figure.axes), "no panel is empty"
+    for ax in figure.axes:
+        assert ax.get_xscale() == "log" and 0.005 < ax.get_xlim()[0] < 0.01
+
+
+def test_outcomes_keep_their_order_as_callers_are_added(sweep, tmp_path):
+    summary = sweep({"model": "chorus", "seed": 1, "grid": {"callers": [2, 3]}}, tmp_path).summary
+    names = ["chose_1", "chose_2", "chose_3", "no_response", "latency"]
+    assert summary.query("callers == 3")["outcome"].tolist() == names
