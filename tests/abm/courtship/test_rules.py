@@ -8,10 +8,10 @@ from abm.courtship.model import Courtship
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import bayes_threshold
 from abm.engine.animal import columns
-from abm.engine.debugging import debuggable
 from abm.engine.errors import InputError
 from abm.engine.parameters import parameter
 from abm.engine.setup import Setup
+from abm.engine.sources import Sources
 from analysis.simulation import simulate
 
 FEMALES = [
@@ -23,7 +23,8 @@ FEMALES = [
 def after_meeting(females, **parameters):
     """A male's state after each of these females, with his rule run as plain Python."""
     setup = Setup(Courtship, parameters)
-    world, learn_from = setup.record.view(np.recarray)[0], debuggable(take_stock, setup.stand_ins)
+    world = setup.record.view(np.recarray)[0]
+    learn_from = Sources(take_stock, setup.stand_ins).copy(lambda copy, _: copy)  # plain Python
     me = SimpleNamespace(**{k: c.initial.item() for k, c in columns(setup.kind).items()})
     me.threshold = world.initial_threshold
     for female in females:
