@@ -28,7 +28,9 @@ def world_record(parameters: Parameters) -> NDArray[Any]:
         elif not isinstance(value, str | None):
             values.append(table := _padded(np.asarray(value)))
             fields.append((name, table.dtype, table.shape))
-    return np.array([tuple(values)], _layout(tuple(fields)))
+    record = np.zeros(1, _layout(tuple(fields)))  # zeros, so that its padding is always the same
+    record[0] = tuple(values)
+    return record
 
 
 @functools.lru_cache(maxsize=256)

@@ -51,7 +51,7 @@ class Walk(Model):
     name, world_class = "walk", Road
 
     def __init__(self, rng=None, **kwargs):
-        super().__init__(rng, **kwargs)
+        super().__init__(rng=rng, **kwargs)
         weakref.finalize(self, pathlib.Path(f"freed-{self.seed}").touch)
 
     @staticmethod
