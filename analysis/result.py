@@ -68,11 +68,7 @@ class Result:
                 yardstick_name="unaltered",
             )
         if self.outcomes["unfinished"].value and expected.values:
-            return Theory(
-                note="theory describes animals who are never cut off",
-                yardstick=expected.values,
-                yardstick_name="no cut-off",
-            )
+            return expected.after_cut_off()
         return expected
 
     @property

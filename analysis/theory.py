@@ -23,6 +23,11 @@ class Theory:
     yardstick: Mapping[str, float] = field(default_factory=dict)
     yardstick_name: str = ""
 
+    def after_cut_off(self) -> "Theory":
+        """What is left of it when some animals were cut off unfinished."""
+        note = "theory describes animals who are never cut off"
+        return Theory(note=note, yardstick=self.values, yardstick_name="no cut-off")
+
 
 @dataclass(frozen=True)
 class Optimum:

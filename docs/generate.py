@@ -39,7 +39,9 @@ def plain_signature(function: object) -> str:
 
 
 def table(marked: re.Match[str]) -> str:
-    header, *rows = {"parameters": parameter_rows, "reference": reference_rows}[marked[2]](marked[3])
+    header, *rows = {"parameters": parameter_rows, "reference": reference_rows}[marked[2]](
+        marked[3]
+    )
     lines = (f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *rows))
     return marked[1] + "".join(lines) + marked[4]
 

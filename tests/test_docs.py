@@ -64,5 +64,7 @@ def test_generated_tables_are_current():
 
 
 def test_the_reference_lists_every_public_name():
-    listed = set(re.findall(r"`(\w+)[`(]", (ROOT / "docs/reference.md").read_text(encoding="utf-8")))
+    listed = set(
+        re.findall(r"`(\w+)[`(]", (ROOT / "docs/reference.md").read_text(encoding="utf-8"))
+    )
     assert set(matechoice.__all__) <= listed

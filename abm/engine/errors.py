@@ -2,6 +2,8 @@
 
 import difflib
 from collections.abc import Iterable
+from numbers import Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -17,3 +19,10 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     ]
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
     return InputError(f"unknown {kind} {name!r}; {hint}")
+
+
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    """An option's value as an int, if it is one within these limits."""
+    if not (isinstance(value, Real) and least <= float(value) <= most and value % 1 == 0):
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, got {value}")
+    return int(float(value))

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import loky
 
-from abm.engine.errors import InputError
+from abm.engine.errors import InputError, whole_number
 from abm.engine.outcomes import Estimate, Tally, merge
 from abm.engine.population import BLOCK, Population, check_that_it_ends
 from abm.engine.setup import Setup
@@ -49,9 +49,7 @@ def thread_count(threads: int | None) -> int:
     """The number of threads to use: as given, or one for each core."""
     if threads is None:
         return int(loky.cpu_count())  # only those that a container or a batch job allows
-    if not isinstance(threads, int) or not 1 <= threads <= MOST_THREADS:
-        raise InputError(f"threads must be a whole number from 1 to {MOST_THREADS}, got {threads}")
-    return threads
+    return whole_number("threads", threads, 1, MOST_THREADS)
 
 
 def check_that_it_compiles(setup: Setup) -> None:

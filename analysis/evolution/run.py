@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from abm.engine import runner
-from abm.engine.errors import InputError, unknown
+from abm.engine.errors import InputError, unknown, whole_number
 from abm.engine.outcomes import Mean
 from abm.engine.population import check_that_it_ends
 from abm.engine.rulebook import Span
@@ -58,9 +58,9 @@ def evolve(
     selection = _allow_for_held(selection, setup.parameters, spans)
     generations = selection.generations if generations is None else generations
     lives = selection.lives if lives is None else lives
-    _check("generations", generations, 1, MOST_GENERATIONS)
-    _check("lives", lives, 1, MOST_LIVES)
-    _check("the population", setup.design.count, 2, MOST_ANIMALS)
+    generations = whole_number("generations", generations, 1, MOST_GENERATIONS)
+    lives = whole_number("lives", lives, 1, MOST_LIVES)
+    whole_number("the population", setup.design.count, 2, MOST_ANIMALS)
     if not 0 <= mutation_rate <= 1:
         raise InputError(f"mutation_rate must be from 0 to 1, got {mutation_rate}")
     runner.check_that_it_compiles(setup)
@@ -117,11 +117,6 @@ def _allow_for_held(
         return selection
     note = f"{in_a_row(held)}, so the {selection.best_name} is out of reach of what evolves"
     return replace(selection, optimum={}, note="; ".join(filter(None, [note, selection.note])))
-
-
-def _check(name: str, value: object, least: int, most: int) -> None:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, got {value}")
 
 
 def _score(

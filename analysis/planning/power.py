@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from abm.engine.errors import InputError
+from abm.engine.errors import InputError, whole_number
 from analysis.arrays import Floats
 from analysis.planning.plan import Design, Plan, make_plan
 from analysis.planning.rejection import fisher_power, sign_test_power
@@ -121,8 +121,7 @@ def powers(plan: Plan, females: ArrayLike) -> Floats:
     """The power of a plan at each of these sizes."""
     limit = limits(plan).power
     for size in np.ravel(females).tolist():
-        if not (isinstance(size, Real) and 1 <= float(size) <= limit and size % 1 == 0):
-            raise InputError(f"females must be a whole number from 1 to {limit:,}, got {size}")
+        whole_number("females", size, 1, limit)
     sizes, test = np.ravel(females).astype(np.int64), (plan.alpha, plan.one_sided)
     if plan.design == "two-choice":
         return sign_test_power(sizes, *plan.head_to_head(), *test).clip(0, 1)

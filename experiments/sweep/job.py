@@ -104,8 +104,7 @@ class Job:
         if not (theory.values or theory.yardstick) and entry(setup.model).theory_of_run:
             theory = Result(setup, seed, found).theory  # it depends on what this seed drew
         elif found["unfinished"].value and theory.values:
-            note = "theory describes animals who are never cut off"
-            theory = Theory(note=note, yardstick=theory.values, yardstick_name="no cut-off")
+            theory = theory.after_cut_off()
         else:
             return row
         return row | theory_cells(theory, self.outcomes)

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from abm.engine.errors import InputError
+from abm.engine.errors import InputError, whole_number
 from abm.engine.seed import choose_seed
 from analysis.portable import pack
 from analysis.progress import progress_bar
@@ -80,12 +80,7 @@ def worker_count(workers: int | None, scheduler: Any) -> int:
         return cores
     if scheduler is not None:
         raise InputError("give workers or a scheduler, not both: a cluster has its own workers")
-    most = max(4 * cores, 16)
-    if not isinstance(workers, int | np.integer) or not 1 <= workers <= most:
-        raise InputError(
-            f"workers must be a whole number from 1 to {most} on these {cores} cores, got {workers}"
-        )
-    return int(workers)
+    return whole_number("workers", workers, 1, max(4 * cores, 16))
 
 
 def make_plan(file: SweepFile, folder: Path | None, progress: bool) -> Plan:

@@ -24,7 +24,7 @@ def test_compare_sets_each_outcome_beside_its_theory(result):
     assert list(table["outcome"]) == ["mate_quality", "time", "payoff", "males_met", "looks"]
     assert list(table["z"]) == list((table["simulated"] - table["theory"]) / table["se"])
     assert table["z"].abs().max() < 4
-    assert [ax.get_ylabel() for ax in plot_outcomes(table).axes][0] == "mate quality"
+    assert plot_outcomes(table).axes[0].get_ylabel() == "mate quality"
 
 
 def test_one_female_of_a_large_run_is_replayed_look_by_look(result):

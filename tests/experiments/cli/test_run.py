@@ -97,7 +97,9 @@ def test_an_unwritable_out_is_refused_before_any_work(command, tmp_path):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys; from experiments.cli.app import main; main(['--help']); print(*sys.modules)"
+    script = (
+        "import sys; from experiments.cli.app import main; main(['--help']); print(*sys.modules)"
+    )
     words = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "reproduce" in words.split()
     assert not {"mesa", "numba", "numpy", "pandas"} & set(words.split())

@@ -61,8 +61,27 @@ class Walk(Model):
 register_model(Walk)
 '''
 SERVE = "import sys, experiments.cli.app as app; sys.exit(app.main())"
-FRAME = """image => fetch(image.src).then(answer => answer.arrayBuffer())
-    .then(data => btoa(Array.from(new Uint8Array(data), b => String.fromCharCode(b)).join("")))"""
+# Read in one go, since a frame's address is revoked as soon as another takes its place.
+FRAMES = """count => {
+    const images = [...document.querySelectorAll(".mc-frame")];
+    if (images.length != count || !images.every(one => one.complete && one.naturalWidth)) return;
+    return images.map(image => {
+        const size = {width: image.naturalWidth, height: image.naturalHeight};
+        const canvas = Object.assign(document.createElement("canvas"), size);
+        canvas.getContext("2d").drawImage(image, 0, 0);
+        return canvas.toDataURL().split(",")[1];
+    });
+}"""
+STILL = """() => new Promise(done => {
+    let changed = true;
+    const watcher = new MutationObserver(() => changed = true);
+    watcher.observe(document.body, {subtree: true, childList: true, attributes: true});
+    const check = () => {
+        if (changed) setTimeout(check, 600); else done(watcher.disconnect());
+        changed = false;
+    };
+    check();
+})"""
 
 expect.set_options(timeout=90_000)  # a page may have to compile its model first
 
@@ -121,10 +140,17 @@ def page(visitor):
     assert faults == []
 
 
+def settle(page):
+    """Wait, as a visitor would, until the page has stopped changing."""
+    expect(page.locator(".mc-frame").first).to_be_visible()
+    page.evaluate(STILL)
+
+
 def visit(page, model):
     if f"run {model}" not in page.locator(".mc-command").text_content(timeout=90_000):
         page.get_by_role("button", name=model, exact=True).click()
     expect(page.locator(".mc-command")).to_contain_text(f"run {model}")
+    settle(page)
 
 
 def press(page, button, then):
@@ -142,16 +168,25 @@ def choose(page, name, value):
     enter(page, name, value)
     shown = f"--seed {value}" if name == "seed" else f"{name}={value}"
     expect(page.locator(".mc-command")).to_contain_text(shown)
+    settle(page)
 
 
 def stride(page, key):
     page.get_by_role("slider", name="Render Interval (steps)").press(key)
+    settle(page)
+
+
+def soon(page, condition):
+    """Whether it comes true. The parts of a page arrive one by one."""
+    deadline = time.monotonic() + 60
+    while not (met := condition()) and time.monotonic() < deadline:
+        page.wait_for_timeout(200)
+    return met
 
 
 def frames(page, count=4):
-    expect(page.locator(".mc-frame")).to_have_count(count)
-    page.wait_for_function("[...document.images].every(image => image.complete)")
-    return [base64.b64decode(image.evaluate(FRAME)) for image in page.locator(".mc-frame").all()]
+    drawn = page.wait_for_function(FRAMES, arg=count, timeout=90_000).json_value()
+    return [base64.b64decode(frame) for frame in drawn]
 
 
 @pytest.mark.parametrize(
@@ -166,12 +201,11 @@ def test_a_page_draws_steps_resets_and_obeys_its_controls(page, model, name, val
         assert len(Image.open(io.BytesIO(frame)).getcolors(10**6)) > 50
     stride(page, "End")
     press(page, "Step", "Step 100,")
-    later = frames(page)
-    assert all(before != after for before, after in zip(start, later, strict=True))
+    assert soon(page, lambda: not set(frames(page)) & set(start))
     press(page, "Reset", "Step 0,")
-    assert frames(page) == start
+    assert soon(page, lambda: frames(page) == start)
     choose(page, name, value)
-    assert frames(page) != start
+    assert soon(page, lambda: frames(page) != start)
     assert page.evaluate("document.querySelector('.mc-page').getBoundingClientRect().bottom") < 800
 
 
@@ -232,7 +266,7 @@ def test_a_plugins_model_has_a_page_which_outlives_an_error_in_its_step(page):
     expect(page.locator(".mc-command")).to_contain_text("pothole=false")
     start = frames(page, 2)
     press(page, "Step", "Step 1,")
-    assert frames(page, 2) != start
+    assert soon(page, lambda: frames(page, 2) != start)
 
 
 def test_tabs_have_their_own_models_and_one_closed_while_playing_is_freed(page, server):
@@ -247,10 +281,7 @@ def test_tabs_have_their_own_models_and_one_closed_while_playing_is_freed(page, 
     freed = server.folder / "freed-4242"
     assert not freed.exists()
     other.close(run_before_unload=True)
-    deadline = time.monotonic() + 60
-    while not freed.exists() and time.monotonic() < deadline:
-        page.wait_for_timeout(200)
-    assert freed.exists()
+    assert soon(page, freed.exists)
 
 
 def test_it_listens_on_loopback_alone_and_talks_to_nobody_else(server):
