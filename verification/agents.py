@@ -62,7 +62,7 @@ def plot_scores(drawn: pd.DataFrame) -> Figure:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--settings", type=int, default=600)
+    parser.add_argument("--settings", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, default=Path("results/verification"))
     options = parser.parse_args()
