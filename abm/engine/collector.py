@@ -23,7 +23,7 @@ class Collector(mesa.DataCollector):  # type: ignore[misc]
     def __init__(self, model: "Model[Any]", record_every: int | None) -> None:
         if record_every is not None and not (isinstance(record_every, int) and record_every > 0):
             raise InputError(f"record_every must be a whole number, at least 1, got {record_every}")
-        self._model, self._record_every = model, record_every
+        self._model, self._record_every, self._has_agents = model, record_every, False
         fields = list(columns(model.setup.kind))
         reporters: dict[str, Any] = {}
         if model.partners:
@@ -41,6 +41,7 @@ class Collector(mesa.DataCollector):  # type: ignore[misc]
         reporters = self.agent_reporters
         if model.running and (not self._record_every or model.ticks % self._record_every):
             self.agent_reporters: dict[str, Any] = {}
+        self._has_agents |= bool(self.agent_reporters)
         try:
             super().collect(model)
         finally:
@@ -48,9 +49,8 @@ class Collector(mesa.DataCollector):  # type: ignore[misc]
 
     def get_agent_vars_dataframe(self) -> pd.DataFrame:
         """The agents as recorded or, if none has been yet, as they are now."""
-        recorded = super().get_agent_vars_dataframe()
-        if len(recorded):
-            return recorded
+        if self._has_agents:
+            return super().get_agent_vars_dataframe()
         now = mesa.DataCollector(agent_reporters=self.agent_reporters)
         now.collect(self._model)
         return now.get_agent_vars_dataframe()

@@ -31,7 +31,7 @@ module.exports = {
 .mc-outcomes .mc-status { font-size: 0.85em; opacity: 0.7; }
 .mc-outcomes table { width: 100%; border-collapse: collapse; table-layout: fixed; font-size: 0.9em; }
 .mc-outcomes th { font-weight: 500; opacity: 0.7; }
-.mc-outcomes th:not(:first-child) { width: 4.3em; }
+.mc-outcomes th:not(:first-child) { width: 5em; }
 .mc-outcomes th.z { width: 2.6em; }
 .mc-outcomes th, .mc-outcomes td { padding: 2px 0; text-align: right; border-bottom: 1px solid #8883; }
 .mc-outcomes td:first-child { text-align: left; overflow-wrap: anywhere; line-height: 1.2; }
