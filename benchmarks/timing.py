@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from threadpoolctl import threadpool_limits
 
 COMMAND = Path(sys.executable).with_name("matechoice")
 
@@ -44,11 +45,12 @@ def rates(
     The jobs take turns, so that a drifting machine slows all alike. A first round warms them up.
     """
     samples: dict[str, list[float]] = {name: [] for name in jobs}
-    for seed in range(repeats + 1):
-        for name, job in jobs.items():
-            start = clock()
-            work = job(seed)
-            samples[name].append(work / (clock() - start))
+    with threadpool_limits(1):  # idle BLAS threads spin, which would count as CPU time
+        for seed in range(repeats + 1):
+            for name, job in jobs.items():
+                start = clock()
+                work = job(seed)
+                samples[name].append(work / (clock() - start))
     return {name: statistics.median(rate[1:]) for name, rate in samples.items()}
 
 

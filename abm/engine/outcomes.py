@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from abm.engine.animal import Rows
 from abm.engine.compiler import compiled
+from abm.engine.errors import unknown
 
 Tally = NDArray[np.float64]
 
@@ -46,12 +47,6 @@ class Mean:
     @property
     def labels(self) -> list[tuple[str, str, str]]:
         return [(self.name, self.meaning, self.unit)]
-
-    def measure(self, animals: Rows, partners: Rows, worlds: Rows, tally: Tally) -> None:
-        counted = animals[self.among or "done"]
-        _sum_up(animals[self.field or self.name], counted, self.among is None, tally)
-        if self.negated:
-            tally[0, 1] = tally[0, 0] - tally[0, 1]
 
 
 @dataclass(frozen=True)
@@ -99,17 +94,64 @@ UNFINISHED = Mean(
 )
 
 
+class Ledger:
+    """Measures outcomes on rows of this type. The means share one pass, which is far quicker."""
+
+    def __init__(self, outcomes: Sequence[Outcome], rows: np.dtype[Any]) -> None:
+        fields, means, line = rows.fields or {}, [], 0
+        self._others: list[tuple[int, Shares | Statistic]] = []
+
+        def find(name: str, *kinds: Any) -> tuple[int, int]:
+            if name not in fields or fields[name][0] not in kinds:
+                fitting = (other for other in fields if fields[other][0] in kinds)
+                raise unknown("field for this mean", name, fitting)
+            return kinds.index(fields[name][0]), fields[name][1]
+
+        for outcome in outcomes:
+            if isinstance(outcome, Mean):
+                kind, place = find(outcome.field or outcome.name, np.float64, np.int64, np.bool_)
+                flag = find(outcome.among, np.bool_)[1] if outcome.among else -1
+                means.append((line, kind, place, flag, outcome.negated))
+            else:
+                self._others.append((line, outcome))
+            line += len(outcome.labels)
+        self._means, self._lines = np.array(means, np.int64), line
+
+    def tally(self, animals: Rows, partners: Rows, worlds: Rows) -> Tally:
+        tally = np.zeros((self._lines, 3))
+        raw = animals.view(np.uint8).reshape(len(animals), animals.itemsize)
+        _sum_up(raw.view(np.float64), raw.view(np.int64), raw, self._means, tally)
+        for line, outcome in self._others:
+            outcome.measure(animals, partners, worlds, tally[line:])
+        return tally
+
+
 @compiled
-def _sum_up(values: Rows, counted: Rows, everyone: bool, tally: Tally) -> None:
-    count, origin, total, squares = 0, 0.0, 0.0, 0.0
-    for row in range(len(values)):
-        if everyone or counted[row]:
-            if count == 0:
-                origin = values[row] * 1.0  # keeps the squares accurate far from zero
-            offset = values[row] - origin
-            count, total, squares = count + 1, total + offset, squares + offset * offset
-    tally[0, 0], tally[0, 1] = count, total + count * origin
-    tally[0, 2] = max(squares - total * total / max(count, 1), 0.0)
+def _sum_up(floats: Rows, ints: Rows, raw: Rows, means: Rows, tally: Tally) -> None:
+    """The first three are the same rows, read as each kind of field."""
+    sums = np.zeros((len(means), 4))
+    for first in range(0, len(raw), 96):  # as many as stay in the fastest cache
+        for mean in range(len(means)):
+            _, kind, place, flag, _ = means[mean]
+            count, origin, total, squares = sums[mean]
+            for row in range(first, min(first + 96, len(raw))):
+                if flag < 0 or raw[row, flag]:
+                    if kind == 0:
+                        value = floats[row, place >> 3]
+                    else:
+                        value = float(ints[row, place >> 3] if kind == 1 else raw[row, place])
+                    if count == 0:
+                        origin = value  # keeps the squares accurate far from zero
+                    offset = value - origin
+                    count, total, squares = count + 1, total + offset, squares + offset * offset
+            sums[mean, 0], sums[mean, 1] = count, origin
+            sums[mean, 2], sums[mean, 3] = total, squares
+    for mean in range(len(means)):
+        line, _, _, _, negated = means[mean]
+        count, origin, total, squares = sums[mean]
+        whole = total + count * origin
+        tally[line, 0], tally[line, 1] = count, count - whole if negated else whole
+        tally[line, 2] = max(squares - total * total / max(count, 1.0), 0.0)
 
 
 @compiled

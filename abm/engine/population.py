@@ -115,12 +115,13 @@ class Population:
 
     def tally(self) -> Tally:
         """The outcomes so far. A finite pool counts as one observation."""
+        measure = self.setup.ledger.tally
         if self.design.coupled:
-            return as_one_observation(self.setup.tally(self.animals, self.partners, self.worlds))
+            return as_one_observation(measure(self.animals, self.partners, self.worlds))
         total = self.setup.empty_tally()
         for first in range(0, len(self.animals), BLOCK):
             block = self.animals[first : first + BLOCK]
-            merge(total, self.setup.tally(block, self.partners, self.worlds))
+            merge(total, measure(block, self.partners, self.worlds))
         return total
 
 

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from abm.engine import kernels
-from abm.engine.animal import Animal, Rows
+from abm.engine.animal import Animal, Rows, newborn
 from abm.engine.compiler import compile_for
 from abm.engine.declarations import check_declarations
 from abm.engine.design import Design
 from abm.engine.errors import InputError
-from abm.engine.outcomes import UNFINISHED, Estimate, Tally, estimate
+from abm.engine.outcomes import UNFINISHED, Estimate, Ledger, Tally, estimate
 from abm.engine.parameters import Parameters
 from abm.engine.rulebook import Rule
 from abm.engine.sources import Function, is_built_in
@@ -98,16 +98,8 @@ class Setup:
         return self._kernels[key]
 
     @cached_property
-    def _tally_rows(self) -> list[int]:
-        sizes = [len(outcome.labels) for outcome in self.design.outcomes]
-        return [0, *np.cumsum(sizes, dtype=int).tolist()]
-
-    def tally(self, animals: Rows, partners: Rows, worlds: Rows) -> Tally:
-        """Measure every outcome on these animals."""
-        tally = self.empty_tally()
-        for outcome, row in zip((*self.design.outcomes, UNFINISHED), self._tally_rows, strict=True):
-            outcome.measure(animals, partners, worlds, tally[row:])
-        return tally
+    def ledger(self) -> Ledger:
+        return Ledger((*self.design.outcomes, UNFINISHED), newborn(self.kind).dtype)
 
     def empty_tally(self) -> Tally:
         return np.zeros((len(self.labels), 3))

@@ -102,7 +102,12 @@ def _beyond_the_core(stream: Any, word: Any, draw: float) -> Any:
         if layer == 0:
             break
         low = HEIGHT[layer]
-        if low + (HEIGHT[layer - uint64(1)] - low) * uniform(stream) < math.exp(-0.5 * draw * draw):
+        height = low + (HEIGHT[layer - uint64(1)] - low) * uniform(stream)
+        # The curve is at low e^x, and 1 + x <= e^x <= 1 + x + x², which nearly always settles it.
+        x = 0.5 * ((WIDTH[layer] * 2.0**52) ** 2 - draw * draw)
+        if height < low * (1 + x) or (
+            height < low * (1 + x + x * x) and height < low * math.exp(x)
+        ):
             return draw
         word = bits(stream)
         draw, in_core = _candidate(word)

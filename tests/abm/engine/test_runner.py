@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from abm.engine import runner
 from abm.engine.kernels import BURST
-from abm.engine.outcomes import Mean, estimate, merge
+from abm.engine.outcomes import Ledger, Mean, estimate, merge
 from abm.engine.setup import Setup
 from matechoice import (
     InputError,
@@ -80,10 +80,9 @@ def test_merged_tallies_give_the_mean_and_standard_error_of_the_whole(blocks, ce
     blocks = [[0.0, 1.0], *blocks]
     total = np.zeros((1, 3))
     for block in blocks:
-        rows, part = np.ones(len(block), [("x", float), ("done", bool)]), np.zeros((1, 3))
+        rows = np.ones(len(block), np.dtype([("x", float), ("done", bool)], align=True))
         rows["x"] = np.add(block, centre)
-        Mean("x", "").measure(rows, rows, None, part)
-        merge(total, part)
+        merge(total, Ledger([Mean("x", "")], rows.dtype).tally(rows, rows, rows))
     values = np.concatenate(blocks) + centre
     expected = values.mean(), values.std(ddof=1) / len(values) ** 0.5, len(values)
     assert estimate(*total[0]) == pytest.approx(expected, rel=1e-7, abs=1e-12)
