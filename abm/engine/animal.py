@@ -69,7 +69,7 @@ class Animal(mesa.Agent):  # type: ignore[misc]
         Where animals interact, or outside the model's own `step`, she takes one action. A partner,
         who is only met, does nothing.
         """
-        self.model.act(self._rows, self._row)
+        self.model.stepper.act(self)
 
     def remove(self) -> None:
         """Take her out of the model. If she was not done, she counts as unfinished."""

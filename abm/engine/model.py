@@ -1,16 +1,14 @@
 """The Mesa path: an ordinary model whose agents are views on the rows that `simulate` runs."""
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import mesa
 import numpy as np
 
 from abm.engine import kernels
-from abm.engine.animal import MOST_ACTIONS, Animal, Rows
+from abm.engine.animal import MOST_ACTIONS, Animal
 from abm.engine.collector import Collector
-from abm.engine.debugging import debuggable
 from abm.engine.design import Design
 from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate
@@ -19,7 +17,8 @@ from abm.engine.population import Population, check_that_it_ends
 from abm.engine.rulebook import Rulebook
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
-from abm.engine.sources import Function, is_built_in
+from abm.engine.sources import is_built_in
+from abm.engine.stepper import Stepper
 
 World = TypeVar("World", bound=Parameters)
 
@@ -68,12 +67,12 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
             )
         if not debug and not self.own_python(self.setup):
             check_that_it_ends(self.setup)
-        self.debug, self.ticks = debug, 0
-        self._until, self._each = design.max_time, 1  # how far an animal's step() takes her
+        self.ticks = 0
         self.population = population = Population(self.setup, self.seed, replicate)
         rows, others = population.animals, population.partners
         self.animals = [self.setup.kind(self, rows, row) for row in range(len(rows))]
         self.partners = [design.partners.kind(self, others, row) for row in range(len(others))]
+        self.stepper = Stepper(population, self.partners, debug)
         self._waiting = np.arange(len(rows))
         self._outcomes: dict[str, Estimate] | None = None
         self.datacollector = Collector(self, record_every)
@@ -117,68 +116,37 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
             return
         self.ticks += 1
         design = self.setup.design
-        self._until = min(self.clock, design.max_time)
-        self._each = 1 if design.coupled else MOST_ACTIONS
-        more = self._take_turns() if design.coupled else self._step_those_due()
-        self._until, self._each = design.max_time, 1
+        self.stepper.until = until = min(self.clock, design.max_time)
+        self.stepper.each = 1 if design.coupled else MOST_ACTIONS
+        more = self._take_turns(until) if design.coupled else self._step_those_due(until)
+        self.stepper.by_hand()
         self.running: bool = more and self.clock < design.max_time
         self.population.catch_up(self.clock if self.running else None)
         self._outcomes = self.outcomes  # measured once for all the reporters
         self.datacollector.collect(self)
         self._outcomes = None
 
-    def _step_those_due(self) -> bool:
+    def _step_those_due(self, until: float) -> bool:
         rows, end = self.population.animals, self.setup.design.max_time
         due = np.empty_like(self._waiting)
         find_due = self.setup.kernel(kernels.find_due, rows, self._waiting, due, 0.0, 0.0)
-        waiting, count = find_due(rows, self._waiting, due, self._until, end)
+        waiting, count = find_due(rows, self._waiting, due, until, end)
         animals = self.animals
         for row in due[:count].tolist():
             animals[row].step()
         if count == waiting:  # only then can this have been the last step
-            waiting, _ = find_due(rows, self._waiting[:waiting], due, self._until, end)
+            waiting, _ = find_due(rows, self._waiting[:waiting], due, until, end)
         self._waiting = self._waiting[:waiting]
         return bool(waiting)
 
-    def _take_turns(self) -> bool:
-        (queue, lots), rows, until = self.population.queue, self.population.animals, self._until
+    def _take_turns(self, until: float) -> bool:
+        (queue, lots), rows, animals = self.population.queue, self.population.animals, self.animals
         next_turn = self.setup.kernel(kernels.next_turn, rows, queue, lots, until)
         row = queue["row"][0] if queue["time"][0] < until else -1
         while row >= 0:
-            self.animals[row].step()
+            animals[row].step()
             row = next_turn(rows, queue, lots, until)
         return bool(queue["time"][0] < self.setup.design.max_time)
-
-    def act(self, rows: Rows, row: int) -> None:
-        """Run the rule for one animal. This is what her `step()` does."""
-        group = self.population
-        if rows is not group.animals:
-            return
-        if self.debug:
-            self._act_in_python(self.animals[row])
-            return
-        while row == self._advance(
-            rows, row, row + 1, group.worlds, group.partners, self._until, self._each
-        ):
-            pass
-
-    @cached_property
-    def _advance(self) -> Function:
-        return self.population.advance
-
-    @cached_property
-    def _behaviour(self) -> Function:
-        return debuggable(self.setup.design.act, self.setup.stand_ins)
-
-    def _act_in_python(self, me: Animal) -> None:
-        for _ in range(min(self._each, MOST_ACTIONS - me.actions)):
-            if me.done or not me.clock < self._until:
-                break
-            self._behaviour(me, self.world, self.partners)
-            me.actions += 1
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_advance", "_behaviour")}
 
     def replicate(self, number: int) -> Self:
         """A new model like this one at its start, as another replicate of the same seed."""

@@ -68,13 +68,23 @@ def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task[l
     if not design.coupled:
         size = BLOCK * max(1, min(BLOCKS_A_TASK, design.count // (16 * threads * BLOCK)))
 
+    kept = threading.local()
+
+    def born(replicate: int, members: range) -> Population:
+        """Each thread reuses one block's memory: under dask, fresh pages cost a third more time."""
+        population: Population | None = getattr(kept, "population", None)
+        if population is None:
+            population = Population(setup, seed, replicate, members)
+            kept.population = None if design.coupled else population
+        else:
+            population.renew(members)
+        return population
+
     def task(replicate: int, members: range) -> Task[list[Tally]]:
         def work(pause: Pause) -> list[Tally]:
-            step = size if design.coupled else BLOCK
-            population, tallies = Population(setup, seed, replicate, members[:step]), []
+            step, tallies = size if design.coupled else BLOCK, []
             for first in range(0, len(members), step):
-                if first:
-                    population.renew(members[first : first + step])
+                population = born(replicate, members[first : first + step])
                 population.live(pause)
                 tallies.append(population.tally())
             return tallies
