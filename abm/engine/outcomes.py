@@ -5,7 +5,7 @@ squares about the mean. Tallies of blocks merge, so memory does not grow with th
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -98,7 +98,8 @@ class Ledger:
     """Measures outcomes on rows of this type. The means share one pass, which is far quicker."""
 
     def __init__(self, outcomes: Sequence[Outcome], rows: np.dtype[Any]) -> None:
-        fields, means, line = rows.fields or {}, [], 0
+        fields: Mapping[str, Any] = rows.fields or {}
+        means, line = [], 0
         self._others: list[tuple[int, Shares | Statistic]] = []
 
         def find(name: str, *kinds: Any) -> tuple[int, int]:

@@ -71,7 +71,7 @@ def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task[l
     kept = threading.local()
 
     def born(replicate: int, members: range) -> Population:
-        """Each thread reuses one block's memory: under dask, fresh pages cost a third more time."""
+        """Each thread reuses one block's memory: under dask, fresh pages are slow."""
         population: Population | None = getattr(kept, "population", None)
         if population is None:
             population = Population(setup, seed, replicate, members)
