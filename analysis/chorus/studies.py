@@ -60,7 +60,7 @@ class Studies:
     @cached_property
     def paired(self) -> Integers:
         """The two-choice tests whose stimuli were both also tested alone."""
-        both = self._alone.any(axis=0)[self.tests.offered[:, :2]].all(axis=1)
+        both = np.asarray(self._alone.any(axis=0))[self.tests.offered[:, :2]].all(axis=1)
         paired = np.flatnonzero(both & (self.tests.sizes == 2) & (self.tests.trials > 0))
         if not len(paired):
             raise InputError("no pair of stimuli has a two-choice test and two one-choice tests")

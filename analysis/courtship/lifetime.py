@@ -70,7 +70,7 @@ class Encounters:
         if last_start < 0 or accepted == 0:
             return np.ones(1)
         more_than = self._courtships(last_start).sum(axis=0) * accepted / (refused + accepted)
-        return np.maximum(-np.diff(more_than, prepend=1, append=0), 0)
+        return np.asarray(np.maximum(-np.diff(more_than, prepend=1, append=0), 0))
 
     def _courtships(self, last_start: float) -> Floats:
         """[n, k]: the chance that courtship n + 1 begins in time, after exactly k matings."""

@@ -49,7 +49,9 @@ def _spearman(trials: pd.DataFrame) -> tuple[float, float]:
     if 1 < len(animals) < len(trials):  # the slope of rank on rank, with a sandwich by individual
         scores = np.bincount(who, x * (y - correlation * x))
         error = np.sqrt(scores @ scores * len(animals) / (len(animals) - 1)) / len(trials)
-        p_value = max(p_value, 2 * stdtr(len(animals) - 1, -abs(correlation) / max(error, 1e-12)))
+        p_value = max(
+            p_value, 2 * stdtr(len(animals) - 1, -abs(correlation) / max(float(error), 1e-12))
+        )
     return float(correlation), float(p_value)
 
 

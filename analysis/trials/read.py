@@ -59,7 +59,8 @@ def from_rows(sheet: Sheet, path: str | None) -> Trials:
     who["individual"] = individuals(sheet)
     traits = read_traits(sheet, choices.offered)
     chosen = np.nan_to_num(choices.chosen)
-    if sheet.any(nameless := ((choices.offered < 0) & (chosen > 0)).any(axis=1)):
+    nameless = np.asarray(((choices.offered < 0) & (chosen > 0)).any(axis=1))
+    if sheet.any(nameless):
         raise InputError(f"a stimulus without a name is chosen in {sheet.where(nameless)}; name it")
     responded = chosen.any(axis=1)
     sheet.leave_out(~responded & ~(choices.no_response > 0), "a count of zero")
@@ -70,7 +71,7 @@ def from_rows(sheet: Sheet, path: str | None) -> Trials:
     sheet.check_not_empty()
     times = None
     if options.latency is not None:
-        times = latencies(sheet, sheet.column(options.latency), responded)
+        times = latencies(sheet, sheet.column(options.latency), np.asarray(responded))
 
     if trial is None:
         members = np.flatnonzero(sheet.kept)[:, None]

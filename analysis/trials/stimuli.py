@@ -70,7 +70,7 @@ def read_stimuli(
     most = limits.MEASURED_STIMULI if flags.items(sheet.options.traits) else limits.STIMULI
     limits.check(len(named[0].categories), most, "stimuli")
     offered = np.column_stack([side.codes for side in named]).astype(np.int64)
-    sheet.leave_out_unnamed(columns[0], (offered < 0).all(axis=1), "no stimulus is named")
+    sheet.leave_out_unnamed(columns[0], offered.max(axis=1) < 0, "no stimulus is named")
     # A stimulus against itself, as in a control for side bias, shows no preference.
     ordered = np.sort(offered, axis=1)
     twice = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)

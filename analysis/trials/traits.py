@@ -36,7 +36,7 @@ def read_traits(sheet: Sheet, offered: Integers) -> dict[Trait, Floats]:
         values = np.column_stack([measurements(sheet, column) for column in columns])
         sides = offered[:, : len(columns)]
         absent = (np.isnan(values) & (sides >= 0)).any(axis=1) | (sides < 0).all(axis=1)
-        sheet.leave_out(absent, f"no value for the trait {trait.name!r}")
+        sheet.leave_out(np.asarray(absent), f"no value for the trait {trait.name!r}")
         unmeasured = np.full((len(values), offered.shape[1] - len(columns)), np.nan)
         by_side = np.where(offered >= 0, np.hstack([values, unmeasured]), np.nan)
         found[trait] = packed(offered, by_side)[:, : len(columns)]
