@@ -80,8 +80,8 @@ class _Space:
     def __init__(self, spans: Mapping[str, Span]) -> None:
         self.spans = spans
         self.low, self.high, least, most, whole = np.array(list(spans.values()), float).T
-        self.least = np.asarray(np.where(least < -_UNDECLARED, self.low, least))
-        self.most = np.asarray(np.where(most > _UNDECLARED, self.high, most))
+        self.least = np.asarray(np.where(least < -_UNDECLARED, self.low, least), np.float64)
+        self.most = np.asarray(np.where(most > _UNDECLARED, self.high, most), np.float64)
         self.in_logs = (self.low > 1e-9 * self.high) & (self.least > 0) & (whole == 0)
 
     def _scaled(self, values: Floats) -> Floats:
