@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from abm.chorus.agents import listen as listen
     from abm.chorus.model import Chorus as Chorus
     from abm.chorus.parameters import ChorusWorld as ChorusWorld
+    from abm.compiler.sources import rule as rule
     from abm.courtship.agents import MaleFly as MaleFly
     from abm.courtship.agents import learning_rule as learning_rule
     from abm.courtship.beliefs import Learner as Learner
@@ -30,7 +31,6 @@ if TYPE_CHECKING:
     from abm.engine.animal import Animal as Animal
     from abm.engine.design import Design as Design
     from abm.engine.design import Partners as Partners
-    from abm.engine.errors import InputError as InputError
     from abm.engine.model import Model as Model
     from abm.engine.outcomes import Mean as Mean
     from abm.engine.outcomes import Shares as Shares
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from abm.engine.parameters import derived as derived
     from abm.engine.parameters import parameter as parameter
     from abm.engine.rulebook import Rulebook as Rulebook
-    from abm.engine.sources import rule as rule
+    from abm.errors import InputError as InputError
     from abm.search.agents import Female as Female
     from abm.search.agents import accept as accept
     from abm.search.agents import look as look
@@ -50,33 +50,33 @@ if TYPE_CHECKING:
     from abm.search.parameters import SearchWorld as SearchWorld
     from abm.version import __version__ as __version__
     from analysis import style as style
-    from analysis.catalogue import register_model as register_model
     from analysis.chorus import api as chorus  # noqa: F401
     from analysis.courtship import api as courtship  # noqa: F401
-    from analysis.description import describe as describe
-    from analysis.evolution.run import evolve as evolve
     from analysis.fitting.fit import fit as fit
     from analysis.planning.power import power as power
     from analysis.planning.power import sample_size as sample_size
-    from analysis.plugins import load_plugin as load_plugin
-    from analysis.prediction import optimize as optimize
-    from analysis.prediction import theory as theory
-    from analysis.result import Result as Result
+    from analysis.results.catalogue import register_model as register_model
+    from analysis.results.description import describe as describe
+    from analysis.results.prediction import optimize as optimize
+    from analysis.results.prediction import theory as theory
+    from analysis.results.result import Result as Result
+    from analysis.results.simulation import compare as compare
+    from analysis.results.simulation import result_of as result_of
+    from analysis.results.simulation import simulate as simulate
+    from analysis.results.theory import NoTheoryError as NoTheoryError
+    from analysis.results.theory import Optimum as Optimum
+    from analysis.results.theory import Theory as Theory
     from analysis.search import api as search  # noqa: F401
-    from analysis.simulation import compare as compare
-    from analysis.simulation import result_of as result_of
-    from analysis.simulation import simulate as simulate
-    from analysis.theory import NoTheoryError as NoTheoryError
-    from analysis.theory import Optimum as Optimum
-    from analysis.theory import Theory as Theory
-    from analysis.tournament.run import tournament as tournament
     from experiments.fit_report import save_fit as save_fit
+    from experiments.plugins import load_plugin as load_plugin
     from experiments.report.study import Claim as Claim
     from experiments.report.study import Panel as Panel
     from experiments.report.study import Study as Study
     from experiments.reproduce import reproduce as reproduce
     from experiments.server import api as server  # noqa: F401
     from experiments.server.serve import serve as serve
+    from experiments.strategies.evolution.run import evolve as evolve
+    from experiments.strategies.tournament.run import tournament as tournament
     from experiments.sweep.estimate import estimate_sweep as estimate_sweep
     from experiments.sweep.results import open_sweep as open_sweep
     from experiments.sweep.run import sweep as sweep

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from types import FunctionType
 from typing import Any
 
-from analysis.catalogue import model_class
-from analysis.simulation import simulate
+from analysis.results.catalogue import model_class
+from analysis.results.simulation import simulate
 from benchmarks.timing import Row, rates
 
 # The model, the rule to copy, the parameter that counts animals, and a large count.

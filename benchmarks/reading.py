@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from analysis.trials.options import ReadOptions
-from analysis.trials.read import read_trials
 from benchmarks.timing import Row, rates
+from experiments.trials.options import ReadOptions
+from experiments.trials.read import read_trials
 
 TRIALS = 1_000_000
 STIMULI = 50

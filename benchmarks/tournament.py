@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from analysis.plugins import load_plugin
-from analysis.prediction import optimize, theory
-from analysis.tournament.run import tournament
+from analysis.results.prediction import optimize, theory
 from benchmarks.own_rules import as_a_users_own
 from benchmarks.timing import Row
+from experiments.plugins import load_plugin
+from experiments.strategies.tournament.run import tournament
 
 BUILT_IN = ["abc", "obc", "optimal", "random", "threshold", "best-of-n"]
 ONE_WORLD: dict[str, Any] = {"costs": (), "noises": ()}

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.version import __version__
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from abm.engine.errors import unknown
+from abm.errors import unknown
 from experiments.output import Output
 
 if TYPE_CHECKING:

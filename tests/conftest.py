@@ -35,7 +35,7 @@ def command(capsys):
 def own_rules():
     """Forget, after a test, the rules and models that it registered."""
     from abm.engine.rulebook import Rulebook
-    from analysis import catalogue
+    from analysis.results import catalogue
 
     models, before = catalogue.model_names(), [r for b in Rulebook.everywhere for r in b.own]
     yield

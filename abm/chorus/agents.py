@@ -7,9 +7,9 @@ from typing import Any
 from mesa.experimental.continuous_space import ContinuousSpaceAgent
 
 from abm.chorus.parameters import ChorusWorld
+from abm.compiler.sources import rule
 from abm.engine.animal import Animal, Rows
 from abm.engine.rulebook import Rulebook
-from abm.engine.sources import rule
 
 
 class Frog(Animal):

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from abm.engine.errors import InputError
 from abm.engine.parameters import Count, Parameters, derived, parameter
+from abm.errors import InputError
 
 MOST_CALLERS = 10_000
 HUGE = 1e6  # with noise_sd at least 1/HUGE, the noise in a response survives rounding

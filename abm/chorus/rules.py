@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from abm.chorus.agents import Caller, Frog, choice_rule, choose, listen
 from abm.chorus.parameters import ChorusWorld
-from abm.engine.sources import rule
+from abm.compiler.sources import rule
 
 
 @choice_rule("strongest")

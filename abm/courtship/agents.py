@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 
+from abm.compiler.sources import rule
 from abm.courtship.cycle import FemaleFly, develop, mating_chance, start_cycle, stranger
 from abm.courtship.parameters import CourtshipWorld
 from abm.engine.animal import Animal
 from abm.engine.rulebook import Rulebook
-from abm.engine.sources import rule
 
 
 class MaleFly(Animal):

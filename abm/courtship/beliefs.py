@@ -1,10 +1,10 @@
 """What a learner believes: the mean attractiveness of refusing and of accepting females."""
 
+from abm.compiler.sources import rule
 from abm.courtship.agents import MaleFly
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import ACCEPTING_MEAN, MEAN_RATIO, REFUSING_MEAN, optimal_threshold
 from abm.engine.parameters import derived
-from abm.engine.sources import rule
 
 
 class Learner(MaleFly):

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
+from abm.compiler.sources import rule
 from abm.courtship.parameters import CourtshipWorld
 from abm.engine.animal import Animal
-from abm.engine.errors import InputError
-from abm.engine.sources import rule
 from abm.engine.stream import Stream
+from abm.errors import InputError
 
 
 class FemaleFly(Animal):

@@ -4,12 +4,12 @@ The four learners estimate the mean attractiveness of refusing and of accepting 
 way, and differ in how they turn the two estimates into a threshold.
 """
 
+from abm.compiler.sources import rule
 from abm.courtship.agents import MaleFly, learning_rule
 from abm.courtship.beliefs import Learner, has_noticed, update_beliefs
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import ACCEPTING_MEAN, REFUSING_MEAN
 from abm.courtship.thresholds import BayesWorld, ExpansionWorld, best_if_true, correction
-from abm.engine.sources import rule
 
 LEARNING = ("memory", "knowledge", "reading")
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from abm.compiler.sources import rule
 from abm.courtship.beliefs import LearnerWorld
 from abm.courtship.policy import PIECES, TERMS, bayes_threshold, outline, taylor_coefficients
 from abm.engine.parameters import derived
-from abm.engine.sources import rule
 
 POWERS = [(h, j) for h in range(4) for j in range(4 - h)]
 EXPANSION = np.dtype([(f"b{h}{j}", "f8") for h, j in POWERS], align=True)

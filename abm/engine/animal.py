@@ -8,8 +8,8 @@ import mesa
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.engine.errors import InputError
 from abm.engine.stream import STREAM, Stream
+from abm.errors import InputError
 
 if TYPE_CHECKING:
     from abm.engine.model import Model

@@ -7,7 +7,7 @@ import mesa
 import pandas as pd
 
 from abm.engine.animal import columns
-from abm.engine.errors import InputError
+from abm.errors import InputError
 
 if TYPE_CHECKING:
     from abm.engine.model import Model

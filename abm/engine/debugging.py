@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from abm.engine.bytecode import place
-from abm.engine.diagnosis import check_sources, no_such_field
-from abm.engine.errors import InputError
-from abm.engine.guards import WRITES_TO_WORLD, loses_fraction
-from abm.engine.sources import Function, Sources
+from abm.compiler.bytecode import place
+from abm.compiler.diagnosis import check_sources, no_such_field
+from abm.compiler.guards import WRITES_TO_WORLD, loses_fraction
+from abm.compiler.sources import Function, Sources
+from abm.errors import InputError
 
 
 def debuggable(act: Function, stand_ins: Mapping[Function, Function]) -> Function:

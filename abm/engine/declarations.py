@@ -5,11 +5,11 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
+from abm.compiler.diagnosis import DRAWS, check_draws, refusal
+from abm.compiler.sources import Function, Sources, is_built_in
 from abm.engine.animal import Animal, Column
-from abm.engine.diagnosis import DRAWS, check_draws, refusal
-from abm.engine.errors import InputError
 from abm.engine.parameters import Parameters, about, derived
-from abm.engine.sources import Function, Sources, is_built_in
+from abm.errors import InputError
 
 # Keywords that stand beside the parameters in a call, or columns beside them in a sweep.
 KEYWORDS = ("rng", "seed", "threads", "engine", "progress", "debug", "record_every", "replicate")

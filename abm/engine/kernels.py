@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from abm.compiler.registers import borrowed, overwrite, working_copy
 from abm.engine.animal import MOST_ACTIONS, Rows
-from abm.engine.registers import borrowed, overwrite, working_copy
 from abm.engine.stream import start_stream
 
 BURST = 2**18  # actions in one call, so that Ctrl-C never waits long

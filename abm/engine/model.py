@@ -6,19 +6,19 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import mesa
 import numpy as np
 
+from abm.compiler.sources import is_built_in
 from abm.engine import kernels
 from abm.engine.animal import MOST_ACTIONS, Animal
 from abm.engine.collector import Collector
 from abm.engine.design import Design
-from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate
 from abm.engine.parameters import Parameters
 from abm.engine.population import Population, check_that_it_ends
 from abm.engine.rulebook import Rulebook
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
-from abm.engine.sources import is_built_in
 from abm.engine.stepper import Stepper
+from abm.errors import InputError
 
 World = TypeVar("World", bound=Parameters)
 

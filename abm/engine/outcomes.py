@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from abm.compiler.machine_code import compiled
 from abm.engine.animal import Rows
-from abm.engine.compiler import compiled
-from abm.engine.errors import unknown
+from abm.errors import unknown
 
 Tally = NDArray[np.float64]
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from abm.engine.errors import InputError, unknown
+from abm.errors import InputError, unknown
 
 T = TypeVar("T")
 

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
+from abm.compiler.sources import Function
 from abm.engine import kernels
 from abm.engine.animal import MOST_ACTIONS, Animal, Rows, newborn
 from abm.engine.design import as_declared
-from abm.engine.errors import InputError
 from abm.engine.outcomes import Tally, as_one_observation, merge
 from abm.engine.setup import Setup
-from abm.engine.sources import Function
 from abm.engine.stream import stream_key
+from abm.errors import InputError
 
 BLOCK = 4096  # fits in cache; fixed, so that sums do not depend on the number of threads
 BRIEF, ENDLESS = 500, 1_000_000  # actions that a trial animal spends without finishing

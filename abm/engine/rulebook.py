@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, get_type_hints
 from weakref import WeakSet
 
+from abm.compiler.diagnosis import refusal
+from abm.compiler.sources import F, Function, Sources, attributes_in, is_built_in, rule
 from abm.engine.animal import Animal
 from abm.engine.declarations import check_declarations, check_signature
-from abm.engine.diagnosis import refusal
-from abm.engine.errors import InputError, unknown
 from abm.engine.parameters import Parameters, about, limits
-from abm.engine.sources import F, Function, Sources, attributes_in, is_built_in, rule
+from abm.errors import InputError, unknown
 
 
 class Span(NamedTuple):

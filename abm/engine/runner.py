@@ -9,10 +9,10 @@ from typing import TypeVar
 
 import loky
 
-from abm.engine.errors import InputError, whole_number
 from abm.engine.outcomes import Estimate, Tally, merge
 from abm.engine.population import BLOCK, Population, check_that_it_ends
 from abm.engine.setup import Setup
+from abm.errors import InputError, whole_number
 
 Pause = Callable[[], None]
 T = TypeVar("T")

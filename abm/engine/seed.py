@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 
 
 def choose_seed(rng: Any) -> int:

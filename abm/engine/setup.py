@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from abm.compiler.machine_code import compile_for
+from abm.compiler.sources import Function, is_built_in
 from abm.engine import kernels
 from abm.engine.animal import Animal, Rows, newborn
-from abm.engine.compiler import compile_for
 from abm.engine.declarations import check_declarations
 from abm.engine.design import Design
-from abm.engine.errors import InputError
 from abm.engine.outcomes import UNFINISHED, Estimate, Ledger, Tally, estimate
 from abm.engine.parameters import Parameters
 from abm.engine.rulebook import Rule
-from abm.engine.sources import Function, is_built_in
 from abm.engine.world import world_record
+from abm.errors import InputError
 
 if TYPE_CHECKING:
     from abm.engine.model import Model

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from abm.compiler.sources import Function
 from abm.engine.animal import MOST_ACTIONS, Animal
 from abm.engine.debugging import debuggable
 from abm.engine.population import Population
-from abm.engine.sources import Function
 
 
 class Stepper:

@@ -15,8 +15,8 @@ from numba.extending import overload_method, register_jitable
 from numpy import uint64
 from numpy.typing import NDArray
 
-from abm.engine.compiler import INLINE, compiled
-from abm.engine.registers import overwrite, usually, working_copy
+from abm.compiler.machine_code import INLINE, compiled
+from abm.compiler.registers import overwrite, usually, working_copy
 
 STREAM = np.dtype([(word, uint64) for word in ("a", "b", "c", "counter")], align=True)
 TAIL = 3.6541528853610088  # where the tail of a ziggurat of 256 layers begins

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from abm.engine.animal import MOST_ACTIONS, Animal, Rows, columns
-from abm.engine.errors import InputError
 from abm.engine.population import Population
 from abm.engine.setup import Setup
+from abm.errors import InputError
 
 MOST_ROWS = 20_000_000  # about 2 GB
 

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
+from abm.compiler.sources import rule
 from abm.engine.animal import Animal
 from abm.engine.rulebook import Rulebook
-from abm.engine.sources import rule
 from abm.search.parameters import SearchWorld
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from abm.engine.sources import rule
+from abm.compiler.sources import rule
 from abm.search.agents import Female, search_rule, watch
 from abm.search.evidence import (
     Noisy,

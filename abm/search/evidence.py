@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
+from abm.compiler.sources import rule
 from abm.engine.parameters import derived
-from abm.engine.sources import rule
 from abm.search.parameters import SearchWorld
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(24)

@@ -7,7 +7,7 @@ in Pólya-Gamma sampling.
 
 import math
 
-from abm.engine.sources import rule
+from abm.compiler.sources import rule
 from abm.engine.stream import Stream
 
 SPLIT = 0.64  # below this the density's series for short times converges faster

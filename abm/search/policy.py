@@ -19,8 +19,8 @@ from pydantic import model_validator
 from scipy.optimize import brentq
 from scipy.special import ndtr, roots_legendre
 
-from abm.engine.errors import InputError
 from abm.engine.parameters import derived
+from abm.errors import InputError
 from abm.search.evidence import Noisy
 
 Array = NDArray[np.float64]

@@ -1,6 +1,6 @@
 """How a female decides about the male before her."""
 
-from abm.engine.sources import rule
+from abm.compiler.sources import rule
 from abm.search.agents import Female, accept, look, reject, search_rule
 from abm.search.evidence import (
     Noisy,

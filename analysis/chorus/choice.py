@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, logsumexp, ndtr, roots_legendre
 
 from abm.chorus.parameters import numbers
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.arrays import Floats
 from analysis.estimation.probability import log_density
 

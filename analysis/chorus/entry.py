@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING
 
 from abm.chorus.model import Chorus
-from analysis.catalogue import register_model
 from analysis.chorus.theory import theory, theory_of_run
+from analysis.results.catalogue import register_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from analysis.result import Result
+    from analysis.results.result import Result
 
 
 def plot(result: "Result") -> "Figure":

@@ -9,10 +9,10 @@ import pandas as pd
 
 from abm.chorus.model import Chorus
 from abm.engine.animal import Rows
-from abm.engine.errors import InputError, unknown
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.engine.tables import final_state
+from abm.errors import InputError, unknown
 
 MOST_TRIALS = 5_000_000  # of one test, over all studies
 

@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from analysis import style
 from analysis.chorus import plots, tables
-from analysis.result import Result
+from analysis.results.result import Result
 
 
 def plot_result(result: Result) -> Figure:

@@ -11,7 +11,7 @@ from analysis.arrays import Floats
 from analysis.chorus.choice import choice_table
 from analysis.chorus.sexual_selection import expected_selection
 from analysis.chorus.trial import is_static, named, standardised, trial_values
-from analysis.theory import NoTheoryError, Theory
+from analysis.results.theory import NoTheoryError, Theory
 
 # Pairs of a place and a caller, each of which takes 1 to 2 µs.
 _USUAL_PAIRS, MOST_PAIRS = 1_000_000, 5_000_000

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtrc, stdtr
 
-from abm.engine.errors import InputError, unknown
+from abm.errors import InputError, unknown
 from analysis.arrays import Floats, Integers
 from analysis.estimation.counts import Counts
 from analysis.estimation.single import one_choice, two_choice

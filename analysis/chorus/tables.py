@@ -7,8 +7,8 @@ import pandas as pd
 
 from abm.engine.model import Model
 from analysis.chorus.trial import is_static, listening
-from analysis.result import Result
-from analysis.simulation import result_of
+from analysis.results.result import Result
+from analysis.results.simulation import result_of
 
 MOST_FEMALES = 200_000  # simulated again for a table: enough for a smooth distribution
 

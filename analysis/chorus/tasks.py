@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.chorus.studies import Studies
 from analysis.estimation.comparison import Bootstrap, check_draws
 from analysis.estimation.joint import joint_fit

@@ -8,10 +8,10 @@ from abm.chorus.parameters import ChorusWorld
 from abm.engine.population import Population
 from analysis.arrays import Floats
 from analysis.chorus.trial import trial_values
-from analysis.theory import NoTheoryError, Theory
+from analysis.results.theory import NoTheoryError, Theory
 
 if TYPE_CHECKING:
-    from analysis.result import Result
+    from analysis.results.result import Result
 
 
 def theory(world: ChorusWorld) -> Theory:

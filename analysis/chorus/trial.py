@@ -9,7 +9,7 @@ from abm.chorus.parameters import ChorusWorld
 from analysis.arrays import Floats
 from analysis.chorus.choice import log_choice_probabilities
 from analysis.chorus.sequential import Listening, two_caller_listening
-from analysis.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError
 
 MOST_RIVALS = 200  # for one look with a margin, where each caller needs an integral of his own
 

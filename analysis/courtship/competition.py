@@ -17,7 +17,7 @@ from scipy.special import exprel
 
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.population import cross_section
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.arrays import Floats
 from analysis.courtship.cues import Cue, Pool, undisturbed_pool
 from analysis.courtship.lifetime import Encounters

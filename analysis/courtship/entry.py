@@ -3,15 +3,15 @@
 from typing import TYPE_CHECKING
 
 from abm.courtship.model import Courtship
-from analysis.catalogue import register_model
 from analysis.courtship.optimum import optimize
 from analysis.courtship.selection import selection
 from analysis.courtship.theory import theory
+from analysis.results.catalogue import register_model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from analysis.result import Result
+    from analysis.results.result import Result
 
 
 def plot(result: "Result") -> "Figure":

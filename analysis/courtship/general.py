@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from abm.courtship.series import Series, expand_root
-from abm.engine.errors import InputError, unknown
 from abm.engine.parameters import Parameters, parameter
+from abm.errors import InputError, unknown
 from analysis.arrays import Floats
 from analysis.courtship.cues import Cue, Pool
 from analysis.courtship.threshold import best_threshold
-from analysis.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError
 
 # Even steps through the bulk of a distribution, and ever finer ones far into both tails.
 QUANTILES = np.union1d(np.linspace(0, 1, 1025), expit(np.linspace(-30, 30, 241)))

@@ -8,7 +8,7 @@ from scipy.optimize import brentq, minimize_scalar
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import ACCEPTING_MEAN, REFUSING_MEAN
 from abm.courtship.population import cross_section
-from abm.engine.errors import InputError
+from abm.errors import InputError
 
 CLOSE = 1e-9  # means that differ by less count as equal
 

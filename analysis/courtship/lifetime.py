@@ -15,7 +15,7 @@ import numpy as np
 from abm.courtship.parameters import CourtshipWorld
 from analysis.arrays import Floats
 from analysis.courtship.cues import Pool, undisturbed_pool
-from analysis.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError
 
 MOST_TERMS = 2_000_000
 

@@ -2,7 +2,7 @@
 
 from abm.courtship.parameters import CourtshipWorld
 from analysis.courtship.theory import competing, fixed_outcomes, optimal_threshold
-from analysis.theory import Optimum
+from analysis.results.theory import Optimum
 
 
 def optimize(world: CourtshipWorld) -> Optimum:

@@ -9,7 +9,7 @@ from abm.engine.setup import Setup
 from analysis import style
 from analysis.courtship import plots, tables
 from analysis.courtship.theory import optimal_threshold
-from analysis.result import Result
+from analysis.results.result import Result
 
 MOST_ENCOUNTERS = 30_000_000  # simulated again for the figure
 

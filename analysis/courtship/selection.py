@@ -3,7 +3,7 @@
 from abm.courtship.parameters import CourtshipWorld
 from analysis.courtship.optimum import optimize
 from analysis.courtship.theory import competing, fixed_outcomes
-from analysis.evolution.selection import Selection
+from analysis.results.selection import Selection
 
 
 def selection(world: CourtshipWorld) -> Selection:

@@ -10,10 +10,10 @@ from abm.courtship.parameters import CourtshipWorld
 from analysis.courtship.cues import undisturbed_pool
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.theory import fixed_outcomes, pool_met
-from analysis.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError
 
 if TYPE_CHECKING:
-    from analysis.result import Result
+    from analysis.results.result import Result
 
 LONG_LIFE = 3000  # search times; beyond it, the end of life is too small a part to see
 

@@ -7,7 +7,7 @@ from abm.courtship.parameters import CourtshipWorld
 from analysis.courtship.cues import Pool, undisturbed_pool
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.threshold import undisturbed_optimum
-from analysis.theory import NoTheoryError, Theory
+from analysis.results.theory import NoTheoryError, Theory
 
 
 def competing(world: CourtshipWorld) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, xlogy
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.arrays import Floats
 from analysis.estimation.counts import Counts
 from analysis.estimation.design import MODELS, UnidentifiableError, lay_out

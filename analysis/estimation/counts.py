@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 
 ABSENT = -1

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.engine.errors import InputError, unknown
+from abm.errors import InputError, unknown
 from analysis.arrays import Floats
 from analysis.estimation.counts import ABSENT, Counts
 from analysis.estimation.graph import anchored_stimuli, core_stimuli

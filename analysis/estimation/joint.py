@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import chdtrc
 
-from abm.engine.errors import unknown
+from abm.errors import unknown
 from analysis.arrays import Floats
 from analysis.estimation.counts import Counts
 from analysis.estimation.design import Design, lay_out

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.estimation.counts import Counts
 from analysis.estimation.joint import check_method
 from analysis.estimation.likelihood import Block, Contrasted, Likelihood

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from abm.engine.errors import InputError, unknown
+from abm.errors import InputError, unknown
 from analysis.estimation.comparison import check_draws
 from analysis.estimation.counts import places
 from analysis.estimation.design import MODELS, UnidentifiableError, usual_reference
@@ -15,11 +15,11 @@ from analysis.fitting.group import Settings, fit_group
 from analysis.fitting.pooling import pool, row_counts
 from analysis.fitting.result import Fit
 from analysis.fitting.terms import MOST_TRAITS, SHAPES, Standard
-from analysis.trials.cells import as_text, key
-from analysis.trials.files import Source
-from analysis.trials.options import ReadOptions
-from analysis.trials.read import read_trials
-from analysis.trials.wording import flag, spans
+from experiments.trials.cells import as_text, key
+from experiments.trials.files import Source
+from experiments.trials.options import ReadOptions
+from experiments.trials.read import read_trials
+from experiments.trials.wording import flag, spans
 
 
 def fit(

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis import style
 from analysis.fitting.scale import FEWEST_TRIALS
-from analysis.trials.wording import shortened
+from experiments.trials.wording import shortened
 
 NAMED_ROWS = 60  # beyond this many, names would overlap
 BARRED_TESTS = 24

@@ -7,7 +7,7 @@ import pandas as pd
 
 from analysis.arrays import Floats, Integers
 from analysis.estimation.counts import ABSENT, Counts, places
-from analysis.trials.tallies import numbered_alike
+from experiments.trials.tallies import numbered_alike
 
 
 @dataclass(frozen=True)

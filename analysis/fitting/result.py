@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from abm.engine.errors import InputError, unknown
+from abm.errors import InputError, unknown
 from abm.version import __version__
 from analysis.fitting.contrasts import group_differences, group_tests
 from analysis.fitting.group import Group, Settings
 from analysis.fitting.latency import latency_bands
 from analysis.fitting.methods import methods_paragraph
 from analysis.fitting.sections import Section, between_groups, group_sections, plain_text
-from analysis.trials.options import ReadOptions
-from analysis.trials.trials import Account, Trials
+from experiments.trials.options import ReadOptions
+from experiments.trials.trials import Account, Trials
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

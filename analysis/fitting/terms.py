@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.arrays import Floats
 from analysis.estimation.counts import ABSENT, Counts
 from analysis.estimation.design import Design, UnidentifiableError, lay_out
 from analysis.fitting.pooling import Pooled, pool
-from analysis.trials.trials import Trait
+from experiments.trials.trials import Trait
 
 SHAPES = ("linear", "peaked")
 MOST_TRAITS = 30

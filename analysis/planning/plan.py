@@ -9,8 +9,8 @@ from pydantic import model_validator
 from scipy.special import ndtri
 
 from abm.chorus.parameters import Preferences
-from abm.engine.errors import InputError
 from abm.engine.parameters import Parameters, parameter
+from abm.errors import InputError
 from analysis.estimation.probability import log_traditional, log_two_callers
 from analysis.planning.saved_fit import FITTED_EXTRAS, expectations
 

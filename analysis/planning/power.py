@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from abm.engine.errors import InputError, whole_number
+from abm.errors import InputError, whole_number
 from analysis.arrays import Floats
 from analysis.planning.plan import Design, Plan, make_plan
 from analysis.planning.rejection import fisher_power, sign_test_power

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtrc, ndtri
 
-from abm.engine.errors import InputError
 from abm.engine.outcomes import Estimate
 from abm.engine.seed import choose_seed
+from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from analysis.chorus.experiment import MOST_TRIALS, check_trials, tested
 from analysis.planning.plan import Plan, make_plan

@@ -52,7 +52,7 @@ def fisher_power(
     p_a, p_b = np.clip(shares, 1e-300, 1 - 1e-16)
     tails = _fisher_tails
     if response_rates != (1, 1) or np.sqrt(females).sum() > _SMALL_JOB:
-        from abm.engine.compiler import compiled
+        from abm.compiler.machine_code import compiled
 
         tails = compiled(tails)
 

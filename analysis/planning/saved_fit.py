@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from abm.engine.errors import InputError, unknown
+from abm.errors import InputError, unknown
 from analysis.estimation.probability import log_forced
 
 FIT_FORMAT = 1

@@ -8,8 +8,8 @@ import numpy as np
 
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
+from analysis.results.theory import NoTheoryError
 from analysis.search.quadrature import FULL_REACH, USUAL_REACH, Integral, integrate
-from analysis.theory import NoTheoryError
 
 RAREST = 1e-270  # an acceptance chance below this is lost to underflow
 

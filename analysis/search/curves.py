@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
 from analysis.search.evidence import evidence, log_odds

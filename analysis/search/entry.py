@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from abm.search.model import MateSearch
-from analysis.catalogue import register_model
+from analysis.results.catalogue import register_model
 from analysis.search.optimum import optimize
 from analysis.search.selection import selection
 from analysis.search.theory import theory
@@ -11,7 +11,7 @@ from analysis.search.theory import theory
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from analysis.result import Result
+    from analysis.results.result import Result
 
 
 def plot(result: "Result") -> "Figure":

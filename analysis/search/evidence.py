@@ -13,7 +13,7 @@ from scipy.special import erfcx, log_expit, log_ndtr, ndtr, ndtri_exp, roots_her
 from abm.search.parameters import SearchWorld
 from abm.search.policy import ROOT_2PI
 from analysis.arrays import Floats
-from analysis.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError
 
 _WIDEST_RATIO = 1e7
 _ERRORS, _ERROR_WEIGHTS = roots_hermitenorm(32)

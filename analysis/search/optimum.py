@@ -1,14 +1,14 @@
 """The best strategy for each rule in an endless pool, from theory."""
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.search.parameters import SearchWorld
+from analysis.results.theory import Optimum
 from analysis.search.assessment import Assessment
 from analysis.search.classic import MOST_COMPARED, BestOfN, NoChoice, Threshold
 from analysis.search.diffusion import Diffusion
 from analysis.search.theory import ACCUMULATORS, assess
 from analysis.search.tuning import Strategy, Tuner
 from analysis.search.walk import Walk
-from analysis.theory import Optimum
 
 
 def optimize(world: SearchWorld) -> Optimum:

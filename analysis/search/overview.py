@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis import style
-from analysis.result import Result
+from analysis.results.result import Result
 from analysis.search import plots, tables
 
 MOST_FEMALES, MOST_POOLS = 200_000, 100  # simulated again for the figure

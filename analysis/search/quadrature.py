@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from abm.search.policy import ROOT_2PI, unit_legendre
 from analysis.arrays import Floats
-from analysis.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError
 
 USUAL_REACH = 8.5  # SDs from the mean; one male in 1e17 lies beyond
 FULL_REACH = 38.0  # where the normal density underflows

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.search.parameters import SearchWorld
-from analysis.evolution.selection import Selection
+from analysis.results.selection import Selection
+from analysis.results.theory import NoTheoryError
 from analysis.search.classic import NoChoice
 from analysis.search.optimum import optimize
 from analysis.search.theory import theory
-from analysis.theory import NoTheoryError
 
 MOST_LIVES = 256
 

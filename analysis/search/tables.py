@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
-from analysis.result import Result
+from analysis.results.result import Result
+from analysis.results.theory import NoTheoryError
 from analysis.search import curves
 from analysis.search.theory import assess, theory
-from analysis.theory import NoTheoryError
 
 _ACTIONS_AT_ONCE = 500_000  # about 250 MB while they are replayed
 FEWEST = 10  # males in a class, below which its standard error means little

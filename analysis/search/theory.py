@@ -3,13 +3,13 @@
 from functools import lru_cache
 
 from abm.search.parameters import SearchWorld
+from analysis.results.theory import NoTheoryError, Theory
 from analysis.search.assessment import Assessment
 from analysis.search.classic import BestOfN, NoChoice, Threshold
 from analysis.search.diffusion import Diffusion
 from analysis.search.evidence import evidence
 from analysis.search.policy import BestPolicy, policy_for
 from analysis.search.walk import Walk
-from analysis.theory import NoTheoryError, Theory
 
 ACCUMULATORS = ("abc", "obc", "obc_plugin", "obc_mixed")
 _CLASSIC: dict[str, type[Assessment]] = {

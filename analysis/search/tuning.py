@@ -8,12 +8,12 @@ import numpy as np
 
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
+from analysis.results.theory import NoTheoryError
 from analysis.search.classic import reservation_score
 from analysis.search.climb import climb
 from analysis.search.diffusion import Diffusion
 from analysis.search.evidence import evidence, from_log_odds, log_odds
 from analysis.search.walk import Walk
-from analysis.theory import NoTheoryError
 
 Strategy = dict[str, Any]
 

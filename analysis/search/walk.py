@@ -16,9 +16,9 @@ from scipy.special import ndtr
 from abm.search.parameters import SearchWorld
 from abm.search.policy import ROOT_2PI, unit_legendre
 from analysis.arrays import Floats
+from analysis.results.theory import NoTheoryError
 from analysis.search.assessment import Assessment, by_time
 from analysis.search.evidence import LinearEvidence, evidence
-from analysis.theory import NoTheoryError
 
 MOST_NODES = 735  # the work grows with the cube of this, and here takes a few seconds
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from analysis.chorus.live import views
 from experiments.server.page import Page
+from experiments.server.views.chorus import views
 
 POND = {"females": 600, "callers": 8, "pond_size": 20, "distance_cost": 0.5, "replicates": 5}
 # Where distance costs nothing, each visit to a pond is one of the paper's trials.

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.version import __version__
 from experiments.cli.common import say
 

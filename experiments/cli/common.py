@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from experiments.output import json_text
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def read_settings(words: Iterable[str] | None, *options: str) -> dict[str, Any]:
 
 
 def load_plugins(files: Iterable[Path] | None) -> None:
-    from analysis import plugins
+    from experiments import plugins
 
     plugins.load_plugins(files)
 
@@ -60,7 +60,7 @@ def load_plugins(files: Iterable[Path] | None) -> None:
 def check_settings(model: str, values: Mapping[str, Any]) -> None:
     """Refuse what is no parameter, lest `progress=1` pass for an option of the Python function."""
     from abm.engine.setup import Setup
-    from analysis.catalogue import model_class
+    from analysis.results.catalogue import model_class
 
     Setup(model_class(model), values)
 
@@ -107,7 +107,7 @@ def print_settings(heading: str, values: Mapping[str, Any]) -> None:
     """A heading, and parameters as they would be typed."""
     import textwrap
 
-    from analysis.description import as_typed
+    from analysis.results.description import as_typed
 
     words = (f"{name}={as_typed(value)}" for name, value in values.items() if value is not None)
     lines = textwrap.wrap(" ".join(words), 96, break_long_words=False, break_on_hyphens=False)

@@ -46,7 +46,7 @@ def evolve(
     values = read_settings(settings, "traits", "generations", "lives", "mutation_rate")
     output = Output("evolve", out, overwrite=overwrite, files=FILES) if out else None
 
-    from analysis.evolution import run
+    from experiments.strategies.evolution import run
 
     load_plugins(plugin)
     check_settings(model, values)

@@ -16,8 +16,8 @@ def models(
     import pandas as pd
 
     from abm.engine.setup import Setup
-    from analysis.catalogue import model_class, model_names
-    from analysis.description import describe
+    from analysis.results.catalogue import model_class, model_names
+    from analysis.results.description import describe
 
     load_plugins(plugin)
     if model is None:

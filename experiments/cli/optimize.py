@@ -23,8 +23,8 @@ def optimize(
     import pandas as pd
 
     from abm.engine.setup import Setup
-    from analysis import prediction
-    from analysis.catalogue import model_class
+    from analysis.results import prediction
+    from analysis.results.catalogue import model_class
 
     load_plugins(plugin)
     best = prediction.optimize(model, **values)

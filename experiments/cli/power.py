@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from experiments.cli.common import AsJson, Out, Overwrite, print_json, print_table, say
 from experiments.output import Output
 

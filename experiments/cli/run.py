@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from experiments.cli.common import (
     AsJson,
     ModelName,
@@ -49,8 +49,8 @@ def run(
 
     from abm.engine.setup import Setup
     from abm.engine.tables import MOST_ROWS
-    from analysis.catalogue import model_class
-    from analysis.simulation import simulate
+    from analysis.results.catalogue import model_class
+    from analysis.results.simulation import simulate
 
     load_plugins(plugin)
     design = Setup(model_class(model), values).design

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from experiments.cli.common import (
     AsJson,
     Out,
@@ -22,7 +22,7 @@ from experiments.cli.common import (
 from experiments.output import Output
 
 if TYPE_CHECKING:
-    from analysis.tournament.result import Tournament
+    from experiments.strategies.tournament.result import Tournament
 
 FILES = [f"{n}.{kind}" for n in ("ranking", "worlds", "losses") for kind in ("csv", "png", "pdf")]
 
@@ -52,7 +52,7 @@ def tournament(
     others: dict[str, Any] = {"costs": costs, "noises": noises}
     output = Output("tournament", out, overwrite=overwrite, files=FILES) if out else None
 
-    from analysis.tournament import run
+    from experiments.strategies.tournament import run
 
     load_plugins(plugin)
     values |= dict.fromkeys(others, ()) if one_world else others
@@ -95,7 +95,7 @@ def _show(result: "Tournament") -> None:
 
 
 def _save(result: "Tournament", output: Output) -> object:
-    from analysis.description import as_typed
+    from analysis.results.description import as_typed
 
     def typed(strategy: dict[str, Any]) -> str:
         return " ".join(f"{name}={as_typed(value)}" for name, value in strategy.items())

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from analysis.courtship.live import views
 from experiments.server.page import Page
+from experiments.server.views.courtship import views
 
 # The paper's females, as individuals who can be watched: as there, mating does not change them.
 POOL = {"males": 300, "females": 5000, "mating_resets": False, "replicates": 5}

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 import pandas as pd
 
-from abm.engine.errors import unknown
+from abm.errors import unknown
 from experiments.output import Output, table_file
 from experiments.report.page import Panel, render
 

@@ -1,7 +1,7 @@
 """The server's page for mate search."""
 
-from analysis.search.live import views
 from experiments.server.page import Page
+from experiments.server.views.search import views
 
 PAGE = Page(
     title="Mate search",

@@ -7,7 +7,7 @@ from typing import Any
 
 import solara
 
-from analysis.catalogue import ModelClass, model_names
+from analysis.results.catalogue import ModelClass, model_names
 from experiments.server.dashboard import Dashboard
 
 routes: list[solara.Route] = []

@@ -14,7 +14,7 @@ from PIL import Image
 
 from abm.engine.model import Model
 from analysis import style
-from analysis.live import View
+from experiments.server.views.live import View
 
 Limits = tuple[float, float]
 

@@ -12,13 +12,13 @@ import solara
 from matplotlib.axes import Axes
 from mesa.visualization.utils import update_counter
 
-from abm.engine.errors import InputError, unknown
 from abm.engine.model import Model
-from analysis.live import View
-from analysis.theory import NoTheoryError
+from abm.errors import InputError, unknown
+from analysis.results.theory import NoTheoryError
 from experiments.server import record
 from experiments.server.canvas import Canvas
 from experiments.server.page import page_of
+from experiments.server.views.live import View
 
 Component = Any  # Solara's, which takes the model
 

@@ -13,12 +13,12 @@ from mesa.visualization import SolaraViz
 
 from abm.engine.model import Model
 from abm.engine.seed import choose_seed
-from analysis.catalogue import ModelClass, model_class
-from analysis.live import goal
+from analysis.results.catalogue import ModelClass, model_class
 from experiments.server.components import Component, Downloads, Outcomes, explain, plots
 from experiments.server.pacing import Paced, freeable
 from experiments.server.page import page_of
 from experiments.server.settings import Settings, controls
+from experiments.server.views.live import goal
 
 PAUSE = 11  # milliseconds between frames, on top of the time that they take
 _STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")

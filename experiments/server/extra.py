@@ -2,7 +2,7 @@
 
 from importlib import metadata
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 
 _INSTALL = 'install it with: pip install "matechoice[server]"'
 

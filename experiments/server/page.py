@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from analysis.catalogue import BUILT_IN, ModelClass
-from analysis.live import View, general_views
+from analysis.results.catalogue import BUILT_IN, ModelClass
+from experiments.server.views.live import View, general_views
 
 
 @dataclass(frozen=True)

@@ -7,16 +7,16 @@ from typing import Any
 
 import pandas as pd
 
+from abm.compiler.sources import is_built_in
 from abm.engine import runner, tables
 from abm.engine.model import Model
-from abm.engine.sources import is_built_in
 from abm.version import __version__
-from analysis.description import as_typed
-from analysis.live import goal, once
-from analysis.plugins import PREFIX
-from analysis.result import Result
-from analysis.simulation import result_of
+from analysis.results.description import as_typed
+from analysis.results.result import Result
+from analysis.results.simulation import result_of
 from experiments.output import FORMAT, csv_text
+from experiments.plugins import PREFIX
+from experiments.server.views.live import goal, once
 
 MOST_ROWS = 16  # of the table of outcomes; a chorus has two for each caller
 

@@ -10,11 +10,11 @@ import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from experiments.server.extra import require_extra
 
 if TYPE_CHECKING:
-    from analysis.catalogue import ModelClass
+    from analysis.results.catalogue import ModelClass
 
 HOST, PORT = "127.0.0.1", 8765
 
@@ -45,7 +45,7 @@ def serve(
     with _listen(port) as listener:
         from abm.engine.seed import choose_seed
         from abm.engine.setup import Setup
-        from analysis.catalogue import model_class
+        from analysis.results.catalogue import model_class
         from experiments.server.settings import Settings
 
         kind = model_class(model)

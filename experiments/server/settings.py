@@ -7,13 +7,13 @@ from typing import Any, Self
 
 from pydantic.fields import FieldInfo
 
-from abm.engine.errors import InputError
 from abm.engine.model import Model
 from abm.engine.parameters import about, allowed, limits, options
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
-from analysis.catalogue import ModelClass
-from analysis.description import as_typed
+from abm.errors import InputError
+from analysis.results.catalogue import ModelClass
+from analysis.results.description import as_typed
 from experiments.server.page import page_of
 
 MOST_AGENTS = 200_000  # beyond it a step takes seconds

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.version import __version__
 from experiments.sweep.batch import News, run_batch
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from types import UnionType
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_origin
 
-from abm.engine.errors import InputError
-from analysis.description import as_typed
-from analysis.theory import Theory
+from abm.errors import InputError
+from analysis.results.description import as_typed
+from analysis.results.theory import Theory
 
 if TYPE_CHECKING:
     import pyarrow as pa

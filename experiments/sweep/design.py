@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from experiments.sweep.file import Range, Sample, SweepFile
 
 DIGITS = 9  # of a value taken from a range: few enough to pass through a spreadsheet unchanged

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from queue import Empty
 
-from analysis.theory import Theory
+from analysis.results.theory import Theory
 from experiments.sweep.batch import News, Pool
 from experiments.sweep.columns import Row
 from experiments.sweep.job import Job, Point, Task

@@ -12,9 +12,9 @@ import numpy as np
 
 from abm.engine.population import BLOCK, Population
 from abm.engine.setup import Setup
-from analysis.portable import pack
-from analysis.prediction import theory_of
+from analysis.results.prediction import theory_of
 from analysis.wording import counted
+from experiments.portable import pack
 from experiments.sweep.cluster import ClusterPool
 from experiments.sweep.file import Source, read
 from experiments.sweep.folder import finished_runs

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from abm.engine.errors import InputError, unknown
-from analysis.trials.text import decode
+from abm.errors import InputError, unknown
+from experiments.trials.text import decode
 
 MOST_POINTS = 1_000_000
 MOST_RUNS = 20_000_000

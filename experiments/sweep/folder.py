@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.version import __version__
-from analysis.description import as_typed
+from analysis.results.description import as_typed
 from experiments.sweep import store
 from experiments.sweep.columns import cell
 from experiments.sweep.plan import Plan

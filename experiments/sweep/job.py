@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from abm.engine import runner
-from abm.engine.errors import InputError
 from abm.engine.setup import Setup
-from analysis.catalogue import entry
-from analysis.description import as_typed
-from analysis.portable import Portable
-from analysis.prediction import theory_of
-from analysis.result import Result
-from analysis.theory import Theory
+from abm.errors import InputError
+from analysis.results.catalogue import entry
+from analysis.results.description import as_typed
+from analysis.results.prediction import theory_of
+from analysis.results.result import Result
+from analysis.results.theory import Theory
+from experiments.portable import Portable
 from experiments.sweep.columns import Row, cell, theory_cells
 
 SEEDS = 10**11  # a spreadsheet shows, and saves, longer numbers in scientific notation

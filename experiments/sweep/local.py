@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from experiments.sweep.batch import News
 
 # Ctrl-C is the parent's to handle. The packages are imported before the user's paths are known.

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.engine.errors import InputError, unknown
 from abm.engine.parameters import about
 from abm.engine.population import Population
 from abm.engine.setup import Setup
-from analysis.catalogue import model_class
-from analysis.description import as_typed
-from analysis.portable import Portable, fingerprint
+from abm.errors import InputError, unknown
+from analysis.results.catalogue import model_class
+from analysis.results.description import as_typed
+from experiments.portable import Portable, fingerprint
 from experiments.sweep import columns
 from experiments.sweep.design import Design
 from experiments.sweep.file import Range, SweepFile

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm.engine.errors import InputError, unknown
-from analysis.description import as_typed
+from abm.errors import InputError, unknown
+from analysis.results.description import as_typed
 from analysis.wording import in_a_row
 from experiments.output import figure_files
 from experiments.report.page import Block, Notice, Panel, Table, page

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.wording import counted
 from experiments.output import csv_text
 from experiments.sweep import store

@@ -12,11 +12,11 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from abm.engine.errors import InputError, whole_number
 from abm.engine.seed import choose_seed
-from analysis.portable import pack
-from analysis.progress import progress_bar
+from abm.errors import InputError, whole_number
+from analysis.results.progress import progress_bar
 from experiments.output import check_writable
+from experiments.portable import pack
 from experiments.sweep import store
 from experiments.sweep.batch import Pool
 from experiments.sweep.cluster import ClusterPool

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 
 CELLS_A_FILE = 500_000  # few enough to write again in a twentieth of a second
 

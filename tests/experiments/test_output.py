@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from abm.version import __version__
 from analysis import style
 from experiments.output import Output, csv_text, figure_files

@@ -8,7 +8,7 @@ from abm.courtship.model import Courtship
 from analysis.courtship.cues import undisturbed_pool
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.theory import pool_met
-from analysis.simulation import result_of, simulate
+from analysis.results.simulation import result_of, simulate
 
 BEST = 0.18117222976207803
 FULL = {"beta": 0.1, "gamma": 0.8}

@@ -1,7 +1,7 @@
 import pytest
 
 from abm.courtship.parameters import CourtshipWorld
-from abm.engine.errors import InputError
+from abm.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from abm.compiler.sources import Sources
 from abm.courtship.agents import MaleFly, learning_rule, meet, take_stock
 from abm.courtship.model import Courtship
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import bayes_threshold
 from abm.engine.animal import columns
-from abm.engine.errors import InputError
 from abm.engine.parameters import parameter
 from abm.engine.setup import Setup
-from abm.engine.sources import Sources
-from analysis.simulation import simulate
+from abm.errors import InputError
+from analysis.results.simulation import simulate
 
 FEMALES = [
     (0.4, False), (0.05, False), (0.62, True), (0.3, False), (0.02, True), (0.9, False),

@@ -12,7 +12,7 @@ import abm
 
 CALLER = """
 from abm.callee import scale
-from abm.engine.compiler import compiled
+from abm.compiler.machine_code import compiled
 
 @compiled
 def scaled(x):

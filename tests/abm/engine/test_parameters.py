@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abm.engine.setup import Setup
-from analysis.catalogue import BUILT_IN, model_class
-from analysis.description import as_typed
+from analysis.results.catalogue import BUILT_IN, model_class
+from analysis.results.description import as_typed
 from matechoice import InputError, MateSearch, SearchWorld
 
 

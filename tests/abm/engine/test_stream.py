@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from abm.engine.compiler import compile_for
-from abm.engine.sources import rule
+from abm.compiler.machine_code import compile_for
+from abm.compiler.sources import rule
 from abm.engine.stream import STREAM, Stream, start_stream, stream_key
 
 

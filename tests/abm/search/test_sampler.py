@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from abm.engine.compiler import compile_for
+from abm.compiler.machine_code import compile_for
 from abm.engine.stream import STREAM
 from abm.search.evidence import log_odds
 from abm.search.passage import exit_by_diffusion

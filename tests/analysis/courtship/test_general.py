@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from abm.courtship.policy import taylor_coefficients
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.courtship.general import expand_threshold, threshold_for_cues
-from analysis.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError
 
 
 def test_the_papers_distributions_give_the_papers_expansion():

@@ -4,7 +4,7 @@ import pytest
 
 from abm.courtship.model import Courtship
 from analysis.courtship import api
-from analysis.simulation import result_of, simulate
+from analysis.results.simulation import result_of, simulate
 
 
 def test_a_result_draws_each_males_life_from_his_initial_threshold():

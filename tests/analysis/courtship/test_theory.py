@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abm.courtship.parameters import CourtshipWorld
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.courtship.competition import best_reply, equilibrium_threshold, mean_field
 from analysis.courtship.cues import limit_pool, undisturbed_pool
 from analysis.courtship.inversion import population_means, stages_from_means

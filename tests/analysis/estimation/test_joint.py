@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.estimation import redrawing
 from analysis.estimation.comparison import bootstrap, compare_models, likelihood_ratio
 from analysis.estimation.counts import Counts

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import ndtr
 from scipy.stats import binom
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis.estimation.single import (
     one_choice,
     one_choice_interval,

@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 import pytest
 
-from analysis.catalogue import BUILT_IN
+from analysis.results.catalogue import BUILT_IN
 from matechoice import MateSearch, simulate
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from abm.engine.errors import InputError
+from abm.errors import InputError
 from analysis import style
 from experiments.report.page import Heading, Notice, Panel, Table, page
 from experiments.report.study import Claim, Study, by_parts, by_share

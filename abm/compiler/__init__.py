@@ -1,0 +1,1 @@
+"""Plain functions to machine code. Nothing else imports numba or reads bytecode."""

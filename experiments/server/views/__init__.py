@@ -1,0 +1,1 @@
+"""What the server draws of a running model."""

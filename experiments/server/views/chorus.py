@@ -1,0 +1,116 @@
+"""The chorus while it runs."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from abm.chorus.model import Chorus
+from abm.engine.animal import Rows
+from analysis import style
+from analysis.chorus import plots
+from experiments.server.views.live import View, goal, plot_running, running_mean, running_share
+
+RECENT = 40  # females drawn on the pond
+_NUMBERED = 12  # callers
+_JOURNEY = 8  # steps for which she is drawn on her way; in the model she mates at once
+
+
+def _arrived(model: Chorus) -> Rows:
+    """The females who have listened, in the order that they did."""
+    frogs = model.population.animals
+    done = np.flatnonzero(frogs["done"])
+    return frogs[done[np.argsort(frogs["clock"][done], kind="stable")]]
+
+
+def _table(rows: Rows, *names: str) -> pd.DataFrame:
+    return pd.DataFrame({name: rows[name] for name in names})
+
+
+def draw_pond(model: Chorus, ax: Axes) -> None:
+    """The callers, and the latest females going to them."""
+    callers, frogs = model.population.partners, _arrived(model)[-RECENT:]
+    plots.plot_pond(
+        _table(callers, "x", "y", "preference", "matings", "silent_until"),
+        _table(frogs, "x", "y", "choice", "done"),
+        ax,
+        pond_size=model.parameters["pond_size"],
+        time=model.clock if model.parameters["mate_time"] else None,
+    )
+    way = (model.clock - frogs["clock"]) / (_JOURNEY * model.setup.design.tick)
+    going = (way < 1) & (frogs["choice"] > 0)
+    frogs, way, mates = frogs[going], way[going], callers[frogs["choice"][going] - 1]
+    x, y = (frogs[axis] + way * (mates[axis] - frogs[axis]) for axis in "xy")
+    ax.plot(x, y, "o", color=style.PALETTE[3], mec=style.INK, mew=0.4, ms=4, zorder=5)
+    for him in callers if len(callers) <= _NUMBERED else ():
+        ax.annotate(str(him["index"] + 1), (him["x"], him["y"]), (7, 5), zorder=6, fontsize=9,
+                    textcoords="offset points", weight="bold", in_layout=False)  # fmt: skip
+
+
+def choice_table(model: Chorus) -> pd.DataFrame:
+    """The share of the females so far who took each caller, and last nobody, beside theory."""
+    frogs, callers = model.population.animals, len(model.partners)
+    choices = frogs["choice"][frogs["done"]]
+    count = len(choices) or math.nan
+    shares = np.roll(np.bincount(choices, minlength=callers + 1), -1) / count
+    names = [*(f"chose_{n + 1}" for n in range(callers)), "no_response"]
+    expected = goal(model)
+    table = {"outcome": names, "simulated": shares, "se": np.sqrt(shares * (1 - shares) / count)}
+    for column, values in ("theory", expected.values), ("never_silent", expected.yardstick):
+        table[column] = [values.get(name, math.nan) for name in names]
+    return pd.DataFrame(table)
+
+
+def draw_choices(model: Chorus, ax: Axes) -> None:
+    """Who has been chosen so far."""
+    plots.plot_choices(choice_table(model), ax)
+
+
+def draw_matings(model: Chorus, ax: Axes) -> None:
+    """Each caller's matings so far, under those expected by the end of the night."""
+    table, females = choice_table(model).iloc[:-1], model.parameters["females"]
+    so_far = model.population.animals["done"].sum()
+    table = table.assign(
+        preference=model.population.partners["preference"],
+        matings=model.population.partners["matings"],
+        se=so_far * table["se"],
+        theory=females * table["theory"],
+        never_silent=females * table["never_silent"],
+    )
+    plots.plot_matings(table, ax)
+    ax.set_ylim(0, max(1, ax.get_ylim()[1]))
+    ax.legend(loc="upper left")
+
+
+def draw_favourite(model: Chorus, ax: Axes) -> None:
+    """The share of females who took the caller with the highest preference, as they come."""
+    number = int(model.population.partners["preference"].argmax()) + 1
+    chose = _arrived(model)["choice"] == number
+    plot_running(running_share(chose), goal(model), f"chose_{number}", ax)
+    ax.locator_params("x", integer=True)
+    ax.set(xlabel="Females so far", ylabel=f"Share who chose caller {number}")
+    ax.set(xlim=(0, 1.02 * model.parameters["females"]), ylim=(0, 1.15))
+
+
+def draw_latency(model: Chorus, ax: Axes) -> None:
+    """The mean number of looks, as the females come."""
+    looks = _arrived(model)["looks"]
+    plot_running(running_mean(np.arange(len(looks)) + 1, looks), goal(model), "latency", ax)
+    ax.locator_params("x", integer=True)
+    ax.set(xlabel="Females so far", ylabel="Mean latency (looks)")
+    ax.set_xlim(0, 1.02 * model.parameters["females"])
+
+
+def views(model: Chorus) -> list[View]:
+    """The plots that suit a trial, or a night at a pond."""
+    given = model.parameters
+    choices = View("Choices", draw_choices, "Shares of the females so far.")
+    favourite = View("The strongest caller", draw_favourite, "His share, with its 95% interval.")
+    latency = View("Latency", draw_latency, "Looks until she chooses or leaves.")
+    waits = given.get("looks", 1) > 1
+    if not given["pond_size"]:
+        return [choices, favourite, *([latency] if waits else [])]
+    matings = View("Matings", draw_matings, "So far; dashes are for the whole night.")
+    pond = View("The pond", draw_pond, "Orange females are going to the callers they chose.")
+    return [pond, choices, latency if waits else matings, favourite]

@@ -1,0 +1,175 @@
+"""Mate search while it runs.
+
+A step can hold several looks and even several males, so encounters are read from a replay of the
+same seed, which gives the same bits, up to the action that each female has reached.
+"""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from abm.search.model import MateSearch
+from analysis import style
+from analysis.search import plots, tables
+from analysis.search.theory import ACCUMULATORS
+from experiments.server.views.live import View, goal, once, plot_running, running_mean, whole_run
+
+FEMALES_DRAWN = 2000
+PATHS_DRAWN = 30
+_ACTIONS_REPLAYED = 100_000
+
+
+def draw_females(model: MateSearch, ax: Axes) -> None:
+    """Each female as a dot: on her way to a male, or by the quality of her suitor or her mate."""
+    world, everyone = model.setup.world, model.population.animals
+    middle, sd, journey = (
+        model.parameters[k] for k in ("mean_quality", "quality_sd", "search_time")
+    )
+    low, high = middle - 3.5 * sd, middle + 4 * sd
+    assessing = everyone["assessing"] & ~everyone["done"]
+    searching = ~everyone["assessing"] & ~everyone["done"]
+    # Multiples of two irrationals spread the dots evenly, and keep each in her own place.
+    height, lag = (everyone["index"] * ratio % 1 for ratio in (0.7548776662, 0.5698402910))
+    still_to_go = np.clip((everyone["clock"] - model.clock + lag) / (journey + 1), 0, 1)
+    lanes = {
+        "searching": (searching, high - (high - low) * (0.02 + 0.96 * still_to_go), style.GREY),
+        "assessing": (assessing, everyone["male_quality"], plots.ASSESSING),
+        "mated": (everyone["mated"], everyone["mate_quality"], _colour(model)),
+    }
+    drawn = np.arange(len(everyone)) < FEMALES_DRAWN
+    size = np.clip(90 / math.sqrt(drawn.sum()), 2, 6)
+    for floor, (name, (inside, x, colour)) in zip((2.1, 1, 0), lanes.items(), strict=True):
+        shown = inside & drawn
+        ax.plot(x[shown], floor + 0.06 + 0.62 * height[shown], "o", color=colour, ms=size, mew=0,
+                alpha=0.7)  # fmt: skip
+        way = ", on the way to a male →" if name == "searching" else ""
+        ax.text(low, floor + 0.78, f" {inside.sum():,} {name}{way}", fontsize=9, color=style.INK)
+    ax.axhline(2.03, color=style.GREY, lw=0.5)
+    if "threshold" in model.parameters:
+        ax.plot([world.threshold] * 2, [0, 2.03], color=style.INK, lw=0.8, ls="--")  # type: ignore[attr-defined]
+    ax.set(xlim=(low, high), ylim=(0, 3.1), yticks=[], xlabel="Quality of the male she is with")
+    ax.spines["left"].set_visible(False)
+
+
+def draw_evidence(model: MateSearch, ax: Axes) -> None:
+    """The latest encounters of the first few females."""
+    paths, longest, reach = _paths(model)
+    taken = model.population.animals["actions"][paths["agent"].to_numpy()]
+    reached = np.flatnonzero(paths["action"].to_numpy() <= taken)
+    encounters = paths["encounter"].to_numpy()[reached]
+    latest = np.isin(encounters, np.unique(encounters)[-PATHS_DRAWN:])
+    plots.plot_evidence(paths.iloc[reached[latest]], ax, model.parameters["rule"])
+    if len(bounds := _bounds(model, longest)):
+        looks = np.linspace(0, longest, len(bounds))
+        ax.plot(looks, bounds, looks, -bounds, color=style.INK, lw=1.5)
+        reach = max(reach, 1.25 * bounds.max())
+    ax.set(xlim=(0, longest), ylim=(-reach, reach))
+
+
+def _bounds(model: MateSearch, longest: int) -> np.ndarray:
+    if model.parameters["rule"] == "optimal":
+        closing = model.setup.record["bounds"][0]
+        return np.asarray(closing[np.minimum(np.arange(longest + 1), len(closing) - 1)])
+    # A user's rule may do anything with `bound`, so only a built-in one has it drawn.
+    is_level = model.parameters["rule"] in ACCUMULATORS
+    return np.repeat([model.parameters["bound"]] if is_level else [], 2)
+
+
+@once
+def _paths(model: MateSearch) -> tuple[pd.DataFrame, int, float]:
+    """Encounters in the order that they begin, and how many looks and how much evidence to show."""
+    run = whole_run(model)
+    each = run.agents(first=PATHS_DRAWN)["actions"]
+    females = max(1, int((each.cumsum() <= _ACTIONS_REPLAYED).sum()))
+    looks = run.history(range(females)).reset_index().query("males_met > 0")
+    starts = looks.drop_duplicates(["agent", "males_met"]).sort_values("time", kind="stable")
+    starts = starts.assign(encounter=range(len(starts)))
+    if model.parameters["process"] == "diffusion":  # only its end is simulated
+        looks = looks[looks["accepted"] | ~looks["assessing"]]
+    looks = looks.merge(starts[["agent", "males_met", "encounter"]])
+    first = float(model.setup.record["initial_evidence"][0])
+    paths = pd.concat([starts.assign(male_looks=0.0, evidence=first), looks])
+    shown = ["encounter", "agent", "action", "male_looks", "evidence", "accepted", "assessing"]
+    paths = paths.sort_values("encounter", kind="stable")[shown]
+    if paths.empty:
+        return paths, 4, 1.0
+    ends = paths.drop_duplicates("encounter", keep="last")
+    longest = max(4, math.ceil(1.2 * ends["male_looks"].quantile(0.95)))
+    return paths, longest, 1.1 * float(ends["evidence"].abs().quantile(0.98)) or 1.0
+
+
+def draw_acceptance(model: MateSearch, ax: Axes) -> None:
+    """The males decided on so far."""
+    table = tables.response_table(whole_run(model).world, encounters_so_far(model))
+    plots.plot_acceptance(table, ax, model.parameters["rule"])
+    middle, sd = model.parameters["mean_quality"], model.parameters["quality_sd"]
+    ax.set_xlim(middle - 3 * sd, middle + 3 * sd)
+
+
+def encounters_so_far(model: MateSearch) -> pd.DataFrame:
+    """`tables.encounters`, as far as each female has come."""
+    (met, number), females = _encounters(model), model.population.animals
+    decided = females["males_met"] - (females["assessing"] & ~females["accepted"])
+    return met[number < decided[met.index.to_numpy()]]
+
+
+@once
+def _encounters(model: MateSearch) -> tuple[pd.DataFrame, np.ndarray]:
+    """Every encounter, and how many its female had before it."""
+    met = tables.encounters(whole_run(model), actions=3 * _ACTIONS_REPLAYED)
+    return met, met.groupby(level=0).cumcount().to_numpy()
+
+
+def draw_payoff(model: MateSearch, ax: Axes) -> None:
+    """The mean payoff of the females who have mated, in the order that they did."""
+    females = model.population.animals
+    mated = np.flatnonzero(females["mated"])
+    mated = mated[np.argsort(females["clock"][mated], kind="stable")]
+    table = running_mean(np.arange(len(mated)) + 1, females["payoff"][mated])
+    if model.setup.design.coupled:
+        table["se"] = math.nan  # rivals are not independent
+    plot_running(table, goal(model), "payoff", ax, _colour(model))
+    most = min(len(females), model.parameters["males"] or len(females))
+    ax.set(xlabel="Females mated", ylabel="Mean payoff (quality)", xlim=(0, 1.02 * most))
+
+
+def draw_mates(model: MateSearch, ax: Axes) -> None:
+    """The quality of the mates so far."""
+    mates = model.population.animals["mate_quality"]
+    table = tables.mate_quality_table(whole_run(model).world, mates)
+    plots.plot_mate_quality(table, ax, model.parameters["rule"])
+
+
+def draw_mating_order(model: MateSearch, ax: Axes) -> None:
+    """The quality of the mates so far, in a finite pool."""
+    females = model.population.animals
+    pool = pd.DataFrame({name: females[name] for name in ("mated", "clock", "mate_quality")})
+    table = tables.mating_order_table(whole_run(model).world, [pool])
+    plots.plot_mating_order(table, ax, model.parameters["rule"])
+    ax.set_xlim(0, 1.02 * min(len(females), model.parameters["males"]))
+
+
+def _colour(model: MateSearch) -> str:
+    return style.colour(model.parameters["rule"])
+
+
+def views(model: MateSearch) -> list[View]:
+    """The plots that suit this model's rule and pool."""
+    given = model.parameters
+    threshold = "; dashes mark their threshold" if "threshold" in given else ""
+    some = f"first {FEMALES_DRAWN:,} females" if given["females"] > FEMALES_DRAWN else "females"
+    shown = [View("Females", draw_females, f"Dots are the {some}{threshold}.")]
+    replayed = not model.own_python(model.setup)
+    if replayed and _paths(model)[0]["evidence"].nunique() > 1:
+        how = ", drawn start to end" if given["process"] == "diffusion" else ""
+        shown.append(View("Evidence", draw_evidence, f"Each line is one encounter{how}."))
+    if given["males"]:
+        shown.append(View("Mating order", draw_mating_order, "Late females take what is left."))
+    elif replayed and given["rule"] != "best-of-n":
+        shown.append(View("Acceptance", draw_acceptance, "All males decided on so far."))
+    if len(shown) < 3:
+        shown.append(View("Mates", draw_mates, "The quality of the males chosen so far."))
+    late = "The mean so far. Early maters pay less for time."
+    return [*shown, View("Payoff", draw_payoff, late)]

@@ -1,0 +1,1 @@
+"""Strategies tuned in a tournament, or by selection."""

@@ -1,0 +1,105 @@
+"""What evolved, beside what theory says is best."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from abm.engine.setup import Setup
+from abm.version import __version__
+from analysis.results.selection import Selection
+from analysis.wording import in_a_row
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, repr=False)
+class Evolution:
+    """The `evolved` mean strategy, its `outcomes`, and the `history` of the population.
+
+    The outcomes come from theory; where it has none they are simulated, and `errors` holds their
+    standard errors. `history` has a row a generation: each trait's mean, its 10th and 90th
+    percentiles (NAME_low, NAME_high), and the mean payoff.
+    """
+
+    setup: Setup
+    seed: int
+    selection: Selection
+    method: dict[str, Any]
+    history: pd.DataFrame
+    evolved: dict[str, float]
+    outcomes: dict[str, float]
+    errors: dict[str, float]
+    version: str = __version__
+
+    @property
+    def model(self) -> str:
+        return self.setup.model.name
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The world, and the ancestors' strategy."""
+        return self.setup.parameters
+
+    @property
+    def share_of_gain(self) -> float:
+        """Its gain over no choice as a share of the best one's, or NaN where there is no gain."""
+        return (self.outcomes[self.selection.payoff] - self._unchoosy) / self._best_gain
+
+    @property
+    def _unchoosy(self) -> float:
+        return math.nan if self.selection.unchoosy is None else self.selection.unchoosy
+
+    @property
+    def _best_gain(self) -> float:
+        gain = math.nan if self.selection.best is None else self.selection.best - self._unchoosy
+        return gain if gain > 0 else math.nan
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the table must know."""
+        selection, notes = self.selection, []
+        if not math.isnan(share := self.share_of_gain):
+            se = self.errors.get(selection.payoff, 0) / self._best_gain
+            interval = f" (95% interval ± {196 * se:.1f})" if se else ""
+            notes.append(
+                f"the evolved strategy earns {share:.1%}{interval} of what the "
+                f"{selection.best_name} gains over no choice"
+            )
+        if moving := self._still_moving():
+            notes.append(f"{in_a_row(moving)} had not settled; try more generations")
+        source = "are simulated on fresh lives" if self.errors else "come from theory"
+        return [*notes, f"its outcomes {source}", *filter(None, [selection.note])]
+
+    def _still_moving(self) -> list[str]:
+        """Traits whose evolved mean lies outside the middle 80% of the halfway generation."""
+        halfway = self.history.iloc[len(self.history) // 2]
+        return [
+            name
+            for name, value in self.evolved.items()
+            if not halfway[f"{name}_low"] - 1e-9 <= value <= halfway[f"{name}_high"] + 1e-9
+        ]
+
+    def table(self) -> pd.DataFrame:
+        """Each trait, and then the payoff: at the start, as evolved, and at its best by theory."""
+        selection = self.selection
+        rows = [
+            (name, self.parameters[name], value, selection.optimum.get(name))
+            for name, value in self.evolved.items()
+        ]
+        name = selection.payoff
+        rows.append((name, self.history[name].iloc[0], self.outcomes[name], selection.best))
+        table = pd.DataFrame(rows, columns=["name", "ancestors", "evolved", selection.best_name])
+        return table.astype(dict.fromkeys(table.columns[1:], float))
+
+    def plot(self) -> "Figure":
+        """Each trait and the payoff through the generations, against the optimum."""
+        from experiments.strategies.evolution.plots import plot_evolution
+
+        return plot_evolution(self)
+
+    def __repr__(self) -> str:
+        heading = f"{self.model} evolved, seed {self.seed}, matechoice {self.version}"
+        return "\n".join([heading, self.table().to_string(index=False), *self.notes])

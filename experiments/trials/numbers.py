@@ -1,0 +1,126 @@
+"""Counts, measurements and times, however their decimals and units are written."""
+
+import math
+import re
+import unicodedata
+
+import numpy as np
+
+from abm.errors import InputError
+from analysis.arrays import Floats
+from experiments.trials import flags, limits
+from experiments.trials.cells import ABSENT, Column, Mask
+from experiments.trials.sheet import Sheet
+from experiments.trials.wording import flag
+
+NUMBER = re.compile(r"([-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?) ?([^\W\d]{1,8}\.?|%|°.?)?")
+GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d?\d?(\{mark}\d{{3}})+([.,]\d+)?") for mark in ".,"}
+EITHER_WAY = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d{3}")
+
+
+def split_unit(value: str) -> tuple[str, str]:
+    """The digits of a value and the unit after them, or two empty strings."""
+    plain = unicodedata.normalize("NFKC", value).replace("−", "-")
+    found = NUMBER.fullmatch(re.sub(r"(?<=\d)[ '’](?=\d{3}\b)", "", plain))
+    return (found[1], (found[2] or "").rstrip(".").lower()) if found else ("", "")
+
+
+def to_float(digits: str, decimal: str) -> float:
+    thousands = "," if decimal == "." else "."
+    if GROUPED[thousands].fullmatch(digits):
+        digits = digits.replace(thousands, "")
+    try:
+        return float(digits.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def decimal_mark(sheet: Sheet, column: Column, digits: list[str], whole: bool) -> str:
+    """The column's decimal mark: as stated, or as its values show, or else a question."""
+    if sheet.options.decimal:
+        return "." if sheet.options.decimal == "point" else ","
+    either_way = np.array([bool(EITHER_WAY.fullmatch(value)) for value in digits])
+    open_rows = either_way[column.codes]
+    shown = set()
+    for code in np.unique(column.codes[sheet.kept & ~open_rows]).tolist():
+        if marks := re.findall("[.,]", digits[code]):
+            repeated = marks.count(marks[-1]) > 1
+            shown.add({".": ",", ",": "."}[marks[-1]] if repeated else marks[-1])
+    if len(shown) == 1:
+        return shown.pop()
+    if not sheet.any(open_rows):
+        return "."
+    doubted = {digits[code][-4] for code in np.unique(column.codes[sheet.kept & open_rows])}
+    if doubted == {"."} and sheet.grid.separator != ";":
+        return "."
+    if whole and len(doubted) == 1 and sheet.any(~open_rows):  # among plain counts: thousands
+        return "." if doubted == {","} else ","
+    _, place = sheet.culprit(column, open_rows)
+    raise InputError(f"{place} can be read two ways; add --decimal point or --decimal comma")
+
+
+def parse(sheet: Sheet, column: Column, whole: bool = False) -> tuple[Floats, list[str]]:
+    """Each distinct value as a number, NaN if it is none, and the unit written after it."""
+    digits, units = list(column.values), [""] * len(column.values)
+    if not whole and not sheet.options.decimal and sheet.grid.separator != ";":
+        try:  # the usual column, at a tenth of the cost
+            numbers = np.array([math.nan if v in ("", "NA") else float(v) for v in digits])
+        except ValueError:
+            pass
+        else:
+            return np.where(np.isfinite(numbers), numbers, np.nan), units
+    for code, value in enumerate(column.values):
+        digits[code], units[code] = (value, "") if value.isdecimal() else split_unit(value)
+    decimal = decimal_mark(sheet, column, digits, whole)
+    numbers = np.array([to_float(value, decimal) for value in digits])
+    return np.where(np.isfinite(numbers), numbers, np.nan), units
+
+
+def unreadable(sheet: Sheet, column: Column, numbers: Floats) -> Mask:
+    """The rows with a value that is neither a number nor a way to write that there is none."""
+    rows = np.isnan(numbers) & sheet.kept
+    return rows & ~column.among(ABSENT) if rows.any() else rows
+
+
+def measurements(sheet: Sheet, column: Column) -> Floats:
+    """A column of numbers in one unit, NaN where there is no value."""
+    sheet.leave_out_missing(column)
+    distinct, units = parse(sheet, column)
+    numbers: Floats = distinct[column.codes]
+    if sheet.any(wrong := unreadable(sheet, column, numbers)):
+        value, place = sheet.culprit(column, wrong)
+        raise InputError(f"{place} is not a number; {flag('missing', value)} leaves it out")
+    if any(units) and len(used := {units[c] for c in column.codes[sheet.kept]} - {""}) > 1:
+        raise InputError(f"column {column.name!r} mixes {' and '.join(sorted(used))}; use one unit")
+    return numbers
+
+
+def counts(sheet: Sheet, column: Column, optional: Mask | bool = False) -> Floats:
+    """A column of whole numbers. Only the `optional` rows may have none, which gives NaN."""
+    recode = flags.recodes(sheet.options)
+    column = column.recoded(
+        {old: new for old, new in recode.items() if new.isdecimal() and not old.isdecimal()}
+    )
+    distinct, units = parse(sheet, column, whole=True)
+    numbers: Floats = distinct[column.codes]
+    excused = column.among(ABSENT) & optional
+    sheet.leave_out_missing(column, spare=excused)
+    if sheet.any(wrong := np.isnan(numbers) & ~excused):
+        value, place = sheet.culprit(column, wrong)
+        raise InputError(
+            f"{place} is not a count: add {flag('recode', value + '=0')} if it means zero, "
+            f"or {flag('missing', value)} to leave it out"
+        )
+    shares = np.array([unit == "%" for unit in units])[column.codes]
+    if sheet.any(wrong := (numbers % 1 > 0) | shares):
+        raise InputError(
+            f"{sheet.culprit(column, wrong)[1]} is not a count; the fit needs numbers of choices, "
+            "not means, shares or times"
+        )
+    if sheet.any(wrong := (numbers < 0) | (numbers > limits.COUNT)):
+        value, place = sheet.culprit(column, wrong)
+        raise InputError(
+            f"{place} is not a count from 0 to {limits.COUNT:,}; "
+            f"{flag('missing', value)} leaves it out"
+        )
+    return numbers

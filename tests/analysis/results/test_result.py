@@ -1,0 +1,50 @@
+import pickle
+
+import pytest
+
+from abm.version import __version__
+from analysis.results.outcome_plot import plot_outcomes
+from matechoice import InputError, MateSearch, compare, simulate
+
+
+@pytest.fixture(scope="module")
+def result():
+    return simulate(MateSearch, females=50_000, bound=3, rng=11)
+
+
+def test_a_result_carries_what_repeats_it(result):
+    assert (result.seed, result.version, result.parameters["bound"]) == (11, __version__, 3)
+    assert simulate("search", rng=result.seed, **result.parameters).outcomes == result.outcomes
+    assert compare(pickle.loads(pickle.dumps(result))).equals(compare(result))
+
+
+def test_compare_sets_each_outcome_beside_its_theory(result):
+    table = compare(result)
+    assert list(table) == ["outcome", "simulated", "se", "theory", "z", "basis"]
+    assert list(table["outcome"]) == ["mate_quality", "time", "payoff", "males_met", "looks"]
+    assert list(table["z"]) == list((table["simulated"] - table["theory"]) / table["se"])
+    assert table["z"].abs().max() < 4
+    assert plot_outcomes(table).axes[0].get_ylabel() == "mate quality"
+
+
+def test_one_female_of_a_large_run_is_replayed_look_by_look(result):
+    life, end = result.replay(48_213), result.agents().loc[48_213]
+    assert len(life) == end["looks"]
+    assert life["payoff"].iloc[-1] == end["payoff"]
+    assert life["time"].iloc[0] == 20
+    decided = life["evidence"].abs() >= 3
+    assert decided.sum() == end["males_met"]
+    assert list(life["time"].diff().iloc[1:]) == [21 if left else 1 for left in decided.iloc[:-1]]
+
+
+def test_a_female_in_a_finite_pool_is_replayed_among_her_rivals():
+    result = simulate(MateSearch, females=30, males=60, rng=1)
+    life = result.replay(7, replicate=2)
+    assert life["payoff"].iloc[-1] == result.agents(replicate=2).loc[7, "payoff"]
+    assert life["time"].is_monotonic_increasing
+
+
+@pytest.mark.parametrize("agent", [-1, 50_000])
+def test_an_agent_who_does_not_exist_is_refused(result, agent):
+    with pytest.raises(InputError, match="numbered 0 to 49,999"):
+        result.replay(agent)
