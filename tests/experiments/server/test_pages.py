@@ -18,16 +18,13 @@ from PIL import Image
 from scipy.stats import binomtest
 
 from analysis import style
-from analysis.chorus import live as chorus
-from analysis.courtship import live as courtship
 from analysis.results.catalogue import BUILT_IN, model_class
-from analysis.search import live as search
 from analysis.search import tables
 from experiments.server import record
 from experiments.server.canvas import Canvas, steady
 from experiments.server.page import page_of
 from experiments.server.settings import Settings, controls
-from experiments.server.views import live
+from experiments.server.views import chorus, courtship, live, search
 from matechoice import Chorus, Courtship, InputError, MateSearch, server, simulate
 
 
