@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from abm.errors import InputError
 from abm.engine.setup import Setup
+from abm.errors import InputError
 from analysis.results.catalogue import ModelClass, entry, model_class
 from analysis.results.theory import NoTheoryError, Optimum, Theory
 
@@ -37,4 +37,6 @@ def optimize(model: ModelClass | str, /, **parameters: Any) -> Optimum:
     given = setup.parameters
     replaced = [n for n in parameters if n in given and best.strategy.get(n, given[n]) != given[n]]
     notes = [best.note, *(f"{name}={parameters[name]} was not held" for name in replaced)]
-    return replace(best, note="; ".join(filter(None, notes)))
+    world = {name: value for name, value in given.items() if name not in best.strategy}
+    note = "; ".join(filter(None, notes))
+    return replace(best, note=note, model=setup.model.name, parameters=world)

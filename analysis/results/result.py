@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from abm.engine import tables
-from abm.errors import InputError
 from abm.engine.outcomes import SHARE, Estimate
 from abm.engine.population import Population
 from abm.engine.setup import Setup
+from abm.errors import InputError
 from abm.version import __version__
 from analysis.results.catalogue import entry
 from analysis.results.prediction import theory_of
@@ -105,6 +105,26 @@ class Result:
             table[expected.yardstick_name] = table["outcome"].map(dict(expected.yardstick))
         table.attrs["notes"] = self.notes
         return table
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that are saved, by name: `outcomes`, which is `table()`."""
+        return {"outcomes": self.table()}
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The figures that are saved, by name: `outcomes`, which is `plot()`."""
+        return {"outcomes": self.plot()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The outcomes and what repeats them, as `matechoice run --json` prints them."""
+        return {
+            "model": self.model,
+            "seed": self.seed,
+            "version": self.version,
+            "parameters": self.parameters,
+            "outcomes": self.table().set_index("outcome").to_dict("index"),
+            "notes": self.notes,
+        }
 
     def plot(self) -> "Figure":
         """The animals' behaviour, as points with intervals, over its theory."""

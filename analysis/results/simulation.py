@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from abm.engine import runner
-from abm.errors import InputError, unknown
 from abm.engine.model import Model
 from abm.engine.outcomes import Tally, merge
 from abm.engine.population import Population, check_that_it_ends
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
+from abm.errors import InputError, unknown
 from analysis.results.catalogue import ModelClass, model_class
 from analysis.results.progress import progress_bar
 from analysis.results.result import Result

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import pandas as pd
+
 
 class NoTheoryError(ArithmeticError):
     """Theory does not exist here, or cannot be computed accurately. The message says why."""
@@ -31,8 +33,41 @@ class Theory:
 
 @dataclass(frozen=True)
 class Optimum:
-    """The best `strategy`, as parameters that `simulate` accepts, and its expected outcomes."""
+    """The best `strategy`, as parameters that `simulate` accepts, and its expected outcomes.
+
+    A model's optimiser gives the first three. `optimize` adds the `model`'s name, its other
+    `parameters`, and the names in `strategy` that were `held` at a given value.
+    """
 
     strategy: Mapping[str, Any]
     outcomes: Mapping[str, float]
     note: str = ""
+    model: str = ""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    held: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader of the optimum must know."""
+        held = f"held as given: {', '.join(self.held)}" if self.held else ""
+        return [note for note in (held, self.note) if note]
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """`outcomes`, with the columns outcome and theory."""
+        return {"outcomes": pd.DataFrame(self.outcomes.items(), columns=["outcome", "theory"])}
+
+    def figures(self) -> dict[str, Any]:
+        """An optimum has no figures."""
+        return {}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `matechoice optimize --json` prints."""
+        return {
+            "model": self.model,
+            "parameters": dict(self.parameters),
+            "optimum": dict(self.strategy),
+            "held": list(self.held),
+            "outcomes": dict(self.outcomes),
+            "notes": self.notes,
+        }

@@ -4,7 +4,7 @@ import pytest
 
 from abm.version import __version__
 from analysis.results.outcome_plot import plot_outcomes
-from matechoice import InputError, MateSearch, compare, simulate
+from matechoice import InputError, MateSearch, compare, optimize, simulate, theory
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +25,19 @@ def test_compare_sets_each_outcome_beside_its_theory(result):
     assert list(table["z"]) == list((table["simulated"] - table["theory"]) / table["se"])
     assert table["z"].abs().max() < 4
     assert plot_outcomes(table).axes[0].get_ylabel() == "mate quality"
+
+
+def test_a_result_gives_its_tables_and_a_dictionary_that_repeats_it(result):
+    record = result.to_dict()
+    again = simulate(record["model"], rng=record["seed"], **record["parameters"])
+    assert again.tables["outcomes"].equals(result.table())
+    assert record["outcomes"]["time"]["simulated"] == result.outcomes["time"].value
+
+
+def test_an_optimum_gives_a_dictionary_that_repeats_it():
+    record = optimize(MateSearch, rule="threshold", cost=0.02).to_dict()
+    again = theory(record["model"], **record["parameters"], **record["optimum"])
+    assert again.values == record["outcomes"]
 
 
 def test_one_female_of_a_large_run_is_replayed_look_by_look(result):
