@@ -1,14 +1,19 @@
-"""An output folder: checked before any work, and never at the cost of another run's files."""
+"""Saving a result: what every result offers, the contents of its files, and their folder.
 
+A command makes an `Output` before the work, so that a bad folder is refused at once, and ends with
+`experiments.cli.common.finish`. In Python, `save` does both.
+"""
+
+import contextlib
 import io
 import itertools
 import json
 import os
 import re
-import tempfile
-from collections.abc import Iterable, Mapping
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 from abm.errors import InputError
 from abm.version import __version__
@@ -19,21 +24,65 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 PROVENANCE = "provenance.json"
+REPORT = "report.html"
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?%?")
 
 
-def check_writable(folder: Path) -> None:
-    """Refuse a folder that cannot be made or written to. Leaves nothing behind."""
-    try:
-        places = (folder, *folder.absolute().parents)
-        nearest = next(place for place in places if place.exists() or place.is_symlink())
-        if not nearest.is_dir():
-            raise InputError(f"cannot write to {folder}: {nearest} is not a folder")
-        with tempfile.TemporaryFile(dir=nearest):
-            pass
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+class Printable(Protocol):
+    """What a command needs of a result to print it."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """What a reader of the result must know, one sentence each."""
+
+    def to_dict(self) -> Mapping[str, Any]:
+        """The object that `--json` prints. See `analysis.formatting.jsonable`."""
+
+
+class Saveable(Printable, Protocol):
+    """What every result offers. A class needs these members, and need not inherit from this one.
+
+    A result that was read from files also has `inputs`, their absolute paths, and saving it never
+    replaces or deletes them.
+    """
+
+    @property
+    def tables(self) -> Mapping[str, "pd.DataFrame"]:
+        """The tables by name. Each is saved as NAME.csv."""
+
+    def figures(self) -> Mapping[str, "Figure"]:
+        """The figures by name, newly drawn. Each is saved as NAME.png and NAME.pdf."""
+
+    def provenance(self) -> Mapping[str, Any]:
+        """What repeats the result: `command`, `seed`, `parameters`, and any keys of its own.
+
+        `command` is the one that gives such a result, as in "run". These are saved in
+        provenance.json, with the format, the version and the list of files.
+        """
+
+
+@runtime_checkable
+class HasFiles(Protocol):
+    """A result whose folder is more than its tables and figures, such as one with a report."""
+
+    def files(self) -> Mapping[str, str | bytes]:
+        """The content of every file but provenance.json, by name. See `tables_and_figures`."""
+
+
+def save(result: Saveable, out: str | Path, overwrite: bool = False) -> Path:
+    """Write a result to a folder, as its command's `--out` does, and return the folder."""
+    return Output(result.provenance()["command"], out, overwrite=overwrite).save(result)
+
+
+def tables_and_figures(result: Saveable) -> dict[str, bytes]:
+    """The contents of a result's CSV, PNG and PDF files, by name."""
+    files: dict[str, bytes] = {}
+    for name, table in result.tables.items():
+        files |= table_file(name, table)
+    for name, figure in result.figures().items():
+        files |= figure_files(name, figure)
+    return files
 
 
 def _inert(cell: object) -> object:
@@ -53,21 +102,21 @@ def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
 
 def json_text(content: Mapping[str, Any]) -> str:
     """One JSON object, in ASCII, with null for whatever is not finite."""
-    from pydantic_core import to_jsonable_python
+    from analysis.formatting import jsonable
 
-    def convert(value: Any) -> Any:
-        """NumPy's numbers and arrays as Python's own, and anything else as text."""
-        return value.tolist() if hasattr(value, "tolist") else str(value)
+    return json.dumps(jsonable(content), indent=2, allow_nan=False)
 
-    plain = to_jsonable_python(dict(content), inf_nan_mode="null", fallback=convert)
-    return json.dumps(plain, indent=2, allow_nan=False)
+
+def _utf8(text: str) -> bytes:
+    """A file name that is not Unicode reaches Python as surrogates, which UTF-8 cannot hold."""
+    return text.encode("utf-8", "backslashreplace")
 
 
 def table_file(name: str, table: "pd.DataFrame") -> dict[str, bytes]:
     """NAME.csv and its content."""
     text = csv_text(table)
     # Without the byte order mark, Excel garbles Greek letters and accents.
-    return {f"{name}.csv": text.encode("ascii" if text.isascii() else "utf-8-sig")}
+    return {f"{name}.csv": _utf8(text if text.isascii() else f"\ufeff{text}")}
 
 
 def figure_files(name: str, figure: "Figure", pdf: bool = True) -> dict[str, bytes]:
@@ -92,12 +141,30 @@ def image(figure: "Figure", kind: str = "png") -> bytes:
     return data.getvalue()
 
 
-class Output:
-    """Where one run writes its files. Make it before the work, and end with `finish`.
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that cannot be made or written to. Leaves nothing behind."""
+    try:
+        places = (folder, *folder.absolute().parents)
+        nearest = next((p for p in places if p.exists() or p.is_symlink()), places[-1])
+        if not nearest.is_dir():
+            raise InputError(f"cannot write to {folder}: {nearest} is not a folder")
+        # On Windows, tempfile takes a refusal for a name in use, and tries two billion more.
+        probe = nearest / f".matechoice-{uuid.uuid4().hex}"
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
 
-    `files` names what will be written, so that a clash is found now and not after the work.
-    Without `out`, the folder is the first of `default`, `default`-2, ... that is free.
-    `overwrite` replaces an earlier run of the same `command`, and never one of another.
+
+class Output:
+    """The folder of one run of `command`. Make it before the work, and `save` the result after.
+
+    `files` names what will be written, so that a clash is found before the work. `inputs` are the
+    files that the command reads, plugins included; None is skipped. Without `out`, the folder is
+    the first of `default`, `default`-2, ... that is free.
+
+    `overwrite` deletes the files that an earlier run of the same command lists in its
+    provenance.json, unless one is an input. No other file is ever replaced or deleted.
     """
 
     def __init__(
@@ -107,49 +174,51 @@ class Output:
         *,
         overwrite: bool = False,
         files: Iterable[str] = (),
+        inputs: Iterable[str | Path | None] | None = None,
         default: str = "matechoice-results",
     ) -> None:
-        # Path.expanduser would fail on a name like ~draft.
-        self.folder = Path(os.path.expanduser(default if out is None else out))  # noqa: PTH111
+        self.folder = expand_home(default if out is None else out)
         self.written: list[str] = []
         self._command, self._overwrite = command, overwrite
+        self._inputs = [expand_home(path) for path in inputs or () if path is not None]
         self._numbered = out is None and not overwrite
         check_writable(self.folder.parent if self._numbered else self.folder)
-        if self._numbered:
-            return
-        earlier = self._earlier_files()
-        if overwrite:
-            return
-        if earlier:
-            raise InputError(
-                f"{self.folder} already exists; choose another --out, or add --overwrite to "
-                f"delete the {len(earlier)} files of the run in it"
-            )
-        for name in (*files, PROVENANCE):
-            if (self.folder / name).exists():
-                raise self._taken(name)
+        if not self._numbered:
+            self._check(files)
 
     @classmethod
     def for_report(cls, out: str | Path | None, papers: Iterable[str], overwrite: bool) -> "Output":
         """The folder for a report on these papers."""
-        files = ["report.html", "claims.csv", "corrections.csv", *papers]
+        files = [REPORT, "claims.csv", "corrections.csv"]
         return cls("reproduce", out, overwrite=overwrite, files=files, default="matechoice-report")
+
+    def save(self, result: Saveable) -> Path:
+        """Write a result's files with their provenance, and return the folder."""
+        self._inputs += map(expand_home, getattr(result, "inputs", ()))
+        own = result.files() if isinstance(result, HasFiles) else tables_and_figures(result)
+        return self.save_files(own, result.provenance())
+
+    def save_files(self, files: Mapping[str, str | bytes], provenance: Mapping[str, Any]) -> Path:
+        """Write these contents and provenance.json: all of them or none. Returns the folder."""
+        record = {"format": FORMAT, "version": __version__, "command": self._command}
+        files = {**files, PROVENANCE: json_text({**record, **provenance, "files": list(files)})}
+        try:
+            self._make_room(files)
+            for name, content in files.items():
+                self._create(name, content)
+        except BaseException:
+            # Without provenance.json, the next run would take these for the user's own files.
+            while self.written:
+                (self.folder / self.written.pop()).unlink(missing_ok=True)
+            raise
+        return self.folder
 
     def write(self, name: str, content: str | bytes) -> Path:
         """Write one file. `name` may start with a subfolder."""
-        try:
-            if not self.written:
-                self._begin()
-            path = self.folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("wb" if self._overwrite else "xb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-        except FileExistsError:
-            raise self._taken(name) from None
-        except OSError as error:
-            raise InputError(f"cannot write {self.folder / name}: {error.strerror}") from None
-        self.written.append(name)
-        return path
+        if not self.written:
+            self._make_room([name])
+        self._create(name, content)
+        return self.folder / name
 
     def write_all(self, files: Mapping[str, bytes]) -> Path:
         """Write these contents under their names, and return the path of the first."""
@@ -178,18 +247,51 @@ class Output:
         self.write(PROVENANCE, json_text(record))
         return self.folder
 
-    def _begin(self) -> None:
-        if self._numbered:
-            base = self.folder
+    def _check(self, names: Iterable[str]) -> list[Path]:
+        """Refuse to write these names unless they are free. Returns the files to delete first."""
+        earlier = self._earlier_files()
+        paths = [self.folder / name for name in (*names, PROVENANCE)]
+        for path in (*paths, *earlier):
+            if any(_same_file(path, read) for read in self._inputs):
+                raise InputError(
+                    f"{path} is an input of this command, and saving here would replace it; "
+                    "choose another --out"
+                )
+        if earlier and not self._overwrite:
+            raise InputError(
+                f"{self.folder} already exists; choose another --out, or add --overwrite to "
+                f"delete the {len(earlier)} files of the run in it"
+            )
+        for path in paths:
+            if os.path.lexists(path) and path not in earlier:
+                raise self._not_ours(path)
+        return earlier
+
+    def _make_room(self, names: Iterable[str]) -> None:
+        base = self.folder
+        try:
+            if not self._numbered:
+                for path in self._check(names):
+                    path.unlink(missing_ok=True)
+                return None
             for number in itertools.count(2):
-                try:
-                    self.folder.mkdir()  # claims the name, even against a run started just now
-                    return
-                except FileExistsError:
-                    self.folder = base.with_name(f"{base.name}-{number}")
-        if self._overwrite:
-            for path in self._earlier_files():  # lest they pass for this run's
-                path.unlink(missing_ok=True)
+                with contextlib.suppress(FileExistsError):
+                    return self.folder.mkdir()  # claims the name, even against a run just started
+                self.folder = base.with_name(f"{base.name}-{number}")
+        except OSError as error:
+            raise InputError(f"cannot write to {self.folder}: {error.strerror}") from None
+
+    def _create(self, name: str, content: str | bytes) -> None:
+        path = self.folder / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as file:  # never through a link, nor over a file that is there
+                self.written.append(name)
+                file.write(_utf8(content) if isinstance(content, str) else content)
+        except FileExistsError as error:
+            raise self._not_ours(error.filename) from None
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
 
     def _earlier_files(self) -> list[Path]:
         """The files of an earlier run in the folder. Another command's results are refused."""
@@ -204,9 +306,26 @@ class Output:
                 f"{self.folder} holds the results of `matechoice {command}`; choose another "
                 f"--out, such as {self.folder / self._command}"
             )
-        return [path for path in paths if path.resolve().is_relative_to(self.folder.resolve())]
+        inside = self.folder.resolve()
+        # No run writes a link, so one that has a listed name is the user's.
+        return [
+            path
+            for path in paths
+            if path.is_file() and not path.is_symlink() and path.resolve().is_relative_to(inside)
+        ]
 
-    def _taken(self, name: str) -> InputError:
+    def _not_ours(self, path: Path) -> InputError:
         return InputError(
-            f"{self.folder / name} already exists; choose another --out, or add --overwrite"
+            f"{path} already exists, and --overwrite replaces only what an earlier "
+            f"`matechoice {self._command}` wrote; choose another --out, or move that file"
         )
+
+
+def expand_home(path: str | Path) -> Path:
+    """A path with ~ as the home folder. `Path.expanduser` fails on a name like ~draft."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    """Whether two paths lead to one file: by a link of either kind, or by the case of a letter."""
+    return one.exists() and other.exists() and one.samefile(other)

@@ -1,9 +1,10 @@
 """The `matechoice` command."""
 
+import errno
 import importlib
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -34,11 +35,37 @@ def overview(
         print(context.get_help())
 
 
+class _Pipe(io.FileIO):
+    """Output that is dropped once its reader has gone, as `head` does, so that the work goes on."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # the second is Windows's
+                raise
+            return len(data)
+
+
+def _prepare_streams() -> None:
+    """Make the process's output UTF-8, and let neither a file's name nor a closed pipe end it."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None or stream is not getattr(sys, f"__{name}__"):
+            continue  # the caller has redirected it
+        # Windows pipes cannot encode Greek letters. Surrogates stand for the bytes of a file name.
+        stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+        if not stream.isatty():
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            text = io.TextIOWrapper(pipe, stream.encoding, stream.errors, line_buffering=True)
+            setattr(sys, name, text)
+
+
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and give its exit status: 2, after one line, for bad input."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):  # Windows pipes cannot encode Greek symbols
-            stream.reconfigure(encoding="utf-8")
+    _prepare_streams()
+    # Given no list, typer on Windows expands *, ~ and %NAME% in every argument, values included.
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
         return int(app(arguments, prog_name="matechoice", standalone_mode=False) or 0)
     except InputError as error:

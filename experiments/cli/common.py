@@ -1,18 +1,21 @@
-"""What the commands share: their options, `name=value` words, and how they print."""
+"""What the commands share: their options, `name=value` words, how they end and print."""
 
-import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
 import typer
 
 from abm.errors import InputError
-from experiments.output import json_text
+from experiments.output import REPORT, Output, Printable, Saveable, json_text
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from analysis.formatting import NumberFormat
+
+Shown = TypeVar("Shown", bound=Printable)
 
 ModelName = Annotated[
     str, typer.Argument(metavar="MODEL", help="search, courtship, chorus or a plugin's model.")
@@ -65,6 +68,35 @@ def check_settings(model: str, values: Mapping[str, Any]) -> None:
     Setup(model_class(model), values)
 
 
+def finish(
+    result: Shown,
+    output: Output | None,
+    as_json: bool,
+    show: Callable[[Shown], object] = print,
+    *,
+    notes: bool = True,
+    saved: Path | None = None,
+) -> None:
+    """End a command: save the result in `output`, then print it, its notes and where it went.
+
+    `show` prints the result for a reader; set `notes` to False if that includes them. A command
+    whose work saves as it goes has no `output`, and names what it wrote in `saved`.
+    """
+    try:
+        if output:
+            folder = output.save(cast(Saveable, result))
+            saved = folder / REPORT if REPORT in output.written else folder
+    finally:  # a full disk must not cost the numbers too
+        if as_json:
+            print_json(result.to_dict())
+        else:
+            show(result)
+        for note in result.notes if notes else ():
+            say(f"note: {note}")
+    if saved:
+        say(f"wrote {saved}")
+
+
 def say(message: str) -> None:
     """A message for the reader, on standard error."""
     print(message, file=sys.stderr)
@@ -75,32 +107,26 @@ def print_json(content: Mapping[str, Any]) -> None:
     print(json_text(content))
 
 
-def print_table(table: "pd.DataFrame", formats: Mapping[str, str] = {}) -> None:
-    """A table on standard output. `formats` gives a column's number format, by default .6g."""
+def print_table(table: "pd.DataFrame", formats: Mapping[str, "NumberFormat"] = {}) -> None:
+    """A table that wraps to the terminal. `formats` gives a column's format, by default .6g."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    from analysis.formatting import format_rows, numeric_columns
+
     shown = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, name in enumerate(table):
-        numeric = table[name].dtype.kind in "fiu"
+    for place, numeric in enumerate(numeric_columns(table)):
         shown.add_column(
-            Text(str(name)),
+            Text(str(table.columns[place])),
             justify="right" if numeric else "left",
             no_wrap=numeric or place == 0,
             overflow="fold",
         )
-    styles = [formats.get(name, ".6g") for name in table]
-    for row in table.itertuples(index=False):
-        shown.add_row(*(Text(_cell(v, style)) for v, style in zip(row, styles, strict=True)))
+    for row in format_rows(table, formats):
+        shown.add_row(*map(Text, row))
     Console(width=None if sys.stdout.isatty() else 200).print(shown)
-
-
-def _cell(value: object, style: str) -> str:
-    if isinstance(value, float):
-        return "-" if math.isnan(value) else format(value, style)
-    return "-" if value is None else str(value)
 
 
 def print_settings(heading: str, values: Mapping[str, Any]) -> None:

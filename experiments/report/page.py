@@ -1,8 +1,6 @@
 """One self-contained HTML page of text, figures and tables."""
 
 import base64
-import math
-import numbers
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,6 +11,7 @@ import jinja2
 import pandas as pd
 
 from abm.version import __version__
+from analysis.formatting import format_rows, numeric_columns
 from experiments.output import figure_files, image, table_file
 
 if TYPE_CHECKING:
@@ -108,19 +107,12 @@ def _cells(table: pd.DataFrame) -> dict[str, Any]:
     shown = table.head(ROWS_SHOWN).reset_index(drop=not any(table.index.names))
     return {
         "columns": [str(column).replace("_", " ") for column in shown.columns],
-        "numeric": [dtype.kind in "iuf" for dtype in shown.dtypes],
-        "rows": [[_cell(value) for value in row] for row in shown.itertuples(index=False)],
+        "numeric": numeric_columns(shown),
+        "rows": format_rows(shown, default=_typeset, missing="–"),
         "hidden": len(table) - len(shown),
     }
 
 
-def _cell(value: Any) -> str:
-    if pd.api.types.is_bool(value):
-        return "yes" if value else "no"
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return "–"
-    if not isinstance(value, numbers.Real):
-        return str(value)
-    number = float(value)
+def _typeset(number: float) -> str:
     shown = f"{number:,.0f}" if 1e4 <= abs(number) < 1e15 else f"{number:.4g}"
-    return (shown if math.isfinite(number) else shown.replace("inf", "∞")).replace("-", "−")
+    return shown.replace("inf", "∞").replace("-", "−")

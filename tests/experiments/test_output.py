@@ -11,14 +11,32 @@ from hypothesis import strategies as st
 from abm.errors import InputError
 from abm.version import __version__
 from analysis import style
-from experiments.output import Output, csv_text, figure_files
+from experiments.cli.common import finish
+from experiments.output import Output, csv_text, figure_files, save
 
 
 def write(out, names=("a.txt",), **options):
-    output = Output("run", out, **options)
-    for name in names:
-        output.write(name, name)
-    return output.finish(seed=7, parameters={"bound": np.float64(4), "cap": float("inf")})
+    parameters = {"bound": np.float64(4), "cap": float("inf")}
+    files = {name: name for name in names}
+    return Output("run", out, **options).save_files(files, {"seed": 7, "parameters": parameters})
+
+
+class Counted:
+    """The least that a result can be."""
+
+    notes = ("few were counted",)
+
+    def __init__(self, *inputs):
+        self.inputs, self.tables = inputs, {"choices": pd.DataFrame({"β": [1]})}
+
+    def figures(self):
+        return {}
+
+    def to_dict(self):
+        return {"count": np.int64(1)}
+
+    def provenance(self):
+        return {"command": "run", "seed": None, "parameters": {}, "target": 0.8}
 
 
 def names_in(folder):
@@ -56,16 +74,21 @@ def test_another_commands_results_are_never_replaced(tmp_path, overwrite):
     write(tmp_path)
     with pytest.raises(InputError, match="holds the results of `matechoice run`"):
         Output("power", tmp_path, overwrite=overwrite)
-    Output("power", tmp_path / "power").write("b.txt", "b")
+    Output("power", tmp_path / "power").save_files({"b.txt": "b"}, {})
     write(tmp_path, overwrite=True)
-    assert names_in(tmp_path) == ["a.txt", "power/b.txt", "provenance.json"]
+    assert names_in(tmp_path) == [
+        "a.txt",
+        "power/b.txt",
+        "power/provenance.json",
+        "provenance.json",
+    ]
 
 
 def test_a_file_that_appears_during_the_work_is_not_replaced(tmp_path):
     output = Output("run", tmp_path, files=["a.txt"])
     (tmp_path / "a.txt").write_bytes(b"mine")
     with pytest.raises(InputError, match=r"a\.txt already exists"):
-        output.write("a.txt", "new")
+        output.save_files({"a.txt": "new"}, {})
     assert (tmp_path / "a.txt").read_bytes() == b"mine"
 
 
@@ -91,8 +114,65 @@ def test_overwriting_stays_inside_the_folder_whatever_its_record_lists(tmp_path)
     (tmp_path / "thesis.txt").touch()
     record = write(tmp_path / "out") / "provenance.json"
     record.write_text('{"command": "run", "files": ["../thesis.txt"]}', encoding="utf-8")
-    write(tmp_path / "out", overwrite=True)
+    write(tmp_path / "out", ["b.txt"], overwrite=True)
     assert (tmp_path / "thesis.txt").exists()
+
+
+@pytest.mark.parametrize("earlier", [[], ["a.txt"]])
+def test_overwriting_never_replaces_a_file_that_no_run_wrote(tmp_path, earlier):
+    if earlier:
+        write(tmp_path, earlier)
+    (tmp_path / "choices.csv").write_bytes(b"mine")
+    before = names_in(tmp_path)
+    with pytest.raises(InputError, match=r"choices\.csv already exists.* move that file"):
+        save(Counted(), tmp_path, overwrite=True)
+    assert (tmp_path / "choices.csv").read_bytes() == b"mine"
+    assert names_in(tmp_path) == before
+
+
+@pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])
+def test_an_input_that_an_earlier_run_wrote_is_not_deleted(tmp_path, link):
+    read = kept = write(tmp_path / "out") / "a.txt"
+    if link:
+        link(read := tmp_path / "trials.txt", kept)
+    with pytest.raises(InputError, match=r"a\.txt is an input"):
+        Output("run", tmp_path / "out", overwrite=True, inputs=[None, read])
+    with pytest.raises(InputError, match=r"a\.txt is an input"):
+        save(Counted(read), tmp_path / "out", overwrite=True)
+    assert kept.read_bytes() == b"a.txt"
+
+
+def test_overwriting_never_writes_through_a_link(tmp_path):
+    path = write(tmp_path / "out") / "a.txt"
+    (tmp_path / "kept.txt").hardlink_to(path)
+    Output("run", path.parent, overwrite=True).save_files({"a.txt": "new"}, {})
+    path.unlink()
+    path.symlink_to(tmp_path / "kept.txt")
+    with pytest.raises(InputError, match="move that file"):
+        write(path.parent, overwrite=True)
+    assert path.read_bytes() == b"a.txt"
+
+
+def test_a_save_that_fails_leaves_no_file_to_block_the_next(tmp_path):
+    with pytest.raises(InputError, match="cannot write"):
+        write(tmp_path, ["a.txt", "b" * 300])
+    assert names_in(tmp_path) == []
+
+
+def test_a_command_saves_before_it_prints(tmp_path, capsys):
+    finish(Counted(), Output("run", tmp_path), False, lambda _: print(*names_in(tmp_path)))
+    notes = f"note: few were counted\nwrote {tmp_path}\n"
+    assert capsys.readouterr() == ("choices.csv provenance.json\n", notes)
+    record = json.loads((tmp_path / "provenance.json").read_bytes())
+    assert list(record) == ["format", "version", "command", "seed", "parameters", "target", "files"]
+
+
+def test_a_result_that_cannot_be_saved_is_still_printed(tmp_path, capsys):
+    output = Output("run", tmp_path)
+    (tmp_path / "choices.csv").touch()
+    with pytest.raises(InputError):
+        finish(Counted(), output, True)
+    assert json.loads(capsys.readouterr().out) == {"count": 1}
 
 
 def test_formulas_are_marked_as_text_and_numbers_are_left_alone():
@@ -111,7 +191,7 @@ def test_any_text_comes_back_from_a_table(text):
 
 
 def test_greek_letters_are_marked_for_excel_and_read_back(tmp_path):
-    path = Output("run", tmp_path).table("t", pd.DataFrame({"β": [0.1]}))
+    path = save(Counted(), tmp_path) / "choices.csv"
     assert path.read_bytes().startswith(b"\xef\xbb\xbf")
     assert list(pd.read_csv(path)) == ["β"]
 
