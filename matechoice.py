@@ -50,11 +50,7 @@ if TYPE_CHECKING:
     from abm.search.parameters import SearchWorld as SearchWorld
     from abm.version import __version__ as __version__
     from analysis import style as style
-    from analysis.chorus import api as chorus  # noqa: F401
     from analysis.courtship import api as courtship  # noqa: F401
-    from analysis.fitting.fit import fit as fit
-    from analysis.planning.power import power as power
-    from analysis.planning.power import sample_size as sample_size
     from analysis.results.catalogue import register_model as register_model
     from analysis.results.description import describe as describe
     from analysis.results.prediction import optimize as optimize
@@ -67,7 +63,11 @@ if TYPE_CHECKING:
     from analysis.results.theory import Optimum as Optimum
     from analysis.results.theory import Theory as Theory
     from analysis.search import api as search  # noqa: F401
-    from experiments.fit_report import save_fit as save_fit
+    from experiments.chorus import api as chorus  # noqa: F401
+    from experiments.fitting.fit import fit as fit
+    from experiments.fitting.power import power as power
+    from experiments.fitting.power import sample_size as sample_size
+    from experiments.fitting.result import save_fit as save_fit
     from experiments.plugins import load_plugin as load_plugin
     from experiments.report.study import Claim as Claim
     from experiments.report.study import Panel as Panel

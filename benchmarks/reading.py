@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import Row, rates
-from experiments.trials.options import ReadOptions
+from experiments.trials.flags import ReadOptions
 from experiments.trials.read import read_trials
 
 TRIALS = 1_000_000

@@ -15,7 +15,7 @@ from scipy.special import log_ndtr, logsumexp, ndtr, roots_legendre
 from abm.chorus.parameters import numbers
 from abm.errors import InputError
 from analysis.arrays import Floats
-from analysis.estimation.probability import log_density
+from analysis.preferences.probability import log_density
 
 _CELLS = 2**20  # of the table of nodes by callers, held at once
 _REACH = 50  # a caller whose integrand peaks further below the leader's has P < exp(-2000)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def plot(result: "Result") -> "Figure":
-    from analysis.chorus.overview import plot_result  # matplotlib is slow to import
+    from analysis.chorus.plots import plot_result  # matplotlib is slow to import
 
     return plot_result(result)
 

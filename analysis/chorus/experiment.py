@@ -6,13 +6,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import bdtrc, ndtri
 
 from abm.chorus.model import Chorus
 from abm.engine.animal import Rows
+from abm.engine.outcomes import Estimate
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.engine.tables import final_state
 from abm.errors import InputError, unknown
+from analysis.arrays import Floats, Integers
+from analysis.preferences.power import Plan
+from analysis.preferences.rejection import tail_level
 
 MOST_TRIALS = 5_000_000  # of one test, over all studies
 
@@ -73,3 +78,51 @@ def check_trials(**counts: Any) -> None:
             f"{' and '.join(counts)} must be whole numbers from 1, with a product of at most "
             f"{MOST_TRIALS:,}; got {' and '.join(map(str, counts.values()))}"
         )
+
+
+def simulated_power(plan: Plan, females: int, experiments: int, rng: Any) -> Estimate:
+    """The share of experiments on agents that find a significant difference, with its error."""
+    check_trials(females=females, experiments=experiments)
+    seeds, shape = np.random.default_rng(choose_seed(rng)), (experiments, females)
+    if plan.design == "two-choice":
+        choices = tested(math.prod(shape), seeds, _head_to_head(plan))["choice"].reshape(shape)
+        a, b = (choices == 1).sum(axis=1), (choices == 2).sum(axis=1)
+        tails = bdtrc(a - 1, a + b, 0.5), bdtrc(b - 1, a + b, 0.5)
+    else:
+        first, second = (_split(plan, z, shape, seeds) for z in plan.strengths())
+        tails = _fisher(*first, *second), _fisher(*second, *first)
+    p_values = tails[0] if plan.one_sided else np.minimum(*tails)
+    share = float(np.mean(p_values < tail_level(plan.alpha, plan.one_sided)))
+    return Estimate(share, math.sqrt(share * (1 - share) / experiments), experiments)
+
+
+def _head_to_head(plan: Plan) -> dict[str, Any]:
+    if plan.is_anchored:
+        return {"preferences": plan.together(*plan.strengths()), "shared_noise": plan.shared_noise}
+    return {"preferences": (math.sqrt(2) * ndtri(plan.head_to_head()[0]), 0), "forced": True}
+
+
+def _split(
+    plan: Plan, z: float, shape: tuple[int, int], seeds: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """In each experiment, the females who took this stimulus and all who count in its test."""
+    alone = plan.design == "one-choice"
+    offered = (z,) if alone else plan.together(z, plan.referent)
+    trial = {"preferences": offered, "shared_noise": plan.shared_noise}
+    wanted, fate = math.prod(shape), "pooled" if alone else plan.non_responders
+    if fate == "replaced" and wanted > MOST_TRIALS * plan.contest(z, plan.referent)[1]:
+        raise InputError(f"replacing non-responders would take over {MOST_TRIALS:,} trials")
+    choices = np.empty(0, int)
+    while len(choices) < wanted:
+        more = tested(max(wanted, 10_000), seeds, trial)["choice"]
+        choices = np.append(choices, more[more > 0] if fate == "replaced" else more)
+    choices = choices[:wanted].reshape(shape)
+    return (choices == 1).sum(axis=1), ((choices > 0) | (fate == "pooled")).sum(axis=1)
+
+
+def _fisher(a: Integers, n_a: Integers, b: Integers, n_b: Integers) -> Floats:
+    """Fisher's one-tailed P for a of n_a over b of n_b, found once for each distinct table."""
+    from scipy.stats import hypergeom
+
+    tables, which = np.unique([a - 1, n_a + n_b, a + b, n_a], axis=1, return_inverse=True)
+    return np.asarray(np.nan_to_num(hypergeom.sf(*tables), nan=1.0)[which])

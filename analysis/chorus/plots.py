@@ -8,6 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from analysis import style
+from analysis.chorus import tables
+from analysis.results.result import Result
 from analysis.style import BLUE, ORANGE, VERMILION
 
 _BAR = "#D3E3EF"
@@ -102,3 +104,19 @@ def _beside_theory(ax: Axes, x: np.ndarray, rows: pd.DataFrame, markersize: floa
     style.points(ax, x, rows["simulated"], rows["se"], color=BLUE, ms=markersize, label="agents")
     ax.set_ylim(0, 1.15 * ax.get_ylim()[1])
     ax.legend(ncols=2, loc="upper right")
+
+
+def plot_result(result: Result) -> Figure:
+    """Who was chosen: with the pond if there is one, or else with latencies if they vary."""
+    world = result.world
+    if world.pond_size:
+        figure, (left, right) = style.panels(1, 2, figsize=(9.4, 4.1))
+        plot_pond(result.partners(), result.agents(1000), left, pond_size=world.pond_size)
+        plot_matings(tables.caller_table(result), right)
+    elif result.outcomes["latency"].se > 0:
+        figure, (left, right) = style.panels(1, 2)
+        plot_choices(result.table(), left)
+        plot_latency(tables.latency_table(result), right)
+    else:
+        figure = plot_choices(result.table())
+    return figure

@@ -12,7 +12,7 @@ import numpy as np
 
 from analysis.arrays import Floats
 from analysis.chorus.choice import gauss_panels
-from analysis.estimation.probability import log_density, log_forced, log_two_callers
+from analysis.preferences.probability import log_density, log_forced, log_two_callers
 from analysis.results.theory import NoTheoryError
 
 MOST_CELLS = 8e6  # of one transition table

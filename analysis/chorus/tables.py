@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from abm.engine.model import Model
-from analysis.chorus.trial import is_static, listening
+from analysis.chorus.theory import is_static, listening
 from analysis.results.result import Result
 from analysis.results.simulation import result_of
 

@@ -1,17 +1,30 @@
-"""Which exact theory describes a chorus."""
+"""Exact theory of a trial, and of a night at a pond whose callers never fall silent."""
 
+import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit
 
+from abm.chorus.model import advantages
 from abm.chorus.parameters import ChorusWorld
+from abm.engine.animal import Rows
 from abm.engine.population import Population
 from analysis.arrays import Floats
-from analysis.chorus.trial import trial_values
+from analysis.chorus.choice import choice_table, log_choice_probabilities
+from analysis.chorus.sequential import Listening, two_caller_listening
 from analysis.results.theory import NoTheoryError, Theory
 
 if TYPE_CHECKING:
     from analysis.results.result import Result
+
+MOST_RIVALS = 200  # for one look with a margin, where each caller needs an integral of his own
+# Pairs of a place and a caller, each of which takes 1 to 2 µs.
+_USUAL_PAIRS, MOST_PAIRS = 1_000_000, 5_000_000
+MOST_NIGHTS = 200
+_CELLS_A_SIDE = 128
 
 
 def theory(world: ChorusWorld) -> Theory:
@@ -29,7 +42,6 @@ def theory_of_run(result: "Result") -> Theory:
     callers = Population(result.setup, result.seed, members=range(1)).partners
     if not (world.pond_size and world.distance_cost):
         return _allow_for_silence(world, _among(world, callers["preference"]))
-    from analysis.chorus.pond import pond_theory
 
     expected = pond_theory(
         world, callers, lambda night: Population(result.setup, result.seed, night).animals
@@ -40,7 +52,6 @@ def theory_of_run(result: "Result") -> Theory:
 def _among(world: ChorusWorld, preferences: Floats) -> Theory:
     if not world.pond_size:
         return Theory(trial_values(world, preferences))
-    from analysis.chorus.pond import even_pond_values
 
     return Theory(even_pond_values(world, preferences))
 
@@ -58,3 +69,162 @@ def _allow_for_silence(world: ChorusWorld, expected: Theory) -> Theory:
 def _check_rule(world: ChorusWorld) -> None:
     if world.rule != "strongest":
         raise NoTheoryError(f"rule {world.rule} has no theory")
+
+
+def standardised(world: ChorusWorld, preferences: Floats) -> Floats:
+    """Preferences in SDs of the noise above the threshold, which is all that choice depends on."""
+    return (preferences - world.threshold) / world.noise_sd
+
+
+def is_static(world: ChorusWorld) -> bool:
+    """Whether her first look always ends in the paper's simple choice."""
+    return world.margin == 0 or world.chorus_size == 1 or (world.looks == 1 and world.settles)
+
+
+def trial_values(world: ChorusWorld, preferences: Floats) -> dict[str, float]:
+    """The expected outcomes of a trial among callers with these preferences."""
+    z = standardised(world, preferences)
+    if is_static(world):
+        log_p = log_choice_probabilities(z, world.shared_noise, world.forced)
+        # From logs, since both chances may be too small for a float.
+        return named(world, np.exp(log_p), traditional=expit(log_p[0] - log_p[1]))
+    if len(z) == 2:
+        heard = listening(world, preferences)
+        latencies = {"latency": heard.latency, "choice_latency": heard.choice_latency}
+        return named(world, heard.probabilities) | latencies
+    if world.looks == 1 and len(z) <= MOST_RIVALS:
+        # To lead by the margin is to beat rivals who are stronger by it.
+        raised = z + world.margin / world.noise_sd * (1 - np.eye(len(z)))
+        logs = [
+            log_choice_probabilities(row, world.shared_noise)[i] for i, row in enumerate(raised)
+        ]
+        return named(world, np.append(np.exp(logs), max(1 - np.exp(logs).sum(), 0)))
+    raise NoTheoryError("exact theory of a female who waits for a lead covers only two callers")
+
+
+def listening(world: ChorusWorld, preferences: Floats) -> Listening:
+    """The chance of each outcome at each look, with two callers."""
+    return two_caller_listening(
+        *standardised(world, preferences),
+        looks=world.looks,
+        margin=world.margin / world.noise_sd,
+        abstain=not world.settles,
+        shared_noise=world.shared_noise,
+        forced=world.forced,
+    )
+
+
+def named(
+    world: ChorusWorld, chances: Floats, traditional: float | None = None
+) -> dict[str, float]:
+    """The chances of each caller and of nobody, as the outcomes of females who look once."""
+    *chosen, nobody = chances.tolist()
+    values = {f"chose_{n}": chance for n, chance in enumerate(chosen, 1)} | {"no_response": nobody}
+    if len(chosen) == 2:
+        share = chosen[0] / sum(chosen) if any(chosen) else math.nan
+        values["traditional_1"] = share if traditional is None else float(traditional)
+    return values | {"latency": 1.0} | ({"choice_latency": 1.0} if world.looks > 1 else {})
+
+
+def heard_from(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
+    """Each caller's preference (columns) as heard from each of these places (rows)."""
+    metres = np.hypot(callers["x"] - x[:, None], callers["y"] - y[:, None])
+    return np.asarray(callers["preference"] - world.distance_cost * np.log2(metres.clip(min=1)))
+
+
+def even_pond_values(world: ChorusWorld, preferences: Floats) -> dict[str, float]:
+    """The expected outcomes where distance costs nothing, so that each visit is the same trial."""
+    values = trial_values(world, preferences)
+    chances = np.array([[values[f"chose_{n + 1}"] for n in range(len(preferences))]])
+    return values | _mating_values(world, [chances], preferences)
+
+
+def pond_theory(world: ChorusWorld, callers: Rows, frogs_of: Callable[[int], Rows]) -> Theory:
+    """The mean of each female's choice probabilities from where she stands.
+
+    `frogs_of` gives the females of a night. Where there are too many, the mean is taken over the
+    pond's surface, which their places sample.
+    """
+    if not is_static(world):
+        raise NoTheoryError("a female who waits for a lead has no theory where distance costs")
+    visits, preferences = world.females * world.replicates, callers["preference"]
+    affordable = max(_USUAL_PAIRS, min(_CELLS_A_SIDE**2 * len(callers), MOST_PAIRS)) // len(callers)
+    if visits <= affordable and world.replicates <= MOST_NIGHTS:
+        frogs = map(frogs_of, range(world.replicates))
+        nights, note = [_chances(world, callers, each["x"], each["y"]) for each in frogs], ""
+    else:
+        nights = [_over_the_surface(world, callers, math.isqrt(affordable), visits)[None]]
+        note = "theory is averaged over the pond's surface, as the females are too many to list"
+    mean = np.mean([night.mean(axis=0) for night in nights], axis=0)
+    values = named(world, np.append(mean, 0 if world.forced else max(1 - mean.sum(), 0)))
+    return Theory(values | _mating_values(world, nights, preferences), note=note)
+
+
+def _chances(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
+    z = standardised(world, heard_from(world, callers, x, y))
+    return choice_table(z, world.shared_noise, world.forced)
+
+
+def _over_the_surface(world: ChorusWorld, callers: Rows, side: int, visits: int) -> Floats:
+    def on_grid(cells: int) -> Floats:
+        centres = (np.arange(cells) + 0.5) * world.pond_size / cells
+        x, y = np.tile(centres, cells), np.repeat(centres, cells)
+        return np.asarray(_chances(world, callers, x, y).mean(axis=0))
+
+    fine, coarse = on_grid(min(side, 2 * _CELLS_A_SIDE)), on_grid(min(side, 2 * _CELLS_A_SIDE) // 2)
+    # Halving the cells leaves a third of the change as error, which must hide in the sampling's.
+    if (abs(fine - coarse) > np.sqrt((fine * abs(1 - fine) + 1 / visits) / visits)).any():
+        raise NoTheoryError("too many females and callers to average their choices accurately")
+    return fine
+
+
+def _mating_values(
+    world: ChorusWorld, nights: list[Floats], preferences: Floats
+) -> dict[str, float]:
+    """Each night is a table of chances with a row for each female, or one row for them all."""
+    matings = world.females * np.mean([night.mean(axis=0) for night in nights], axis=0)
+    each = [expected_selection(night, world.females / len(night), preferences) for night in nights]
+    opportunity, differential = np.mean(each, axis=0).tolist()
+    return {f"matings_{n}": count for n, count in enumerate(matings.tolist(), 1)} | {
+        "opportunity_for_selection": opportunity,
+        "selection_differential": differential,
+    }
+
+
+def expected_selection(
+    chances: Floats, copies: ArrayLike, preferences: Floats
+) -> tuple[float, float]:
+    """The expected opportunity for selection and selection differential, given any mating at all.
+
+    `copies` independent females choose by each row of `chances`. Both measures divide by the
+    number of matings M, itself random. Writing 1/M = ∫ exp(−tM) dt and 1/M² = ∫ t exp(−tM) dt turns
+    their expectations into integrals of products over females, so the opportunity that chance
+    alone creates among few females is included.
+    """
+    from scipy.integrate import quad_vec  # a tenth of a second that a trial need not wait for
+
+    rates = chances.sum(axis=1).clip(max=1)
+    weights = np.broadcast_to(np.asarray(copies, float), rates.shape)
+    mean_matings = weights @ rates
+    if mean_matings < 1e-200:
+        return math.nan, math.nan
+    if len(preferences) == 1:  # exactly, where the integral would leave a rounding error
+        return 0.0, 0.0
+    gains = chances @ advantages(preferences)
+    squares = np.square(chances).sum(axis=1)
+    spread = max(np.ptp(preferences), 1e-300)
+    scale = 1 + mean_matings
+
+    def integrand(y: float) -> Floats:
+        t = y / scale
+        lost = (rates * math.expm1(-t)).clip(min=-1 + 1e-16)
+        each = math.exp(-t) / (1 + lost)  # a female's own factor, exchanged for a mating
+        everyone = math.exp(weights @ np.log1p(lost)) / scale
+        pairs = np.square((weights * each) @ chances).sum() - (weights * each**2) @ squares
+        concentration = t * ((weights * each) @ rates + pairs)
+        return np.asarray(everyone * np.array([concentration, (weights * each) @ gains / spread]))
+
+    (concentration, gain), _ = quad_vec(integrand, 0, np.inf, epsrel=1e-9)
+    with np.errstate(divide="ignore"):
+        some_mating = -math.expm1(weights @ np.log1p(-rates))
+    return len(preferences) * concentration / some_mating - 1, spread * gain / some_mating

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from scipy.stats import norm
 
-from analysis.planning.plots import DESIGN_COLOURS
+from analysis.preferences.plots import DESIGN_COLOURS
 from analysis.style import BLUE, GREEN, ORANGE, VERMILION
 from experiments.chorus import printed
 from matechoice import chorus, style

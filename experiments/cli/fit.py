@@ -60,11 +60,11 @@ def fit(
 
     output = None
     if out is not None:
-        from experiments.fit_report import fit_output, write_fit
+        from experiments.fitting.result import fit_output, write_fit
 
         output = fit_output(out, overwrite)
 
-    from analysis.fitting.fit import fit as fit_trials
+    from experiments.fitting.fit import fit as fit_trials
 
     result = fit_trials(file, **options)
     # Files come first, so that a reader who closes the pipe early still has them.

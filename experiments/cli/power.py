@@ -11,7 +11,7 @@ from experiments.cli.common import AsJson, Out, Overwrite, print_json, print_tab
 from experiments.output import Output
 
 if TYPE_CHECKING:
-    from analysis.planning.plan import Plan
+    from analysis.preferences.power import Plan
 
 Row = dict[str, Any]
 
@@ -62,7 +62,7 @@ def power(
         raise InputError("give --females for its power, or --target for a sample size, not both")
     output = Output("power", out, overwrite=overwrite, files=FILES) if out else None
 
-    from analysis.planning.plan import make_plan
+    from experiments.fitting.power import make_plan
 
     settings = {
         "design": design,
@@ -87,7 +87,7 @@ def power(
 
 
 def _rows(plan: "Plan", compare: bool, females: int, target: float | None) -> list[Row]:
-    from analysis.planning.power import animals, needed, needed_by_design, powers
+    from analysis.preferences.power import animals, needed, needed_by_design, powers
 
     if target is not None:
         sizes = needed_by_design(plan, target) if compare else {plan.design: needed(plan, target)}
@@ -108,7 +108,7 @@ def _rows(plan: "Plan", compare: bool, females: int, target: float | None) -> li
 def _show(plan: "Plan", rows: list[Row], target: float | None) -> None:
     import pandas as pd
 
-    from analysis.planning.power import limits
+    from analysis.preferences.power import limits
 
     (share, rate), (a, b) = plan.head_to_head(), plan.names
     print(f"Offered {a} and {b}, {rate:.1%} respond, and {share:.1%} of those choose {a}.")
@@ -134,8 +134,8 @@ def _show(plan: "Plan", rows: list[Row], target: float | None) -> None:
 def _write(output: Output, plan: "Plan", rows: list[Row], target: float | None) -> None:
     import pandas as pd
 
-    from analysis.planning.plots import plot_power
-    from analysis.planning.power import curves_to
+    from analysis.preferences.plots import plot_power
+    from analysis.preferences.power import curves_to
 
     found = [row for row in rows if row["females"]]
     most = [row.get("stable_animals") or row["animals"] for row in found]

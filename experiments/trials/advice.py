@@ -7,12 +7,14 @@ from itertools import combinations
 import numpy as np
 
 from abm.errors import InputError
+from analysis.preferences.counts import shortened
+from analysis.wording import counted
 from experiments.trials.cells import ABSENT, NOTHING, Column, key, name_key
 from experiments.trials.counts import TESTED, counts_nothing
 from experiments.trials.matrix import stimulus_columns
 from experiments.trials.numbers import split_unit
 from experiments.trials.sheet import Sheet
-from experiments.trials.wording import counted, flag, quoted, shortened, shown
+from experiments.trials.wording import flag, quoted, shown
 
 SAMPLED_ROWS = 2000
 LISTED_COLUMNS = 60

@@ -6,8 +6,7 @@ from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from experiments.trials import flags
 from experiments.trials.cells import ABSENT, NOTHING, Column, Mask, key, name_key
-from experiments.trials.latency import never_rows
-from experiments.trials.numbers import counts, split_unit
+from experiments.trials.numbers import counts, never_rows, split_unit
 from experiments.trials.sheet import Sheet
 from experiments.trials.stimuli import Choices, read_stimuli, sides
 from experiments.trials.wording import flag, listed, shown

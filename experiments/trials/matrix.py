@@ -5,13 +5,14 @@ import pandas as pd
 
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
+from analysis.wording import counted
 from experiments.trials import flags, limits
 from experiments.trials.cells import Column, Mask, categories, key, name_key
 from experiments.trials.numbers import counts
 from experiments.trials.sheet import Sheet
+from experiments.trials.sifting import TOTAL
 from experiments.trials.stimuli import Choices
-from experiments.trials.summaries import TOTAL
-from experiments.trials.wording import counted, flag, listed
+from experiments.trials.wording import flag, listed
 
 
 def stimulus_columns(sheet: Sheet) -> tuple[int | None, list[int]]:

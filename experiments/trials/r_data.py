@@ -15,7 +15,7 @@ import rdata
 
 from abm.errors import InputError
 from experiments.trials import limits
-from experiments.trials.grid import Grid, from_frame
+from experiments.trials.formats import CellGrid, from_frame
 
 PACKINGS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
@@ -24,7 +24,7 @@ PACKINGS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
 }
 
 
-def read_r(path: Path, signature: bytes) -> list[Grid]:
+def read_r(path: Path, signature: bytes) -> list[CellGrid]:
     """The cells of each data frame and matrix in the file. No R code is run."""
     try:
         # Unpacked here, since the library would unpack a file of any size.
@@ -44,7 +44,7 @@ def read_r(path: Path, signature: bytes) -> list[Grid]:
     return list(tables_in(contents, ""))
 
 
-def tables_in(thing: Any, name: str) -> Iterator[Grid]:
+def tables_in(thing: Any, name: str) -> Iterator[CellGrid]:
     """The tables in an R object. One inside a list is named `list$table`, as in R."""
     if isinstance(thing, dict):
         for part, inner in thing.items():

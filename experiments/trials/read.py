@@ -7,24 +7,33 @@ import pandas as pd
 
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
+from analysis.preferences.traits import Trait
 from experiments.trials import flags, limits
+from experiments.trials.account import ALL, Account, ChoiceTrials
 from experiments.trials.advice import check_not_means, unfamiliar
 from experiments.trials.cells import ABSENT, Column, categories
 from experiments.trials.choices import read_choices, read_responses_from_latency
 from experiments.trials.counts import has_own_layout, read_counts, read_own_layout
 from experiments.trials.files import Source, open_sheet
-from experiments.trials.latency import latencies
+from experiments.trials.flags import ReadOptions
 from experiments.trials.matrix import read_matrix
-from experiments.trials.options import ReadOptions
-from experiments.trials.pairing import gathered, joined, rows_of_trials, trial_numbers
+from experiments.trials.numbers import latencies
 from experiments.trials.sheet import Sheet
 from experiments.trials.sifting import sift
-from experiments.trials.stimuli import Choices, constant, packed
-from experiments.trials.traits import paired, read_traits
-from experiments.trials.trials import ALL, Account, Trait, Trials
+from experiments.trials.stimuli import (
+    Choices,
+    constant,
+    gathered,
+    joined,
+    packed,
+    paired,
+    read_traits,
+    rows_of_trials,
+    trial_numbers,
+)
 
 
-def read_trials(source: Source, options: ReadOptions | None = None) -> Trials:
+def read_trials(source: Source, options: ReadOptions | None = None) -> ChoiceTrials:
     """Read choice trials from a CSV, text, Excel or R file, or from a DataFrame.
 
     Raises InputError, naming the flag that settles it, wherever a value could mean two things.
@@ -42,7 +51,7 @@ def read_trials(source: Source, options: ReadOptions | None = None) -> Trials:
         raise
 
 
-def from_matrix(sheet: Sheet) -> Trials:
+def from_matrix(sheet: Sheet) -> ChoiceTrials:
     who = {"group": groups(sheet), "individual": individuals(sheet)}
     choices, places = read_matrix(sheet, *who.values())
     if not len(places):
@@ -51,7 +60,7 @@ def from_matrix(sheet: Sheet) -> Trials:
     return finish(sheet, table, choices.layout, 0, {})
 
 
-def from_rows(sheet: Sheet, path: str | None) -> Trials:
+def from_rows(sheet: Sheet, path: str | None) -> ChoiceTrials:
     options = sheet.options
     trial = trial_numbers(sheet) if flags.items(options.trial) else None
     who = {"group": groups(sheet)}
@@ -159,7 +168,7 @@ def tabulate(
 
 def finish(
     sheet: Sheet, table: pd.DataFrame, layout: str, silent_rows: int, traits: dict[Trait, Floats]
-) -> Trials:
+) -> ChoiceTrials:
     """The table with its traits, and the account of it."""
     sides = len(table.filter(like="stimulus_").columns)  # a side that is always empty has gone
     traits = {Trait(trait.name, trait.columns[:sides]): values for trait, values in traits.items()}
@@ -179,4 +188,4 @@ def finish(
     used = int(sheet.kept.sum()) - silent_rows
     notes = tuple(sheet.notes)
     account = Account(sheet.source, layout, used, silent_rows, left_out, notes, table)
-    return Trials(table, account, tuple(traits))
+    return ChoiceTrials(table, account, tuple(traits))

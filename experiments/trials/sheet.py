@@ -5,10 +5,10 @@ import numpy as np
 from abm.errors import InputError, unknown
 from analysis.arrays import Integers
 from experiments.trials import flags
+from experiments.trials.account import LeftOut
 from experiments.trials.cells import Column, Mask, as_text, key, name_key
-from experiments.trials.grid import Grid
-from experiments.trials.options import ReadOptions
-from experiments.trials.trials import LeftOut
+from experiments.trials.flags import ReadOptions
+from experiments.trials.formats import CellGrid
 from experiments.trials.wording import flag, row_list, shown
 
 
@@ -16,7 +16,7 @@ class Sheet:
     """Rows are never removed: `leave_out` is the only way to lose one, and it takes a reason."""
 
     def __init__(
-        self, source: str, grid: Grid, names: list[str], header_row: int, options: ReadOptions
+        self, source: str, grid: CellGrid, names: list[str], header_row: int, options: ReadOptions
     ) -> None:
         self.source = source
         self.grid = grid

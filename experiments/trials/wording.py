@@ -7,15 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.preferences.counts import shortened
+
 
 def shown(value: str) -> str:
     """A cell's value in a sentence."""
     return repr(shortened(value, 60)) if value else "an empty cell"
-
-
-def shortened(text: str, width: int) -> str:
-    """The text, cut to a width."""
-    return text if len(text) <= width else text[: width - 3] + "..."
 
 
 def listed(values: Sequence[str], most: int = 8) -> str:
@@ -34,11 +31,6 @@ def quoted(word: str) -> str:
 def flag(name: str, value: str) -> str:
     """A flag with its value."""
     return f"--{name} {quoted(value)}"
-
-
-def counted(number: int, noun: str) -> str:
-    """A number with its noun: 1 row, 2 rows."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def spans(rows: NDArray[np.int64], most: int | None = None) -> list[str]:

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from analysis.chorus.choice import choice_table
 from analysis.chorus.sequential import two_caller_listening
-from analysis.chorus.sexual_selection import expected_selection
+from analysis.chorus.theory import expected_selection
 from matechoice import InputError, chorus, theory
 
 quick = settings(derandomize=True, deadline=None, max_examples=30)

@@ -1,7 +1,7 @@
 import pytest
 
 from abm.errors import InputError
-from experiments.trials.options import ReadOptions
+from experiments.trials.flags import ReadOptions
 from experiments.trials.read import read_trials
 
 

@@ -1,1 +1,0 @@
-"""Preferences from counts of choices: likelihood, estimates, intervals and tests."""

@@ -1,1 +1,0 @@
-"""A researcher's own trials, from a table to preferences, tests, words and figures."""

@@ -1,1 +1,0 @@
-"""Planning a choice experiment: its exact power, and the females that it needs."""

@@ -1,0 +1,174 @@
+"""The cells of a data frame, a text file or a workbook, before their meaning is known."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
+
+from abm.errors import InputError
+from experiments.trials import limits
+from experiments.trials.cells import as_text
+from experiments.trials.text import decode
+
+SEPARATORS = "\t;|,"  # the comma loses a tie, since it is also a decimal mark
+SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class CellGrid:
+    """A text file, a sheet, an R object or a data frame. Its first row of cells is row 1."""
+
+    name: str  # of the sheet or the R object
+    cells: pd.DataFrame
+    header: list[str] | None = None  # None where it is one of the rows
+    separator: str | None = None  # of a text file
+    fields: tuple[int, ...] = ()  # how many each of a text file's first rows has
+
+
+def from_frame(frame: pd.DataFrame, name: str = "") -> CellGrid:
+    """A data frame's cells. Its index is a column too, unless it only numbers the rows."""
+    limits.check_shape(*frame.shape)
+    labels_rows = len(frame) > 1 and set(frame.index[: limits.COLUMNS]) == set(frame.columns)
+    if labels_rows or frame.index.name or not pd.api.types.is_integer_dtype(frame.index):
+        levels = [level for level in frame.index.names if level not in frame.columns]
+        frame = frame.reset_index(level=levels, allow_duplicates=True) if levels else frame
+    return CellGrid(name, frame, header=[as_text(column) for column in frame.columns])
+
+
+def read_delimited(data: bytes, name: str) -> CellGrid:
+    """The cells of a text table, with every line kept so that row numbers stay true."""
+    text = decode(data, name).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.rstrip("\n\x1a")
+    if re.search("[\x01-\x08]", text[:2000]):
+        raise InputError(f"{name} is not a table; give a CSV, text, Excel or R data file")
+    if not text.strip():
+        raise InputError(f"{name} is empty")
+    # Excel obeys this line, and neither shows it nor counts it as a row.
+    stated = re.match(r'"?sep=([\t -~])"?\n', text, flags=re.IGNORECASE)
+    text = text[stated.end() :] if stated else text
+    lines = text.count("\n") + 1
+    limits.check(lines - 1, limits.ROWS, "rows")
+    try:
+        separator = stated[1] if stated else find_separator(text)
+        fields = field_counts(text, separator)
+    except csv.Error as error:
+        raise InputError(f"{name} cannot be read as a table: {error}") from None
+    cells = parse(text, separator, max(fields, default=1), lines, name)
+    if len(cells) < lines:
+        check_quotes(cells, separator, name)
+    return CellGrid("", cells, separator=separator, fields=tuple(fields))
+
+
+def field_counts(text: str, separator: str) -> list[int]:
+    """The number of fields in each of the first rows."""
+    lines = io.StringIO(text[:SAMPLE_CHARACTERS])
+    source = (line.strip(" \n") for line in lines) if separator == " " else lines
+    rows = csv.reader(source, delimiter=separator, skipinitialspace=True)
+    return [len(row) for row in islice(rows, SAMPLE_ROWS)]
+
+
+def find_separator(text: str) -> str:
+    """The separator that splits most rows, and most evenly. Spaces count only if no other does."""
+
+    def evenness(separator: str) -> tuple[float, float]:
+        counts = [count for count in field_counts(text, separator) if count]
+        split = Counter(count for count in counts if count > 1)
+        rows = max(len(counts), 1)
+        return max(split.values(), default=0) / rows, split.total() / rows
+
+    scores = {separator: evenness(separator) for separator in SEPARATORS}
+    best = max(scores, key=lambda separator: sum(scores[separator]))
+    if scores[best][1] >= 0.25:
+        return best
+    # One column of two-word names must not be taken for two columns.
+    words = [count for count in field_counts(text, " ") if count]
+    return " " if evenness(" ")[0] > 0.6 and (words[0] > 1 or words[-1] > 2) else best
+
+
+def parse(text: str, separator: str, width: int, lines: int, name: str) -> pd.DataFrame:
+    """Every field as text, exactly as written: `NA` and `None` are for the user to explain."""
+    limits.check_shape(lines - 1, width)
+    try:
+        return pd.read_csv(
+            io.BytesIO(text.encode("utf-8")),
+            sep=r"\s+" if separator == " " else separator,
+            header=None,
+            names=range(width),
+            dtype=object,
+            na_filter=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if wider := re.search(r"saw (\d+)", str(error)):
+            return parse(text, separator, max(int(wider[1]), width + width // 2), lines, name)
+        if opened := re.search(r"string starting at row (\d+)", str(error)):
+            raise unclosed_quote(int(opened[1]) + 1, name) from None
+        raise InputError(f"{name} cannot be read as a table: {str(error).strip()}") from None
+
+
+def check_quotes(cells: pd.DataFrame, separator: str, name: str) -> None:
+    """Refuse a cell that has swallowed rows, as one that opens with a stray quote does."""
+    for place, column in cells.items():
+        for cell in column.unique():
+            if "\n" not in cell or cell.count(separator) < max(cells.shape[1] - 1, 1):
+                continue
+            if cell.partition("\n")[2].count(separator) >= place:  # the fields before it in a row
+                raise unclosed_quote(int((column == cell).argmax()) + 1, name)
+
+
+def unclosed_quote(row: int, name: str) -> InputError:
+    return InputError(f'row {row} of {name} opens a quote (") that it does not close; remove it')
+
+
+def read_workbook(path: Path) -> list[CellGrid]:
+    """The cells of each sheet."""
+    try:
+        opendocument = False
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_size(archive, path.name)
+                opendocument = "content.xml" in archive.namelist()
+        with path.open("rb") as file:
+            book = CalamineWorkbook.from_filelike(file)
+        sheets = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+        return [cells_of(book, name, merged=not opendocument) for name in sheets]
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"{path.name} cannot be read as a workbook: {error}") from None
+
+
+def check_size(archive: zipfile.ZipFile, name: str) -> None:
+    """Refuse a workbook by its stated size: one stray cell far away makes a sheet enormous."""
+    limits.check_bytes(sum(part.file_size for part in archive.infolist()), name)
+    for part in archive.namelist():
+        if part.startswith("xl/worksheets/"):
+            with archive.open(part) as sheet:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4000))
+            if corner:
+                width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
+                last = f"{corner[1].decode()}{int(corner[2])}"
+                limits.check(width * int(corner[2]), limits.CELLS, f"cells (A1 to {last})")
+
+
+def cells_of(book: CalamineWorkbook, name: str, merged: bool) -> CellGrid:
+    """A sheet's cells. One that is merged down several rows belongs to each of them."""
+    sheet = book.get_sheet_by_name(name, load_merged_cells=merged)
+    limits.check_shape(sheet.height, sheet.width)
+    rows = [
+        [cell.value if type(cell) is CellError else cell for cell in row]
+        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    ]
+    cells = pd.DataFrame(rows, dtype=object)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merged else []:
+        if top < min(bottom, len(rows)) and left < cells.shape[1]:
+            cells.iloc[top : bottom + 1, left] = rows[top][left]
+    return CellGrid(sheet.name, cells)
