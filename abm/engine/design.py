@@ -50,6 +50,7 @@ class Design:
     max_time: float = math.inf
     tick: float = 1.0
     note: str = ""
+    at_end: Callable[[Any, Any], None] | None = None
 
     @property
     def pools(self) -> int:

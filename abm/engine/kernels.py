@@ -27,6 +27,17 @@ def catch_up(her: Any, world: Any, time: float) -> None:
     """Stands for the partners' `catch_up`."""
 
 
+def at_end(me: Any, world: Any) -> None:
+    """Stands for a design's `at_end`."""
+
+
+def end_lives(animals: Rows, worlds: Rows, end: float) -> None:
+    for row in range(len(animals)):
+        me = animals[row]
+        if me.done or me.clock >= end or me.actions >= MOST_ACTIONS:
+            at_end(me, world_of(worlds, row))
+
+
 def world_of(worlds: Rows, row: int) -> Any:
     """All share one world, unless each has a strategy of her own."""
     return worlds[row if len(worlds) > 1 else 0]

@@ -108,7 +108,10 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
     @property
     def outcomes(self) -> dict[str, Estimate]:
         """The outcomes of this population so far."""
-        return self._outcomes or self.setup.estimates(self.population.tally())
+        if self._outcomes:
+            return self._outcomes
+        self.population.end_lives(self.setup.design.max_time if self.running else -np.inf)
+        return self.setup.estimates(self.population.tally())
 
     def step(self) -> None:
         """Let one tick pass, stepping each animal whose next action falls within it."""

@@ -87,6 +87,13 @@ class Population:
             self.catch_up()
         else:
             self.act_alone(range(len(self.animals)), self.design.max_time, most, pause)
+        self.end_lives()
+
+    def end_lives(self, end: float = -np.inf) -> None:
+        """Call `at_end` for all, or for those who are done or have reached the time `end`."""
+        if behaviour := self.design.at_end:
+            arguments = self.animals, self.worlds, float(end)
+            self.setup.kernel(kernels.end_lives, *arguments, at_end=behaviour)(*arguments)
 
     def act_alone(
         self, rows: range, until: float, each: int, pause: Callable[[], None] = lambda: None

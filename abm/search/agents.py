@@ -15,6 +15,7 @@ class Female(Animal):
     assessing: bool  # false while she is looking for a male
     accepted: bool
     mated: bool
+    search_over: bool  # with a mate or without
     male_quality: float = math.nan  # of the male before her
     male_looks: float  # taken at him
     evidence: float
@@ -97,9 +98,17 @@ def meet(me: Female, world: SearchWorld, quality: float) -> None:
 @rule
 def mate(me: Female, world: SearchWorld) -> None:
     """End her search, and charge her for all its time."""
-    me.mated = me.done = True
+    me.mated = me.search_over = me.done = True
     me.mate_quality = me.male_quality
     me.payoff = me.mate_quality - world.cost * me.clock
+
+
+@rule
+def end_search(me: Female, world: SearchWorld) -> None:
+    """Without a mate, she gets `unmated_payoff` and still pays for her time."""
+    me.search_over = True
+    if not me.mated and math.isnan(me.payoff):  # unless her rule has set a payoff of its own
+        me.payoff = world.unmated_payoff - world.cost * min(me.clock, world.max_time)
 
 
 @rule
@@ -115,8 +124,8 @@ def search(me: Female, world: SearchWorld, males: Sequence[Male]) -> None:
 @rule
 def compete(me: Female, world: SearchWorld, males: Sequence[Male]) -> None:
     """One action in a finite pool, where the first female to accept a male takes him."""
-    if me.assessing and males[me.male].mated:
-        reject(me, world)
+    if (me.assessing or me.accepted) and males[me.male].mated:
+        set_out(me, world)
     elif me.accepted:  # a turn of its own, so that he goes to whoever finishes looking first
         mate(me, world)
         leave_the_pool(males[me.male], world, males)

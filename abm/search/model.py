@@ -6,17 +6,26 @@ import abm.search.diffusion  # noqa: F401  (registers the built-in rules, the wa
 from abm.engine.design import Design, Partners
 from abm.engine.model import Model
 from abm.engine.outcomes import SHARE, Mean
-from abm.search.agents import Female, Male, compete, join_the_pool, search, search_rule, set_out
+from abm.search.agents import (
+    Female,
+    Male,
+    compete,
+    end_search,
+    join_the_pool,
+    search,
+    search_rule,
+    set_out,
+)
 from abm.search.parameters import SearchWorld
 
 OUTCOMES = (
     Mean("mate_quality", "quality of her mate", "quality", among="mated"),
     Mean("time", "time until she mates", "looks", field="clock", among="mated"),
-    Mean("payoff", "mate quality less the cost of time", "quality", among="mated"),
+    Mean("payoff", "mate quality less the cost of time, over all", "quality", among="search_over"),
     Mean("males_met", "males that she meets", "males", among="mated"),
     Mean("looks", "time spent assessing males", "looks", among="mated"),
+    Mean("unmated", "females left without a mate", SHARE, "mated", among=None, negated=True),
 )
-UNMATED = Mean("unmated", "females left without a mate", SHARE, "mated", among=None, negated=True)
 
 
 class MateSearch(Model[SearchWorld]):
@@ -29,19 +38,19 @@ class MateSearch(Model[SearchWorld]):
     @staticmethod
     def design(world: SearchWorld) -> Design:
         endless = Design(
-            Female, world.females, search, OUTCOMES, born=set_out, max_time=world.max_time
-        )
+            Female, world.females, search, OUTCOMES, born=set_out, at_end=end_search,
+            max_time=world.max_time,
+        )  # fmt: skip
         if not world.males:
             return endless
         return replace(
             endless,
             act=compete,
-            outcomes=(*OUTCOMES, UNMATED),
             partners=Partners(Male, world.males, born=join_the_pool),
             coupled=True,
             replicates=world.replicates,
             note=(
-                "outcomes other than unmated are means over mated females; the last can wait long "
-                "among males whom they reject, so set max_time to the length of your season"
+                "payoff and unmated count all females, and the rest only the mated; the last can "
+                "wait long among males whom they reject, so set max_time to your season's length"
             ),
         )

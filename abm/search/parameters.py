@@ -45,6 +45,10 @@ class SearchWorld(Parameters):
         0.04, "cost of time", unit="quality per look", symbol="k", gt=0, le=HUGE,
         usual=(0.005, 0.25),
     )  # fmt: skip
+    unmated_payoff: float = parameter(
+        0.0, "what a female who ends unmated gets in place of a mate's quality", unit="quality",
+        symbol="u", ge=-HUGE, le=HUGE, usual=(0, 20),
+    )  # fmt: skip
     threshold: float = parameter(
         lambda given: given.get("mean_quality"), "quality that she takes as good enough",
         default_text="mean_quality", unit="quality", symbol="t", strategy=True, ge=-HUGE, le=HUGE,

@@ -111,7 +111,8 @@ def test_a_step_that_does_nothing_is_called_once_a_step_until_max_time(males):
     model = finished(IdleSearch, females=3, males=males, search_time=0, max_time=12)
     assert [female.calls for female in model.animals] == [12] * 3
     assert model.outcomes["unfinished"].value == 1
-    assert math.isnan(model.outcomes["payoff"].value)
+    assert math.isnan(model.outcomes["mate_quality"].value)
+    assert model.outcomes["unmated"].value == 1
 
 
 @pytest.mark.parametrize("males", [0, 100])
