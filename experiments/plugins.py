@@ -13,23 +13,42 @@ from abm.compiler.diagnosis import refusal
 from abm.compiler.sources import PACKAGES
 from abm.engine.rulebook import Rulebook
 from abm.errors import InputError
+from experiments.output import expand_home
 
-PREFIX = "matechoice_plugin_"
+_PREFIX = "matechoice_plugin_"
 _loading = threading.RLock()
 
 
 def load_plugin(file: str | Path) -> ModuleType:
-    """Run a user's Python file, and give it as a module. Loading it again takes up any edits.
+    """Run a Python file of your own rules or models, as `--plugin` does.
 
     It may import the files beside it. Code under `if __name__ == "__main__":` is not run.
+    Loading it again takes up any edits.
+
+    Parameters
+    ----------
+    file
+        The path of a `.py` file.
+
+    Returns
+    -------
+    module
+        The file as a module. Its rules and models are now known by name.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> _ = Path("settings.py").write_text("BOUND = 3")
+    >>> load_plugin("settings.py").BOUND
+    3
     """
-    path = Path(file).expanduser().resolve()
+    path = expand_home(file).resolve()
     if not path.is_file() or path.suffix != ".py":
         raise InputError(f"the plugin must be a Python file that exists, got {file}")
-    module = ModuleType(PREFIX + path.stem.replace(".", "_"))
+    module = ModuleType(_PREFIX + path.stem.replace(".", "_"))
     module.__file__ = str(path)
-    with _loading, _neighbours(path.parent):
-        for book in Rulebook.everywhere:  # a rule that was taken out of the file must not live on
+    with _loading, _importable(path.parent):
+        for book in Rulebook.everywhere:  # forget rules that were deleted from the file
             for old in book.own:
                 if old.function.__code__.co_filename == str(path):
                     book.remove(old)
@@ -49,6 +68,12 @@ def load_plugins(files: Iterable[str | Path] | None) -> None:
         _check_no_rule_is_lost(module)
 
 
+def loaded_plugins() -> list[str]:
+    """The paths of the plugins that this process has loaded."""
+    modules = sys.modules.copy()  # another thread may be importing
+    return [str(each.__file__) for name, each in modules.items() if name.startswith(_PREFIX)]
+
+
 def _check_no_rule_is_lost(module: ModuleType) -> None:
     kept = {rule.function for book in Rulebook.everywhere for rule in book.own}
     for value in vars(module).values():
@@ -58,7 +83,7 @@ def _check_no_rule_is_lost(module: ModuleType) -> None:
 
 
 @contextlib.contextmanager
-def _neighbours(folder: Path) -> Iterator[None]:
+def _importable(folder: Path) -> Iterator[None]:
     """Let the files in a folder be imported, and forget them afterwards so that none goes stale."""
     before, cached = set(sys.modules), sys.dont_write_bytecode
     sys.path.append(str(folder))  # last, so that a user's analysis.py hides nothing
@@ -79,16 +104,16 @@ def _neighbours(folder: Path) -> Iterator[None]:
 
 def _explain(error: BaseException, path: Path) -> InputError:
     """One line: the last of the user's lines to run, and what went wrong there."""
-    said = str(error).strip().partition("\n")[0]
+    message = str(error).strip().partition("\n")[0]
     if isinstance(error, SyntaxError) and error.filename and error.lineno:
         return InputError(f"{place(error.filename, error.lineno)}: {error.msg}")
-    if isinstance(error, InputError) and ", line " in said:
-        return InputError(said)
+    if isinstance(error, InputError) and ", line " in message:
+        return InputError(message)
     if isinstance(error, SystemExit):
-        said = 'a plugin must not exit; put its script under `if __name__ == "__main__":`'
+        message = 'a plugin must not exit; put its script under `if __name__ == "__main__":`'
     elif not isinstance(error, InputError):
-        said = f"{type(error).__name__}: {said}"
+        message = f"{type(error).__name__}: {message}"
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if Path(frame.filename).parent == path.parent]
     where = place(own[-1].filename, own[-1].lineno or 0) if own else path.name
-    return InputError(f"{where}: {said}")
+    return InputError(f"{where}: {message}")

@@ -2,7 +2,6 @@
 
 import math
 import shlex
-import sys
 from typing import Any
 
 import pandas as pd
@@ -15,7 +14,7 @@ from analysis.results.description import as_typed
 from analysis.results.result import Result
 from analysis.results.simulation import result_of
 from experiments.output import FORMAT, csv_text
-from experiments.plugins import PREFIX
+from experiments.plugins import loaded_plugins
 from experiments.server.views.live import goal, once
 
 MOST_ROWS = 16  # of the table of outcomes; a chorus has two for each caller
@@ -31,9 +30,8 @@ def run_line(model: Model[Any]) -> str:
         words += ["--engine", "mesa"]
     code = setup.model.design, setup.model.step, setup.kind.step, *setup.stand_ins.values()
     if scripts := {part.__code__.co_filename for part in code if not is_built_in(part)}:
-        loaded = [m.__file__ for name, m in list(sys.modules.items()) if name.startswith(PREFIX)]
-        for file in loaded or sorted(scripts):
-            words += ["--plugin", str(file)]
+        for file in loaded_plugins() or sorted(scripts):
+            words += ["--plugin", file]
     return shlex.join(["matechoice", "run", model.name, *words])
 
 
