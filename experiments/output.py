@@ -13,7 +13,7 @@ import re
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 from abm.errors import InputError
 from abm.version import __version__
@@ -21,6 +21,9 @@ from abm.version import __version__
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+    from abm.engine.design import Design
+    from analysis.results.result import Result
 
 FORMAT = 1
 PROVENANCE = "provenance.json"
@@ -70,9 +73,61 @@ class HasFiles(Protocol):
         """The content of every file but provenance.json, by name. See `tables_and_figures`."""
 
 
-def save(result: Saveable, out: str | Path, overwrite: bool = False) -> Path:
-    """Write a result to a folder, as its command's `--out` does, and return the folder."""
-    return Output(result.provenance()["command"], out, overwrite=overwrite).save(result)
+def save(
+    result: Saveable, out: str | Path, overwrite: bool = False, *, agents: bool = False
+) -> Path:
+    """Write a result to a folder, with the same files as its command's `--out`.
+
+    Parameters
+    ----------
+    result
+        What `simulate`, `optimize`, `fit`, `evolve`, `tournament` or `reproduce` returned.
+    out
+        The folder. It is made if need be, and may hold other files.
+    overwrite
+        Replace an earlier result of the same kind in that folder. Files that it did not write,
+        and files that this result was read from, are never replaced.
+    agents
+        For a simulation, also write agents.csv: one row an animal, in every replicate.
+
+    Returns
+    -------
+    Path
+        The folder. Its provenance.json has the version, the seed, the parameters and the files.
+
+    Examples
+    --------
+    >>> folder = save(simulate("search", females=1000, rng=1), "search-results", agents=True)
+    >>> sorted(file.name for file in folder.iterdir())
+    ['agents.csv', 'outcomes.csv', 'outcomes.pdf', 'outcomes.png', 'provenance.json']
+    """
+    kind = type(result).__name__
+    if not hasattr(result, "provenance"):
+        raise InputError(f"save takes a result, such as simulate or result_of gives, got a {kind}")
+    if agents and not hasattr(result, "agents"):
+        raise InputError(f"only a simulation has agents to save, got a {kind}")
+    command = result.provenance()["command"]
+    return Output(command, out, overwrite=overwrite, agents=agents).save(result)
+
+
+def check_agents_fit(design: "Design") -> None:
+    """Refuse a population that is too large for agents.csv."""
+    from abm.engine.tables import MOST_ROWS
+
+    if (count := design.count * design.pools) > MOST_ROWS:
+        raise InputError(f"--agents writes at most {MOST_ROWS:,} rows, and this run has {count:,}")
+
+
+def _agents_file(result: "Result") -> dict[str, bytes]:
+    import pandas as pd
+
+    design = result.setup.design
+    check_agents_fit(design)
+    # A Mesa model that was altered, or is still running, has only its own replicate.
+    count = design.pools if result.is_complete and not result.changes else 1
+    pools = {number: result.agents(replicate=number) for number in range(count)}
+    everyone = pd.concat(pools, names=["replicate"]) if design.coupled else pools[0]
+    return table_file("agents", everyone)
 
 
 def tables_and_figures(result: Saveable) -> dict[str, bytes]:
@@ -85,7 +140,7 @@ def tables_and_figures(result: Saveable) -> dict[str, bytes]:
     return files
 
 
-def _inert(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
@@ -96,8 +151,8 @@ def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     """A table as CSV that is safe to open in a spreadsheet. A named index becomes columns."""
     safe = table.reset_index(drop=not any(table.index.names))
     for column in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = safe[column].astype(object).map(_inert)
-    return str(safe.rename(columns=_inert).to_csv(index=False, header=header))
+        safe[column] = safe[column].astype(object).map(_escape_formula)
+    return str(safe.rename(columns=_escape_formula).to_csv(index=False, header=header))
 
 
 def json_text(content: Mapping[str, Any]) -> str:
@@ -161,7 +216,7 @@ class Output:
 
     `files` names what will be written, so that a clash is found before the work. `inputs` are the
     files that the command reads, plugins included; None is skipped. Without `out`, the folder is
-    the first of `default`, `default`-2, ... that is free.
+    the first of `default`, `default`-2, ... that is free. `agents` adds a simulation's agents.csv.
 
     `overwrite` deletes the files that an earlier run of the same command lists in its
     provenance.json, unless one is an input. No other file is ever replaced or deleted.
@@ -175,28 +230,31 @@ class Output:
         overwrite: bool = False,
         files: Iterable[str] = (),
         inputs: Iterable[str | Path | None] | None = None,
+        agents: bool = False,
         default: str = "matechoice-results",
     ) -> None:
         self.folder = expand_home(default if out is None else out)
         self.written: list[str] = []
-        self._command, self._overwrite = command, overwrite
+        self._command, self._overwrite, self._agents = command, overwrite, agents
         self._inputs = [expand_home(path) for path in inputs or () if path is not None]
         self._numbered = out is None and not overwrite
         check_writable(self.folder.parent if self._numbered else self.folder)
         if not self._numbered:
-            self._check(files)
+            self._check([*files, "agents.csv"] if agents else files)
 
     @classmethod
     def for_report(cls, out: str | Path | None, papers: Iterable[str], overwrite: bool) -> "Output":
         """The folder for a report on these papers."""
         files = [REPORT, "claims.csv", "corrections.csv"]
+        files += [paper for paper in papers if not overwrite]  # their folders
         return cls("reproduce", out, overwrite=overwrite, files=files, default="matechoice-report")
 
     def save(self, result: Saveable) -> Path:
         """Write a result's files with their provenance, and return the folder."""
         self._inputs += map(expand_home, getattr(result, "inputs", ()))
         own = result.files() if isinstance(result, HasFiles) else tables_and_figures(result)
-        return self.save_files(own, result.provenance())
+        agents = _agents_file(cast("Result", result)) if self._agents else {}
+        return self.save_files({**own, **agents}, result.provenance())
 
     def save_files(self, files: Mapping[str, str | bytes], provenance: Mapping[str, Any]) -> Path:
         """Write these contents and provenance.json: all of them or none. Returns the folder."""

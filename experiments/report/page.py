@@ -22,7 +22,24 @@ ROWS_SHOWN = 200
 
 @dataclass(frozen=True)
 class Panel:
-    """One figure with the table that it draws. `name` is the name of their files."""
+    """One figure of a report, with the table that it draws.
+
+    Parameters
+    ----------
+    name
+        The name of its PNG, PDF and CSV files.
+    title, caption
+        The words above and below it.
+    figure
+        A matplotlib figure.
+    table
+        The numbers in it, as a DataFrame.
+
+    Examples
+    --------
+    >>> result = simulate("search", females=1000, rng=1)
+    >>> panel = Panel("figure-1", "Search", "Agents and theory.", result.plot(), result.table())
+    """
 
     name: str
     title: str

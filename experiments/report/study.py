@@ -1,17 +1,21 @@
-"""A paper, studied: its figures redrawn, its claims measured and its formulas corrected."""
+"""The study of a paper, with its figures, claims and corrections, and the report on studies."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import pandas as pd
 
 from abm.errors import unknown
-from experiments.output import Output, table_file
+from abm.version import __version__
+from experiments.output import REPORT, Output, table_file
 from experiments.report.page import Panel, render
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 __all__ = ["Claim", "Panel", "Report", "Study", "Verdict", "by_parts", "by_share", "count"]
 
@@ -36,7 +40,26 @@ def count(true: pd.Series) -> str:
 
 @dataclass(frozen=True)
 class Claim:
-    """What a paper says, where it was tested, what was measured there, and the verdict."""
+    """One statement of a paper, and the verdict on it.
+
+    Parameters
+    ----------
+    claim
+        What the paper says.
+    setting
+        Where it was tested: the figure, the rule or the parameters.
+    measured
+        What was found there, in a sentence.
+    verdict
+        "holds", "partly", "fails" or "untestable".
+    note
+        Anything more that a reader needs.
+
+    Examples
+    --------
+    >>> Claim("Choice pays.", "cost=0.04", "It gains 1.2 over no choice.", "holds").verdict
+    'holds'
+    """
 
     claim: str
     setting: str
@@ -51,11 +74,37 @@ class Claim:
 
 @dataclass(frozen=True)
 class Study:
-    """All that is reported about one paper.
+    """All that is reported about one paper. `save` writes it as a report.
 
-    A blank line in `summary` starts a paragraph. Each of `corrections` is (place in the paper,
-    what is wrong, the correct form). `tables` holds further tables by their titles. `premise`
-    stands above the claims, and gives in a few sentences the terms that they use.
+    Parameters
+    ----------
+    name
+        The name of its folder of figures and tables.
+    title
+        The question that the paper asks.
+    citation
+        The paper's reference, starting with its authors and year.
+    summary
+        The model and the experiment. A blank line starts a paragraph.
+    panels
+        Its figures, each a `Panel`.
+    claims
+        Its statements, each a `Claim`.
+    corrections
+        Its errors, each as (place in the paper, what is wrong, the correct form).
+    tables
+        Further tables, by their titles.
+    seed, parameters
+        What repeats the study.
+    premise
+        A few sentences above the claims that explain the terms in them.
+
+    Examples
+    --------
+    >>> claim = Claim("Choice pays.", "cost=0.04", "It gains 1.2 over no choice.", "holds")
+    >>> study = Study("smith", "Does choice pay?", "Smith (2020).", "A search.", claims=[claim])
+    >>> study.save("smith-report").name
+    'report.html'
     """
 
     name: str
@@ -100,16 +149,17 @@ class Study:
 
 @dataclass(frozen=True)
 class Report:
-    """One or more studies, and the `path` of the page that they were written to."""
+    """One or more studies, and the `path` of the page that they were written to.
+
+    `study_files` holds the contents of their folders, as `Study.files` gives them.
+    """
 
     studies: Sequence[Study] = field(repr=False)
     seed: int | None
     path: Path
-
-    @property
-    def claims(self) -> pd.DataFrame:
-        """Every claim with its verdict, one a row."""
-        return _claims(self.studies)
+    quick: bool = False
+    study_files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    notes = ()
 
     @classmethod
     def write(
@@ -119,20 +169,49 @@ class Report:
         seed: int | None,
         quick: bool = False,
     ) -> "Report":
-        """Write the page, the claims and the corrections of these studies, and their `files`."""
-        studies = [study for study, _ in drawn]
+        """Save a report on these studies, each with its `files`."""
         files = {name: content for _, own in drawn for name, content in own.items()}
-        html = render("studies.html", files, studies=studies, seed=seed, quick=quick)
-        path = output.write_all({"report.html": html.encode(), **files})
-        corrections = [(study.name, *row) for study in studies for row in study.corrections]
-        columns = ["paper", "place", "problem", "correct_form"]
-        output.table("corrections", pd.DataFrame(corrections, columns=columns))
-        output.table("claims", _claims(studies))
-        parameters = {study.name: dict(study.parameters) for study in studies}
-        output.finish(seed=seed, parameters=parameters, quick=quick)
-        return cls(studies, seed, path)
+        report = cls([study for study, _ in drawn], seed, Path(REPORT), quick, files)
+        return replace(report, path=output.save(report) / REPORT)
 
+    @property
+    def claims(self) -> pd.DataFrame:
+        """Every claim with its verdict, one a row."""
+        rows = [{"paper": s.name, **asdict(claim)} for s in self.studies for claim in s.claims]
+        return pd.DataFrame(rows, columns=["paper", *(column.name for column in fields(Claim))])
 
-def _claims(studies: Sequence[Study]) -> pd.DataFrame:
-    rows = [{"paper": study.name, **asdict(claim)} for study in studies for claim in study.claims]
-    return pd.DataFrame(rows, columns=["paper", *(column.name for column in fields(Claim))])
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """`corrections` and `claims`."""
+        rows = [(study.name, *row) for study in self.studies for row in study.corrections]
+        corrections = pd.DataFrame(rows, columns=["paper", "place", "problem", "correct_form"])
+        return {"corrections": corrections, "claims": self.claims}
+
+    def figures(self) -> dict[str, "Figure"]:
+        """Every study's figures, by names such as "castellano/figure-2"."""
+        return {f"{s.name}/{panel.name}": panel.figure for s in self.studies for panel in s.panels}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `matechoice reproduce --json` prints."""
+        return {
+            "seed": self.seed,
+            "version": __version__,
+            "quick": self.quick,
+            "report": str(self.path),
+            "verdicts": {study.name: study.verdicts for study in self.studies},
+            "claims": self.claims.to_dict("records"),
+        }
+
+    def provenance(self) -> dict[str, Any]:
+        """What repeats the report."""
+        given = {study.name: dict(study.parameters) for study in self.studies}
+        return {"command": "reproduce", "seed": self.seed, "parameters": given, "quick": self.quick}
+
+    def files(self) -> dict[str, str | bytes]:
+        """The page, the studies' folders and the tables, by name."""
+        values = {"studies": self.studies, "seed": self.seed, "quick": self.quick}
+        files: dict[str, str | bytes] = {REPORT: render("studies.html", self.study_files, **values)}
+        files |= self.study_files
+        for name, table in self.tables.items():
+            files |= table_file(name, table)
+        return files

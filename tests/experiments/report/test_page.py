@@ -7,8 +7,9 @@ import pytest
 
 from abm.errors import InputError
 from analysis import style
+from experiments.output import Output, save
 from experiments.report.page import Heading, Notice, Panel, Table, page
-from experiments.report.study import Claim, Study, by_parts, by_share
+from experiments.report.study import Claim, Report, Study, by_parts, by_share
 
 MARKUP = "<b>loud & long</b>"
 
@@ -55,6 +56,16 @@ def test_a_saved_study_opens_with_its_claims_and_holds_its_own_figures(tmp_path)
         "figure-1.csv", "figure-1.pdf", "figure-1.png", "table-by-reading.csv",
     ]  # fmt: skip
     assert list(pd.read_csv(tmp_path / "claims.csv")["verdict"]) == ["fails", "holds"]
+
+
+def test_a_report_can_be_saved_again_with_the_same_files(tmp_path):
+    study = Study("mine", "Does it pay?", "Smith (2020).", "", [panel()])
+    first, second = tmp_path / "first", tmp_path / "second"
+    report = Report.write([(study, study.files(pdf=False))], Output("reproduce", first), 3, True)
+    save(report, second)
+    files = [file.relative_to(first) for file in first.rglob("*.*")]
+    assert len(files) == 6
+    assert all((first / file).read_bytes() == (second / file).read_bytes() for file in files)
 
 
 def test_a_mistyped_verdict_is_refused():
