@@ -4,6 +4,9 @@ With z = (ψ − λ)/σ and independent noise, P_i = ∫₀^∞ φ(x − z_i) Π
 evokes x, and every rival less. Shared noise does not change who leads, only whether he clears the
 threshold, so it merely softens the integral's lower limit into a normal ramp. All callers use the
 same nodes and the same product, which makes the cost linear in their number.
+
+The nodes are fixed because SciPy's adaptive `quad_vec` takes 9 times as long for 2,000 females,
+and gives 0 for a chance of exp(−839), whose logarithm is right here.
 """
 
 import math

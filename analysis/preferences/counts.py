@@ -47,7 +47,7 @@ class Counts:
         if table.empty:
             raise InputError("the table of counts has no rows")
 
-        names = table[[f"stimulus_{letter}" for letter in letters]].to_numpy(object)
+        names = np.column_stack([np.asarray(table[f"stimulus_{p}"], object) for p in letters])
         codes, stimuli = pd.factorize(np.where(pd.isna(names), "", names).ravel())
         named = np.asarray(stimuli != "")
         offered = np.where(named, np.cumsum(named) - 1, EMPTY_PLACE)[codes].reshape(names.shape)
@@ -87,9 +87,11 @@ class Counts:
 
 
 def _numbers(column: pd.Series) -> Floats:
-    values: Floats = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    numeric = column if column.dtype.kind in "iuf" else pd.to_numeric(column, errors="coerce")
+    values: Floats = numeric.to_numpy(float, na_value=np.nan)
     whole = np.isfinite(values) & (values >= 0) & (values == np.floor(values))
-    for value in pd.unique(column.to_numpy(object)[~whole & column.notna().to_numpy()]):
+    doubtful = ~whole & pd.notna(column.array)
+    for value in pd.unique(column.array[doubtful]) if doubtful.any() else ():
         if value != "":
             raise InputError(f"{column.name} must hold whole numbers from 0 up, got {str(value)!r}")
     return values

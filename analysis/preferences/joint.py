@@ -1,6 +1,6 @@
 """One scale of preference fitted to all tests at once, and tests between such fits."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,19 +17,25 @@ from analysis.preferences.counts import Counts, one_sided_stimuli
 from analysis.preferences.likelihood import (
     MODELS,
     Contrasted,
+    Draws,
     Evaluation,
+    Likelihood,
     ModelDesign,
     UnidentifiableError,
     build_design,
 )
-from analysis.preferences.scoring import Z_95, maximise, profile_interval, redraw, refit
+from analysis.preferences.scoring import Z_95, maximise, maximise_each, profile_interval
 
 METHODS = ("jeffreys", "ml")
 # Profiles cost a refit for each limit. In larger fits the Wald interval is as good and far quicker.
 PROFILED_PARAMETERS, PROFILED_TESTS = 15, 2_000
 _PROFILE_WORK = 30_000  # in a larger fit: one-sided parameters times the cost of one evaluation
 _SAMPLE = 10_000  # counts
+_BATCH = 200_000  # free counts times parameters times draws that are refitted together
 MOST_DRAWS = 100_000
+NEEDLESS_REFERENCE = (
+    "a reference is for trials without recorded non-responses; here 0 is already fixed"
+)
 
 
 def _finite_start(theta: Floats) -> Floats:
@@ -67,7 +73,10 @@ def joint_fit(
             raise unknown("stimulus", name, tests.stimuli)
         favoured = np.isin(tests.offered, [tests.stimuli.index(name) for name in bonus])
         covariates["bonus"] = (favoured & (tests.sizes > 1)[:, None]).astype(float)
-    return JointFit(build_design(tests, model, reference=reference, covariates=covariates), method)
+    design = build_design(tests, model, reference=reference, covariates=covariates)
+    if reference is not None and design.reference is None:
+        raise InputError(NEEDLESS_REFERENCE)
+    return JointFit(design, method)
 
 
 def check_identifiable(counts: pd.DataFrame, model: str = "plain") -> None:
@@ -137,7 +146,7 @@ class JointFit:
     @property
     def log_likelihood(self) -> float:
         """Without multinomial coefficients."""
-        return self.maximum.value
+        return float(self.maximum.value)
 
     @property
     def parameters(self) -> int:
@@ -281,13 +290,14 @@ def bootstrap(
     observed = simple.deviance if rich is None else likelihood_ratio(simple, rich).statistic
     theta, likelihood = simple.maximum.theta, simple.design.likelihood
     simulated = []
-    for counts in redraw(likelihood, theta, draws, seed):
-        refits, values = refit(likelihood, counts, np.tile(theta, (len(counts[0]), 1)))
+    for counts in _redraw(likelihood, theta, draws, seed):
+        refits = maximise_each(likelihood, np.tile(theta, (len(counts[0]), 1)), counts)
         if rich is None:
             ceiling = sum(xlogy(n, n / n.sum(2, keepdims=True)).sum((1, 2)) for n in counts)
         else:
-            ceiling = refit(rich.design.likelihood, counts, _extended(refits, simple, rich))[1]
-        simulated.append(np.maximum(2 * (ceiling - values), 0.0))
+            starts = _extended(refits.theta, simple, rich)
+            ceiling = maximise_each(rich.design.likelihood, starts, counts).value
+        simulated.append(np.maximum(2 * (ceiling - refits.value), 0.0))
     return Bootstrap(observed, np.concatenate(simulated))
 
 
@@ -357,3 +367,14 @@ def _extended(thetas: Floats, simple: JointFit, rich: JointFit) -> Floats:
     extended = np.zeros((len(thetas), len(rich.design.names)))
     extended[:, [*range(stimuli), *places]] = thetas
     return extended
+
+
+def _redraw(likelihood: Likelihood, theta: Floats, draws: int, seed: int | None) -> Iterator[Draws]:
+    """Batches of counts drawn at `theta`, each test keeping its number of trials."""
+    rng = np.random.default_rng(seed)
+    tests = list(zip(likelihood.blocks, likelihood.chances(theta), strict=True))
+    batch = max(_BATCH // (likelihood.cells * len(theta)), 1)
+    for start in range(0, draws, batch):
+        size = min(batch, draws - start)
+        drawn = (rng.multinomial(b.trials.astype(int), p, (size, len(p))) for b, p in tests)
+        yield [counts.astype(float) for counts in drawn]

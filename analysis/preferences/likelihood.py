@@ -8,7 +8,7 @@ sum over tests and its cost grows with the number of tests, not with tests times
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,8 @@ from analysis.preferences.counts import (
     quoted_names,
 )
 from analysis.preferences.probability import Paradigm, outcomes
+
+Draws = list[Floats]  # for each block of a likelihood: draws by tests by outcomes
 
 _NUDGE = 1e-6  # step for the slope of a test's information, which only the penalty needs
 MODELS = {
@@ -61,8 +63,10 @@ class TrialBlock:
         return np.asarray(self.counts.sum(axis=1))
 
     def coordinates(self, theta: Floats) -> Floats:
-        slopes = self.covariates.shape[2]
-        return theta[self.columns] + (self.covariates @ theta[-slopes:] if slopes else 0.0)
+        values = theta[..., self.columns]
+        if slopes := self.covariates.shape[2]:
+            values = values + theta[..., -slopes:].dot(self.covariates.swapaxes(1, 2))
+        return values
 
     def outcomes(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """Log probabilities of the outcomes, and their derivatives in the coordinates."""
@@ -80,21 +84,22 @@ class TrialBlock:
 
     def gradient(self, local: Floats, parameters: int) -> Floats:
         """Carry derivatives in the coordinates over to the parameters."""
-        total = np.bincount(self.columns.ravel(), local.ravel(), parameters).astype(float)
+        total = _sum_by(self.columns, local, parameters)
         if slopes := self.covariates.shape[2]:
-            total[-slopes:] += local.ravel() @ self.covariates.reshape(-1, slopes)
+            total[:, -slopes:] += local.reshape(len(local), -1) @ self.covariates.reshape(
+                -1, slopes
+            )
         return total
 
     def information(self, local: Floats, parameters: int) -> Floats:
         """Carry each test's information matrix over to the parameters."""
         cells = self.columns[:, :, None] * parameters + self.columns[:, None, :]
-        flat = np.bincount(cells.ravel(), local.ravel(), parameters**2).astype(float, copy=False)
-        total = flat.reshape(parameters, parameters)
+        total = _sum_by(cells, local, parameters**2).reshape(-1, parameters, parameters)
         if slopes := self.covariates.shape[2]:
             weighted = local @ self.covariates
-            rows = np.array([self.gradient(weighted[..., k], parameters) for k in range(slopes)])
-            total[-slopes:] += rows
-            total[:-slopes, -slopes:] += rows[:, :-slopes].T
+            mixed = np.dstack([self.gradient(weighted[..., k], parameters) for k in range(slopes)])
+            total[..., -slopes:] += mixed
+            total[:, -slopes:, :-slopes] += mixed[:, :-slopes].mT
         return total
 
     def covariance(self, covariance: Floats) -> Floats:
@@ -108,13 +113,28 @@ class TrialBlock:
         return np.asarray(local)
 
 
+def _sum_by(places: Integers, values: Floats, size: int) -> Floats:
+    """For each draw (the first axis of `values`), the sum of its values at each place."""
+    draws = len(values)
+    flat = places if draws == 1 else np.add.outer(size * np.arange(draws), places)
+    return np.asarray(np.bincount(flat.ravel(), values.ravel(), draws * size), float).reshape(
+        draws, size
+    )
+
+
 class Evaluation(NamedTuple):
-    """The objective at `theta`, with its gradient and the expected information there."""
+    """The objective at `theta`, with its gradient and the expected information there.
+
+    From `Likelihood.at_each`, every field has a first axis of draws.
+    """
 
     theta: Floats
-    value: float
+    value: Any
     gradient: Floats
     information: Floats
+
+    def of(self, draws: int | NDArray[np.bool_]) -> "Evaluation":
+        return Evaluation(*(field[draws] for field in self))
 
 
 @dataclass(frozen=True)
@@ -128,28 +148,44 @@ class Likelihood:
 
     def at(self, theta: Floats, penalised: bool = False) -> Evaluation:
         """log L at `theta`, plus ½ log det I if `penalised`."""
-        count = len(theta)
-        value, gradient, information = 0.0, np.zeros(count), np.zeros((count, count))
+        return self.at_each(theta[None], self.observed, penalised).of(0)
+
+    @cached_property
+    def observed(self) -> Draws:
+        """The counts, as the only draw."""
+        return [block.counts[None] for block in self.blocks]
+
+    def at_each(self, theta: Floats, counts: Draws, penalised: bool = False) -> Evaluation:
+        """The same for many draws of the counts, each at its own row of `theta`."""
+        draws, size = theta.shape
+        value, gradient = np.zeros(draws), np.zeros((draws, size))
+        information = np.zeros((draws, size, size))
         slopes = []
-        for block in self.blocks:
+        for block, cells in zip(self.blocks, counts, strict=True):
             tests, width = block.columns.shape
-            nudges = _NUDGE * np.eye(width + 1, width, -1)[: None if penalised else 1, None]
-            log_p, scores = block.outcomes((block.coordinates(theta) + nudges).reshape(-1, width))
-            local = (scores * np.exp(log_p)[..., None]).transpose(0, 2, 1) @ scores
-            local = local.reshape(-1, tests, width, width) * block.trials[:, None, None]
-            value += float(np.vdot(block.counts, log_p[:tests]))
-            gradient += block.gradient(np.einsum("to,toc->tc", block.counts, scores[:tests]), count)
-            information += block.information(local[0], count)
-            slopes.append((local[1:] - local[0]) / _NUDGE)
-        if penalised:
-            sign, log_determinant = np.linalg.slogdet(information[self.free][:, self.free])
+            coordinates = block.coordinates(theta)
+            if penalised:
+                coordinates = coordinates + _NUDGE * np.eye(width + 1, width, -1)[:, None, None]
+            log_p, scores = block.outcomes(coordinates.reshape(-1, width))
+            local = (scores * np.exp(log_p)[..., None]).mT @ scores
+            local = local.reshape(-1, draws, tests, width, width) * block.trials[:, None, None]
+            unnudged = slice(draws * tests)
+            value += np.vecdot(cells.reshape(draws, -1), log_p[unnudged].reshape(draws, -1))
+            summed = np.einsum("to,toc->tc", cells.reshape(draws * tests, -1), scores[unnudged])
+            gradient += block.gradient(summed.reshape(draws, -1), size)
+            information += block.information(local[0], size)
+            if penalised:
+                slopes.append((local[1:] - local[0]) / _NUDGE)
+        for draw in range(draws) if penalised else ():
+            sign, log_determinant = np.linalg.slogdet(information[draw][self.free][:, self.free])
             if sign <= 0:
-                return Evaluation(theta, -np.inf, gradient, information)
-            value += float(log_determinant) / 2
-            covariance = self.inverse(information)
+                value[draw] = -np.inf
+                continue
+            value[draw] += log_determinant / 2
+            covariance = self.inverse(information[draw])
             for block, slope in zip(self.blocks, slopes, strict=True):
-                pull = np.einsum("ctij,tij->tc", slope, block.covariance(covariance))
-                gradient += block.gradient(pull / 2, count)
+                pull = np.einsum("ctij,tij->tc", slope[:, draw], block.covariance(covariance))
+                gradient[draw] += block.gradient(pull[None] / 2, size)[0]
         return Evaluation(theta, value, gradient, information)
 
     def inverse(self, information: Floats) -> Floats:
@@ -162,11 +198,6 @@ class Likelihood:
     def chances(self, theta: Floats) -> list[Floats]:
         """For each block, the probability of each test's outcomes."""
         return [np.exp(block.outcomes(block.coordinates(theta))[0]) for block in self.blocks]
-
-    def with_counts(self, counts: list[Floats]) -> "Likelihood":
-        """The same tests with other counts, one array for each block."""
-        pairs = zip(self.blocks, counts, strict=True)
-        return replace(self, blocks=tuple(replace(block, counts=new) for block, new in pairs))
 
     def thinned(self, every: int) -> "Likelihood":
         """The likelihood of one test in `every`."""
@@ -196,10 +227,10 @@ class Contrasted(Likelihood):
     def of(cls, whole: Likelihood, first: int, second: int) -> "Contrasted":
         return cls(whole.blocks, whole.free, whole.lower, whole.upper, first, second)
 
-    def at(self, theta: Floats, penalised: bool = False) -> Evaluation:
-        basis = np.eye(len(theta))
+    def at_each(self, theta: Floats, counts: Draws, penalised: bool = False) -> Evaluation:
+        basis = np.eye(theta.shape[1])
         basis[self.first, self.second] = 1
-        _, value, gradient, information = super().at(basis @ theta, penalised)
+        _, value, gradient, information = super().at_each(theta @ basis.T, counts, penalised)
         return Evaluation(theta, value, gradient @ basis, basis.T @ information @ basis)
 
 

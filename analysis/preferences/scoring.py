@@ -1,23 +1,23 @@
-"""Climb a likelihood by Fisher scoring, and walk its profiles."""
+"""Maximise a likelihood by Fisher scoring, and find the limits of its profiles.
 
-from collections.abc import Iterator
+SciPy's optimisers take one problem at a time: with them, 1,000 bootstrap refits of twelve tests
+take 2.1 s (trust-exact) or 3.4 s (L-BFGS-B), against 0.04 s here. One fit of 50 stimuli takes 1.5
+and 2.6 times as long, and only the slower of the two keeps to bounds.
+"""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from analysis.arrays import Floats, Integers
-from analysis.preferences.likelihood import Evaluation, Likelihood
+from analysis.preferences.likelihood import Draws, Evaluation, Likelihood
+
+Mask = NDArray[np.bool_]
 
 Z_95 = float(ndtri(0.975))
 LONGEST_STEP = 2.0  # in noise SDs; the information says little about points further off
 _FURTHEST = 30.0  # a profile still level this far out is taken never to fall
-MOST_STEPS = 300
-Draws = list[Floats]  # for each block of a likelihood: draws by tests by outcomes
-
-_TOLERANCE = 1e-8
-_SMALL = 5_000  # free counts times parameters
-_BATCH = 200_000  # the same, times draws
-_STEPS_TOGETHER = 200
+_MOST_STEPS = 300
 
 
 def maximise(
@@ -30,32 +30,107 @@ def maximise(
 ) -> Evaluation:
     """The maximum within the bounds, over the parameters in `moving` (by default all free ones).
 
-    It stops when a step promises less than `tolerance`, so where the maximum lies at infinity the
-    value is still right and the estimates are merely large.
+    It stops when the Newton decrement falls below `tolerance`, so where the maximum lies at
+    infinity the value is still right and the estimates are merely large.
     """
-    moving = likelihood.free if moving is None else moving
+    observed = likelihood.observed
+    return maximise_each(likelihood, start[None], observed, penalised, moving, tolerance).of(0)
+
+
+def maximise_each(
+    likelihood: Likelihood,
+    starts: Floats,
+    counts: Draws,
+    penalised: bool = False,
+    moving: Integers | None = None,
+    tolerance: float = 1e-8,
+) -> Evaluation:
+    """`maximise` for many draws of the counts at once, each from its own row of `starts`."""
     lower, upper = likelihood.lower, likelihood.upper
-    point = likelihood.at(np.clip(start, lower, upper), penalised)
-    curvature, promised = point.information, np.inf
-    for _ in range(MOST_STEPS):
-        step = _step(point, curvature, moving, lower, upper, tolerance / 1000)
-        promise = float(step @ point.gradient)
-        if not promise > tolerance:
-            break
-        step *= min(1.0, LONGEST_STEP / np.abs(step).max())
-        while True:
-            new = likelihood.at(np.clip(point.theta + step, lower, upper), penalised)
-            if new.value > point.value:
+    bounded = np.isfinite(upper).any()
+    movable = np.zeros(len(lower), bool)
+    movable[likelihood.free if moving is None else moving] = True
+    best = point = likelihood.at_each(starts.clip(lower, upper), counts, penalised)
+    active, step_size = np.arange(len(starts)), np.ones(len(starts))
+    curvature, earlier = point.information, np.full(len(starts), np.inf)
+    for remaining in reversed(range(_MOST_STEPS)):
+        step = _newton_step(point, curvature, movable, lower, upper, ridge=tolerance / 1000)
+        decrement = np.vecdot(step, point.gradient)
+        scale = step_size * LONGEST_STEP / np.abs(step).max(axis=1, initial=LONGEST_STEP)
+        if bounded:  # a step that is cut at a bound loses its direction, so it ends there instead
+            room = np.where(step > 0, upper, lower) - point.theta
+            to_bound = np.divide(room, step, out=np.ones_like(step), where=step != 0).min(axis=1)
+            scale = np.minimum(scale, step_size * (to_bound + 1e-6))
+        above_rounding = (step_size == 1) | (scale * decrement >= 1e-14 * np.abs(point.value))
+        going = (decrement > tolerance) & above_rounding
+        if not (remaining and going.all()):
+            for kept, latest in zip(best, point, strict=True):
+                kept[active] = latest
+            if not (remaining and going.any()):
                 break
-            step /= 3
-            if step @ point.gradient < 1e-14 * abs(point.value):  # lost in rounding
-                return point
-        # The information leaves out the penalty's curvature and the model's misfit. Where that
-        # slows the climb, a secant (BFGS) update learns the rest.
-        slow = promised / 50 < promise < 1
-        curvature = _secant(curvature, point, new) if slow else new.information
-        point, promised = new, promise
-    return point
+            point, counts = point.of(going), [cells[going] for cells in counts]
+            active, step_size, curvature, earlier, step, decrement, scale = (
+                each[going]
+                for each in (active, step_size, curvature, earlier, step, decrement, scale)
+            )
+        theta = (point.theta + scale[:, None] * step).clip(lower, upper)
+        tried = likelihood.at_each(theta, counts, penalised)
+        higher = tried.value > point.value
+        if not higher.all():  # those draws stay where they were, and try a shorter step
+            for new, old in zip(tried, point, strict=True):
+                new[~higher] = old[~higher]
+        slow = (earlier / 50 < decrement) & (decrement < 1)
+        curvature = _next_curvature(curvature, point, tried, higher, slow)
+        point, earlier = tried, np.where(higher, decrement, earlier)
+        step_size = np.where(higher, 1, step_size / 3)
+    return best
+
+
+def _newton_step(
+    point: Evaluation, curvature: Floats, movable: Mask, lower: Floats, upper: Floats, ridge: float
+) -> Floats:
+    """Newton's step for the parameters that are not pressed against a bound.
+
+    The ridge halts a parameter that has nothing left to gain, or it would use up every step.
+    """
+    outward = np.subtract(point.theta >= upper, point.theta <= lower, dtype=float)
+    moving = movable & (outward * point.gradient <= 0)
+    while True:
+        matrix = curvature * (moving[:, None] & moving[..., None])
+        diagonal = np.einsum("dii->di", matrix)  # a view
+        diagonal += 1e-12 * diagonal + ridge
+        step = np.linalg.solve(matrix, (point.gradient * moving)[..., None])[..., 0]
+        blocked = outward * step > 0
+        if not blocked.any():
+            return np.asarray(step)
+        moving &= ~blocked
+
+
+def _next_curvature(
+    curvature: Floats, old: Evaluation, new: Evaluation, moved: Mask, slow: Mask
+) -> Floats:
+    """The new information or, where progress is `slow`, a BFGS update of the old curvature.
+
+    The information leaves out the penalty's curvature and the model's misfit. With it alone,
+    gain models of sparse counts stop up to 1 short in log L. SciPy's update takes only one draw.
+    """
+    result = (
+        new.information
+        if moved.all()
+        else np.where(moved[:, None, None], new.information, curvature)
+    )
+    if not slow.any():
+        return result
+    step, change = new.theta - old.theta, old.gradient - new.gradient
+    expected = np.vecdot(curvature, step[:, None])
+    found, predicted = np.vecdot(step, change), np.vecdot(step, expected)
+    usable = slow & (np.minimum(found, predicted) > 0)
+
+    def outer(vector: Floats, divisor: Floats) -> Floats:
+        return vector[..., None] * (vector / np.where(usable, divisor, 1)[:, None])[:, None]
+
+    updated = curvature + outer(change, found) - outer(expected, predicted)
+    return np.where(usable[:, None, None], updated, result)
 
 
 def profile_interval(
@@ -69,7 +144,7 @@ def profile_interval(
 
     def limit(sign: float, bound: float) -> float:
         # Newton's method on the root of the deviance, which is nearly straight and whose slope
-        # comes free with each refit. It needs half the refits of a bracketing solver.
+        # comes free with each refit. SciPy's brentq takes 5 times as long.
         centre, point = best.theta[index], best
         room = min(abs(bound - centre), _FURTHEST)
         inside, outside, offset = 0.0, np.inf, min(critical * error, LONGEST_STEP, room)
@@ -90,105 +165,3 @@ def profile_interval(
         return float(centre + sign * offset)
 
     return limit(-1, float(likelihood.lower[index])), limit(1, float(likelihood.upper[index]))
-
-
-def _step(
-    point: Evaluation,
-    curvature: Floats,
-    moving: Integers,
-    lower: Floats,
-    upper: Floats,
-    ridge: float,
-) -> Floats:
-    """Newton's step for the parameters that are not pressed against a bound.
-
-    The ridge halts a parameter that has nothing left to gain, or it would use up every step.
-    """
-    outward = (point.theta >= upper).astype(float) - (point.theta <= lower)
-    moving = moving[(outward * point.gradient)[moving] <= 0]
-    while True:
-        matrix = curvature[moving][:, moving]
-        matrix.flat[:: len(moving) + 1] += 1e-12 * matrix.diagonal() + ridge
-        step = np.zeros_like(point.theta)
-        step[moving] = np.linalg.solve(matrix, point.gradient[moving])
-        blocked = (outward * step)[moving] > 0
-        if not blocked.any():
-            return step
-        moving = moving[~blocked]
-
-
-def _secant(curvature: Floats, old: Evaluation, new: Evaluation) -> Floats:
-    moved, turned = new.theta - old.theta, old.gradient - new.gradient
-    expected = curvature @ moved
-    if min(moved @ turned, moved @ expected) <= 0:
-        return new.information
-    gained = np.outer(turned, turned) / (moved @ turned)
-    return np.asarray(curvature + gained - np.outer(expected, expected) / (moved @ expected))
-
-
-def redraw(likelihood: Likelihood, theta: Floats, draws: int, seed: int | None) -> Iterator[Draws]:
-    """Batches of counts drawn at `theta`, each test keeping its number of trials."""
-    rng = np.random.default_rng(seed)
-    tests = list(zip(likelihood.blocks, likelihood.chances(theta), strict=True))
-    batch = max(_BATCH // (likelihood.cells * len(theta)), 1)
-    for start in range(0, draws, batch):
-        size = min(batch, draws - start)
-        drawn = (rng.multinomial(b.trials.astype(int), p, (size, len(p))) for b, p in tests)
-        yield [counts.astype(float) for counts in drawn]
-
-
-def refit(likelihood: Likelihood, counts: Draws, starts: Floats) -> tuple[Floats, Floats]:
-    """Each draw's maximum-likelihood parameters, and its log likelihood there."""
-    if likelihood.cells * starts.shape[1] <= _SMALL:
-        return _climb_together(likelihood, counts, starts)
-    theta, values = np.array(starts), np.empty(len(starts))
-    for draw in range(len(theta)):
-        redrawn = likelihood.with_counts([block[draw] for block in counts])
-        theta[draw], values[draw], *_ = maximise(redrawn, theta[draw], tolerance=_TOLERANCE)
-    return theta, values
-
-
-def _climb_together(likelihood: Likelihood, counts: Draws, starts: Floats) -> tuple[Floats, Floats]:
-    theta = np.array(starts)
-    lower, upper = likelihood.lower, likelihood.upper
-    identity = np.eye(theta.shape[1])
-    fixed = ~identity[likelihood.free].any(axis=0)
-    designs = [np.dstack([b.coordinates(row) for row in identity]) for b in likelihood.blocks]
-    climbing, stride = np.arange(len(theta)), np.ones(len(theta))
-    values, gradient, information = _at(likelihood, designs, counts, theta)
-    for _ in range(_STEPS_TOGETHER):
-        here, slope = theta[climbing], gradient[climbing]
-        moving = ~(fixed | (here <= lower) & (slope <= 0) | (here >= upper) & (slope >= 0))
-        curvature = information[climbing] * moving[:, None] * moving[..., None]
-        curvature += identity * (1e-12 * curvature + _TOLERANCE / 1000)
-        step = np.linalg.solve(curvature, (slope * moving)[..., None])[..., 0]
-        promising = (step * slope).sum(axis=1) > _TOLERANCE
-        climbing, step = climbing[promising], step[promising]
-        if not len(climbing):
-            break
-        step *= np.minimum(1, LONGEST_STEP / np.abs(step).max(axis=1, keepdims=True))
-        tried = np.clip(theta[climbing] + step * stride[climbing, None], lower, upper)
-        found = _at(likelihood, designs, [block[climbing] for block in counts], tried)
-        higher = found[0] > values[climbing]
-        for kept, new in zip((theta, values, gradient, information), (tried, *found), strict=True):
-            kept[climbing[higher]] = new[higher]
-        stride[climbing] = np.where(higher, 1, stride[climbing] / 3)
-    return theta, values
-
-
-def _at(
-    likelihood: Likelihood, designs: list[Floats], counts: Draws, theta: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """The log likelihood, gradient and information of each draw."""
-    draws, parameters = theta.shape
-    value, gradient = np.zeros(draws), np.zeros_like(theta)
-    information = np.zeros((draws, parameters, parameters))
-    for block, design, cells in zip(likelihood.blocks, designs, counts, strict=True):
-        log_p, local = block.outcomes(theta.dot(design.swapaxes(1, 2)).reshape(-1, design.shape[1]))
-        log_p = log_p.reshape(cells.shape)
-        scores = (local.reshape(*cells.shape, -1) @ design).reshape(draws, -1, parameters)
-        expected = (block.trials[:, None] * np.exp(log_p)).reshape(draws, -1, 1)
-        value += (cells * log_p).sum(axis=(1, 2))
-        gradient += (cells.reshape(draws, 1, -1) @ scores)[:, 0]
-        information += (expected * scores).swapaxes(1, 2) @ scores
-    return value, gradient, information

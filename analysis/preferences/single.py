@@ -52,9 +52,10 @@ def two_choice(
     likelihood = _likelihood(cells, limit)
     if method == "ml" and limit is None and 0 in cells:
         return _unbounded(*cells)
-    # Towards a limit the likelihood is nearly level, so no promise is too small to follow.
+    # Towards a limit the likelihood is nearly level, so no Newton decrement is too small to follow.
     tolerance = 1e-12 if limit is None else 1e-40
-    a, b = maximise(likelihood, np.zeros(2), method == "jeffreys", tolerance=tolerance).theta
+    start = ndtri((np.array(cells[:2]) + 0.5) / (sum(cells) + 1))
+    a, b = maximise(likelihood, start, method == "jeffreys", tolerance=tolerance).theta
     return Pair(float(a), float(b), float(a - b))
 
 

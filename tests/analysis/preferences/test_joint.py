@@ -5,9 +5,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import ndtri
 
 from abm.errors import InputError
-from analysis.preferences import scoring
+from analysis.preferences import joint
 from analysis.preferences.counts import Counts
 from analysis.preferences.joint import (
     bootstrap,
@@ -17,6 +18,7 @@ from analysis.preferences.joint import (
     likelihood_ratio,
 )
 from analysis.preferences.likelihood import MODELS, UnidentifiableError, build_design
+from analysis.preferences.scoring import maximise_each
 
 STIMULI = ["whine", "20nsf", "20+ch", "40nsf", "40+ch"]
 # Computed independently: preferences, other parameters, log likelihood, deviance and df.
@@ -104,14 +106,31 @@ def test_the_bootstrap_gives_the_deviance_a_larger_p_than_chi_square(paper):
 
 
 @pytest.mark.parametrize("model", ["shift+gain", "shared"])
-def test_draws_refitted_together_reach_the_maxima_of_those_refitted_alone(
-    paper, model, monkeypatch
-):
-    fits = joint_fit(paper), joint_fit(paper, model)
-    together = bootstrap(*fits, draws=30, seed=2).simulated
-    monkeypatch.setattr(scoring, "_SMALL", 0)
-    assert together == pytest.approx(bootstrap(*fits, draws=30, seed=2).simulated, abs=1e-6)
-    assert together.max() > 1
+def test_draws_refitted_together_reach_the_maxima_of_those_refitted_alone(paper, model):
+    fit = joint_fit(paper, model)
+    likelihood, start = fit.design.likelihood, fit.maximum.theta
+    counts = next(joint._redraw(likelihood, start, 30, seed=2))
+    together = maximise_each(likelihood, np.tile(start, (30, 1)), counts).value
+    alone = [
+        maximise_each(likelihood, start[None], [block[[draw]] for block in counts]).value[0]
+        for draw in range(30)
+    ]
+    assert together == pytest.approx(alone, abs=1e-6)
+    assert np.ptp(together) > 1
+
+
+def test_a_gain_that_ends_on_its_bound_leaves_the_other_parameters_at_their_maximum(counts):
+    fit = joint_fit(
+        counts("a,,18,0,12 b,,14,0,16 c,,12,0,18 d,,29,0,1 a,c,1,20,9 b,c,7,15,8"), "gain"
+    )
+    assert fit.extras["gain"] == pytest.approx(100)
+    assert fit.preferences["d"] == pytest.approx(ndtri(29 / 30), abs=1e-5)  # only tested alone
+    assert fit.log_likelihood == pytest.approx(-120.617576, abs=1e-5)  # SciPy's L-BFGS-B
+
+
+def test_a_reference_is_refused_where_non_responses_fix_the_zero(paper):
+    with pytest.raises(InputError, match="0 is already fixed"):
+        joint_fit(paper, reference="whine")
 
 
 @pytest.mark.parametrize("penalised", [False, True])
