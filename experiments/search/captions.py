@@ -1,4 +1,4 @@
-"""The words round the study's figures."""
+"""The study's captions and summary."""
 
 from collections.abc import Mapping
 

@@ -1,7 +1,7 @@
 """Castellano (2015): does a simple, biased rule choose mates as well as Bayes' rule?
 
 Run this file to write the report, or copy it and change the experiments. Each experiment returns
-a table; `figures` draws the tables and `claims` holds the paper's statements against them.
+a table; `figures` draws the tables and `claims` tests the paper's statements on them.
 """
 
 from collections.abc import Iterator, Sequence

@@ -21,7 +21,7 @@ from experiments.search.design import (
     OBC_WALK,
     PLUGIN,
     Model,
-    rival,
+    abc_counterpart,
 )
 from experiments.search.tables import ENDS, TURNS, difference, rows_of
 from matechoice import Claim, MateSearch, optimize, search, theory
@@ -44,9 +44,9 @@ def judge_speed_and_accuracy(world: World) -> Iterator[Claim]:
             one = search.world(**{**world, **model._asdict(), "noise_sd": noise_sd, "bound": bound})
             time = search.mean_response(one)["inspection"][0]
             scores[model] = np.array([search.error_rate(one), time])
-        true = {m: all(np.sign(scores[m] - scores[rival(m)]) == signs) for m in READINGS}
+        true = {m: all(np.sign(scores[m] - scores[abc_counterpart(m)]) == signs) for m in READINGS}
         shown = {m: f"{error:.2%} in {time:.2f} looks" for m, (error, time) in scores.items()}
-        yield _by_reading(
+        yield _claim_by_reading(
             claim,
             f"Figure 4: noise SD {noise_sd}, bound {bound}",
             f"The simple rule misjudges {shown[ABC]}, and the Bayesian rule {shown[OBC]}.",
@@ -61,29 +61,29 @@ def judge_payoffs(best: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(
         "A female's payoff falls as her time becomes dearer.",
         f"Figure 5. {TUNED}",
-        f"The simple rule's goes {_course(best, ABC, 'payoff_theory')}.",
-        by_parts(*(_steady(best, model, "payoff_theory", -1) for model in ACCUMULATORS)),
+        f"The simple rule's goes {_from_to(best, ABC, 'payoff_theory')}.",
+        by_parts(*(_is_monotonic(best, model, "payoff_theory", -1) for model in ACCUMULATORS)),
     )
     leads = {}
     for model in READINGS:
-        lead = difference(best, model, rival(model)).set_index("cost")["payoff_theory"]
-        leads[model] = lead[_choosing(best, model).index]
+        lead = difference(best, model, abc_counterpart(model)).set_index("cost")["payoff_theory"]
+        leads[model] = lead[_rows_with_choice(best, model).index]
     ranges = {m: f"{x.min():+.4f} to {x.max():+.4f}" for m, x in leads.items()}
-    yield _by_reading(
+    yield _claim_by_reading(
         "The Bayesian rule pays more than the simple rule at every cost of time.",
         f"Figure 5. {TUNED}",
         f"Its lead ranges from {ranges[OBC]}, in units of mate quality.",
         {model: lead.min() > EXACT for model, lead in leads.items()},
-        _others(ranges),
+        _other_readings(ranges),
     )
     ends = {m: f"{x.iloc[0]:+.4f} and {x.iloc[-1]:+.4f}" for m, x in leads.items()}
-    yield _by_reading(
+    yield _claim_by_reading(
         "The Bayesian rule keeps a lead that shrinks as time becomes dearer.",
         f"Figure 5. {TUNED}",
         f"Its lead is {ends[OBC]} at the lowest and highest costs with choice, and "
         f"{leads[OBC].min():+.4f} at its least.",
         {m: x.min() > EXACT and np.polyfit(x.index, x, 1)[0] < 0 for m, x in leads.items()},
-        _others(ends),
+        _other_readings(ends),
     )
 
 
@@ -97,7 +97,7 @@ def judge_landmarks(marks: pd.DataFrame) -> Iterator[Claim]:
         "Figure 5",
         f"It stops at {ends[ABC]:.3f} and {ends[OBC]:.3f}; with whole looks, at "
         f"{ends[ABC_WALK]:.3f} and {ends[OBC_WALK]:.3f}.",
-        _nearness(max(abs(ends[ABC] - 0.18), abs(ends[OBC] - 0.2))),
+        _verdict_by_distance(max(abs(ends[ABC] - 0.18), abs(ends[OBC] - 0.2))),
         note,
     )
     yield Claim(
@@ -105,7 +105,7 @@ def judge_landmarks(marks: pd.DataFrame) -> Iterator[Claim]:
         "Figure 6, whose 0.6 is taken as a misprint",
         f"The best threshold passes the mean at {marks[TURNS].min():.3f} to "
         f"{marks[TURNS].max():.3f}, over all rules and readings.",
-        _nearness((marks[TURNS] - 0.06).abs().max()),
+        _verdict_by_distance((marks[TURNS] - 0.06).abs().max()),
         note,
     )
 
@@ -117,28 +117,28 @@ def judge_strategies(best: pd.DataFrame) -> Iterator[Claim]:
     yield Claim(
         "As time becomes dearer, females should ask less of a male and start more in his favour.",
         setting,
-        f"The simple rule's best threshold goes {_course(best, ABC, 'threshold')}, and its start "
-        f"{_course(best, ABC, 'start', costs=False)}. The Bayesian rule's go "
-        f"{_course(best, OBC, 'threshold', False)} and {_course(best, OBC, 'start', False)}.",
-        by_parts(*(_steady(best, model, *trend) for model in (ABC, OBC) for trend in trends)),
+        f"The simple rule's best threshold goes {_from_to(best, ABC, 'threshold')}, and its start "
+        f"{_from_to(best, ABC, 'start', costs=False)}. The Bayesian rule's go "
+        f"{_from_to(best, OBC, 'threshold', False)} and {_from_to(best, OBC, 'start', False)}.",
+        by_parts(*(_is_monotonic(best, model, *trend) for model in (ABC, OBC) for trend in trends)),
     )
-    bounds = _choosing(best, OBC)["bound"]
+    bounds = _rows_with_choice(best, OBC)["bound"]
     yield Claim(
         "As time becomes dearer, females should need less evidence to decide.",
         setting,
-        f"The simple rule's best bound goes {_course(best, ABC, 'bound')}. The Bayesian rule's "
-        f"goes {_course(best, OBC, 'bound', False)}, and is least, {bounds.min():.2f}, at cost "
+        f"The simple rule's best bound goes {_from_to(best, ABC, 'bound')}. The Bayesian rule's "
+        f"goes {_from_to(best, OBC, 'bound', False)}, and is least, {bounds.min():.2f}, at cost "
         f"{bounds.idxmin():g}.",
-        by_parts(*(_steady(best, model, "bound", -1) for model in (ABC, OBC))),
+        by_parts(*(_is_monotonic(best, model, "bound", -1) for model in (ABC, OBC))),
         "The Bayesian rule's threshold fixes its start, and its bound must stay above that.",
     )
     best = best.assign(gap=best["bound"] - best["start"])
-    gaps = [_choosing(best, model)["gap"] for model in (ABC, OBC)]
+    gaps = [_rows_with_choice(best, model)["gap"] for model in (ABC, OBC)]
     yield Claim(
         "When time is very dear, females should start with all the evidence they need to accept.",
         setting,
-        f"The gap from start to bound goes {_course(best, ABC, 'gap')} for the simple rule, and "
-        f"{_course(best, OBC, 'gap', False)} for the Bayesian rule.",
+        f"The gap from start to bound goes {_from_to(best, ABC, 'gap')} for the simple rule, and "
+        f"{_from_to(best, OBC, 'gap', False)} for the Bayesian rule.",
         by_parts(*(gap.iloc[-1] < gap.iloc[0] / 20 for gap in gaps)),
         "Holds if it closes by 95%. With whole looks she jumps to no choice instead.",
     )
@@ -158,14 +158,14 @@ def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
         strategy = {"bound": np.exp(log_bound), "threshold": threshold, "process": "diffusion"}
         return theory(MateSearch, **world, **strategy, cost=cost).values["payoff"]
 
-    def most(cost: float, *start: float) -> float:
+    def tuned(cost: float, *start: float) -> float:
         return -float(minimize(lambda x: -payoff(cost, *x), start, method="Nelder-Mead").fun)
 
-    rows = _choosing(best, ABC)
+    rows = _rows_with_choice(best, ABC)
     rows = rows.iloc[np.unique(rows.index.get_indexer([0.01, 0.04, 0.1], method="nearest"))]
-    unbiased = np.array([most(cost, 1) for cost in rows.index])
+    unbiased = np.array([tuned(cost, 1) for cost in rows.index])
     gains = rows["payoff_theory"] - unbiased
-    alone = np.array([most(cost, 1, row["threshold"]) for cost, row in rows.iterrows()]) - unbiased
+    alone = np.array([tuned(cost, 1, row["threshold"]) for cost, row in rows.iterrows()]) - unbiased
     added = ", ".join(f"{gain:.2f} at cost {cost:g}" for cost, gain in gains.items())
     return Claim(
         "Females with the right biases do better than unbiased ones.",
@@ -209,7 +209,7 @@ def _line_understates(world: World) -> Claim:
 
 
 def _obc_is_optimal(best: pd.DataFrame) -> Claim:
-    costs = _choosing(best, BEST).index
+    costs = _rows_with_choice(best, BEST).index
     abc, obc, worth = (
         difference(best, BEST, model).set_index("cost")["payoff_theory"][costs]
         for model in (ABC_WALK, OBC_WALK, NO_CHOICE)
@@ -240,11 +240,11 @@ def _wald_bounds_errors(world: World) -> Claim:
     )
 
 
-def _nearness(miss: float) -> Verdict:
+def _verdict_by_distance(miss: float) -> Verdict:
     return by_parts(miss <= 0.005, miss <= 0.02)
 
 
-def _by_reading(
+def _claim_by_reading(
     claim: str, setting: str, measured: str, true: Mapping[Model, bool], others: str
 ) -> Claim:
     """A comparison of OBC with ABC. The inconsistent reading cannot save it on its own."""
@@ -254,19 +254,19 @@ def _by_reading(
     return Claim(claim, setting, measured, verdict, f"Readings that agree: {which}. {others}")
 
 
-def _others(shown: Mapping[Model, str]) -> str:
+def _other_readings(shown: Mapping[Model, str]) -> str:
     return " ".join(f"{READINGS[m].capitalize()}: {text}." for m, text in shown.items() if m != OBC)
 
 
-def _choosing(best: pd.DataFrame, model: Model) -> pd.DataFrame:
+def _rows_with_choice(best: pd.DataFrame, model: Model) -> pd.DataFrame:
     return rows_of(best, model).query("chooses").set_index("cost")
 
 
-def _steady(best: pd.DataFrame, model: Model, column: str, way: int) -> bool:
-    return bool((way * np.diff(_choosing(best, model)[column]) > 0).all())
+def _is_monotonic(best: pd.DataFrame, model: Model, column: str, sign: int) -> bool:
+    return bool((sign * np.diff(_rows_with_choice(best, model)[column]) > 0).all())
 
 
-def _course(best: pd.DataFrame, model: Model, column: str, costs: bool = True) -> str:
-    ends = _choosing(best, model)[column].iloc[[0, -1]]
+def _from_to(best: pd.DataFrame, model: Model, column: str, costs: bool = True) -> str:
+    ends = _rows_with_choice(best, model)[column].iloc[[0, -1]]
     first, last = (f"{v:.2f} at cost {k:g}" if costs else f"{v:.2f}" for k, v in ends.items())
     return f"from {first} to {last}"

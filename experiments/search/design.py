@@ -30,6 +30,6 @@ NAMES = {
 }
 
 
-def rival(model: Model) -> Model:
+def abc_counterpart(model: Model) -> Model:
     """ABC with the same process."""
     return model._replace(rule="abc")

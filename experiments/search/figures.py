@@ -42,7 +42,7 @@ def plot_impressions(table: pd.DataFrame) -> Figure:
     left.set(xlabel="Quality or impression", ylabel="Density", ylim=(0, 1.3 * left.get_ylim()[1]))
     right.set(xlabel="Impression (quality)", ylabel="Evidence that he is above average")
     titles = ["One look is noisy", "The evidence in one look"]
-    return _finish(figure, titles, [left, right])
+    return _add_titles(figure, titles, [left, right])
 
 
 def plot_accumulation(paths: pd.DataFrame, times: pd.DataFrame) -> Figure:
@@ -56,7 +56,7 @@ def plot_accumulation(paths: pd.DataFrame, times: pd.DataFrame) -> Figure:
         left.text(1, level, word, transform=left.get_yaxis_transform(), va="center", size=9)
     left.axhline(paths["evidence"].iloc[0], color=style.INK, lw=0.8, ls="--")
     search.plot_decision_times(times, right, "obc")
-    return _finish(figure, ["Twelve encounters", "When decisions fall"])
+    return _add_titles(figure, ["Twelve encounters", "When decisions fall"])
 
 
 def plot_discrimination(table: pd.DataFrame, world: Mapping[str, float]) -> Figure:
@@ -76,7 +76,7 @@ def plot_discrimination(table: pd.DataFrame, world: Mapping[str, float]) -> Figu
         titles += [f"Noise SD {noise:g}, bound {bound:g}"] * 2
     for ax in grid[-1]:
         ax.set_xlabel("Male quality")
-    return _finish(figure, titles, [grid[0, 0]])
+    return _add_titles(figure, titles, [grid[0, 0]])
 
 
 def plot_payoffs(table: pd.DataFrame) -> Figure:
@@ -88,10 +88,10 @@ def plot_payoffs(table: pd.DataFrame) -> Figure:
     right.axhline(0, color=style.INK, lw=0.8)
     clear = leads.assign(lead=leads["lead"].where(leads["lead_se"] < 0.01))
     for place, model in enumerate(OBC_READINGS):
-        _model(right, rows_of(clear, model), model, "cost", "lead", nudge=0.0016 * (place - 1.5))
+        _model(right, rows_of(clear, model), model, "cost", "lead", shift=0.0016 * (place - 1.5))
     left.set(xlabel=COST, ylabel="Payoff (quality)")
     right.set(xlabel=COST, ylabel="OBC's payoff less ABC's (quality)")
-    return _finish(figure, ["The best strategy of each rule", "OBC's lead"], [left, right])
+    return _add_titles(figure, ["The best strategy of each rule", "OBC's lead"], [left, right])
 
 
 def plot_strategies(best: pd.DataFrame, world: Mapping[str, float]) -> Figure:
@@ -111,7 +111,7 @@ def plot_strategies(best: pd.DataFrame, world: Mapping[str, float]) -> Figure:
     top[2].set_ylim(0, None)
     bottom[1].set_xlabel(COST)
     titles = ["Threshold", "Start", "Bound", "Her mate", "Males met", "Time spent assessing"]
-    return _finish(figure, titles, [bottom[1]])
+    return _add_titles(figure, titles, [bottom[1]])
 
 
 def plot_shortfalls(table: pd.DataFrame) -> Figure:
@@ -131,7 +131,7 @@ def plot_shortfalls(table: pd.DataFrame) -> Figure:
     right.set(xlabel="Looks at one male", ylabel="Evidence")
     cost = bounds["cost"].iloc[0]
     titles = ["The gain from choosing", "What each rule loses", f"Bounds at cost {cost:g}"]
-    return _finish(figure, titles, [left])
+    return _add_titles(figure, titles, [left])
 
 
 def _dash(model: Model) -> str:
@@ -148,16 +148,16 @@ def _model(ax: Axes, rows: pd.DataFrame, model: Model, x: str, y: str, **look: A
 
 def _series(
     ax: Axes, table: pd.DataFrame, x: str, y: str, label: str, colour: str,
-    every: int = 1, nudge: float = 0, dash: str = "-", **look: Any,
+    every: int = 1, shift: float = 0, dash: str = "-", **look: Any,
 ) -> None:  # fmt: skip
     ax.plot(table[x], table[f"{y}_theory"], color=colour, ls=dash, lw=1.3)
     shown = table.iloc[::every].dropna(subset=y)
-    style.points(ax, shown[x] + nudge, shown[y], shown[f"{y}_se"], color=colour, **look)
+    style.points(ax, shown[x] + shift, shown[y], shown[f"{y}_se"], color=colour, **look)
     key: dict[str, Any] = {"marker": "o", "ms": 4} | look if len(shown) else {}
     ax.add_line(Line2D([], [], color=colour, ls=dash, lw=1.3, label=label, **key))
 
 
-def _finish(figure: Figure, titles: list[str], legends: Iterable[Axes] = ()) -> Figure:
+def _add_titles(figure: Figure, titles: list[str], legends: Iterable[Axes] = ()) -> Figure:
     for letter, ax, title in zip("abcdef", figure.axes, titles, strict=False):
         ax.set_title(f"({letter}) {title}", loc="left")
     for ax in legends:

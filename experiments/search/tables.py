@@ -18,11 +18,11 @@ from experiments.search.design import (
     OBC_READINGS,
     OBC_WALK,
     Model,
-    rival,
+    abc_counterpart,
 )
 from matechoice import MateSearch, optimize, search
 
-FEWEST = 5  # good and poor males in a class, below which their log-odds are mostly noise
+FEWEST_IN_A_CLASS = 5  # of good and of poor males; with fewer, the log-odds are mostly noise
 ENDS, TURNS = "choice ends at cost", "biases change sign at cost"
 
 
@@ -58,7 +58,7 @@ def impression_table(
         table[f"{name}_theory"] = norm.pdf(value, centre, sd)
 
     sides = np.array([np.histogram(seen[(quality > mean) == up], edges)[0] for up in (True, False)])
-    above, below = np.where(sides.min(axis=0) >= FEWEST, sides, np.nan)
+    above, below = np.where(sides.min(axis=0) >= FEWEST_IN_A_CLASS, sides, np.nan)
     table["log_odds"], table["log_odds_se"] = np.log(above / below), np.sqrt(1 / above + 1 / below)
     for name, rule in ("log_odds_theory", "obc"), ("linear_theory", "abc"):
         table[name] = search.evidence_curve(search.world(rule=rule, **world), value)["evidence"]
@@ -75,7 +75,7 @@ def payoff_table(best: pd.DataFrame) -> pd.DataFrame:
     """Figure 5: each model's payoff (panel a), and each reading's lead over ABC (panel b)."""
     parts = [best[["rule", "process", "cost", "chooses", "payoff", "payoff_se", "payoff_theory"]]]
     for model in OBC_READINGS:
-        lead = difference(best, model, rival(model))
+        lead = difference(best, model, abc_counterpart(model))
         lead = lead.rename(columns=lambda name: name.replace("payoff", "lead"))
         parts.append(lead.assign(**model._asdict(), panel="b"))
     return pd.concat(parts, ignore_index=True).fillna({"panel": "a"})
@@ -85,13 +85,13 @@ def shortfall_table(
     best: pd.DataFrame, world: Mapping[str, float], cost: float = 0.04
 ) -> pd.DataFrame:
     """Figure 7: the walks against the best policy (panels a, b), and bounds at one `cost` (c)."""
-    parts, unseen = [], rows_of(best, NO_CHOICE)["payoff_theory"].to_numpy()
+    parts, no_choice = [], rows_of(best, NO_CHOICE)["payoff_theory"].to_numpy()
     for model in BEST, ABC_WALK, OBC_WALK:
         rows = rows_of(best, model).reset_index()
         gain = rows[["rule", "cost"]].assign(
-            gain=rows["payoff"] - unseen,
+            gain=rows["payoff"] - no_choice,
             gain_se=rows["payoff_se"],
-            gain_theory=rows["payoff_theory"] - unseen,
+            gain_theory=rows["payoff_theory"] - no_choice,
             shortfall_theory=difference(best, BEST, model)["payoff_theory"],
         )
         parts.append(gain.assign(panel="a, b"))

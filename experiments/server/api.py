@@ -1,6 +1,6 @@
 """Components for a SolaraViz page of your own. They need the `server` extra."""
 
-from experiments.server.extra import require_extra
+from experiments.server.serve import require_extra
 
 require_extra()
 

@@ -14,7 +14,7 @@ from PIL import Image
 
 from abm.engine.model import Model
 from analysis import style
-from experiments.server.views.live import View
+from experiments.server.page import View
 
 Limits = tuple[float, float]
 
@@ -33,7 +33,7 @@ class Canvas:
         self._limits: list[Limits] = []
         self._names: list[str] | None = None
         self._legend_changes = False  # then it is drawn with the data
-        self._scenery: object = None
+        self._layout: object = None
         self._background: object = None
 
     def frame(self, model: Model[Any]) -> bytes:
@@ -41,7 +41,7 @@ class Canvas:
         with _drawing:
             self._clear()
             self._view.draw(model, self._ax)
-            self._steady_the_limits(hold=model.running)
+            self._set_limits(hold=model.running)
             self._paint()
             picture = Image.frombuffer(
                 "RGBA", self._agg.get_width_height(), self._agg.buffer_rgba()
@@ -64,9 +64,11 @@ class Canvas:
         ax.relim()
         ax.set_autoscale_on(True)
 
-    def _steady_the_limits(self, hold: bool) -> None:
+    def _set_limits(self, hold: bool) -> None:
         wanted = [self._ax.get_xlim(), self._ax.get_ylim()]
-        self._limits = list(map(steady, self._limits, wanted)) if hold and self._limits else wanted
+        self._limits = (
+            list(map(stable_limits, self._limits, wanted)) if hold and self._limits else wanted
+        )
         self._ax.set(xlim=self._limits[0], ylim=self._limits[1])
 
     def _paint(self) -> None:
@@ -78,19 +80,19 @@ class Canvas:
         if legend and self._legend_changes:
             data.append(legend)
         labels = ax.get_xlabel(), ax.get_ylabel(), ax.get_title()
-        scenery = self._limits, labels, self._legend_changes
-        if scenery == self._scenery:
+        layout = self._limits, labels, self._legend_changes
+        if layout == self._layout:
             self._agg.restore_region(self._background)
         else:
             for artist in data:
                 artist.set(animated=True)
             self._agg.draw()
-            self._scenery, self._background = scenery, self._agg.copy_from_bbox(self._figure.bbox)
+            self._layout, self._background = layout, self._agg.copy_from_bbox(self._figure.bbox)
         for artist in sorted(data, key=Artist.get_zorder):
             ax.draw_artist(artist)
 
 
-def steady(shown: Limits, wanted: Limits) -> Limits:
+def stable_limits(shown: Limits, wanted: Limits) -> Limits:
     """Keep the limits shown while the data fit and fill them. Otherwise leave room to grow."""
     (low, high), (least, most) = shown, wanted
     span = most - least

@@ -15,18 +15,17 @@ from mesa.visualization.utils import update_counter
 from abm.engine.model import Model
 from abm.errors import InputError, unknown
 from analysis.results.theory import NoTheoryError
-from experiments.server import record
+from experiments.server import export
 from experiments.server.canvas import Canvas
-from experiments.server.page import page_of
-from experiments.server.views.live import View
+from experiments.server.page import View, page_of
 
 Component = Any  # Solara's, which takes the model
 
 _FIT = ".mc-frame { max-height: 360px; object-fit: contain; }"  # a cell of SolaraViz's grid
 
 
-def explain(error: Exception) -> str:
-    """An error as a page shows it. One that nobody foresaw also leaves its traceback."""
+def error_message(error: Exception) -> str:
+    """An error as a page shows it. An unexpected one is also logged with its traceback."""
     if isinstance(error, InputError | NoTheoryError):
         return str(error)
     logging.getLogger("matechoice").error("the model failed", exc_info=error)
@@ -52,7 +51,7 @@ def _frame(canvas: Canvas, model: Model[Any]) -> bytes | str:
     try:
         return canvas.frame(model)
     except Exception as error:  # one plot that cannot be drawn must not take the others with it
-        return f"This cannot be drawn: {explain(error)}"
+        return f"This cannot be drawn: {error_message(error)}"
 
 
 def _component(view: View) -> Component:
@@ -66,12 +65,38 @@ def _component(view: View) -> Component:
 
 
 def plot(draw: Callable[[Any, Axes], object], title: str = "", caption: str = "") -> Component:
-    """A component that calls `draw(model, ax)` for each frame, on axes that it has emptied."""
+    """A plot of your own, as a component for SolaraViz.
+
+    Parameters
+    ----------
+    draw
+        Called as `draw(model, ax)` for each frame, with empty axes.
+    title, caption
+        The words above the plot.
+
+    Examples
+    --------
+    >>> def draw_looks(model, ax):
+    ...     ax.hist([female.looks for female in model.animals])
+    >>> component = server.plot(draw_looks, title="Looks")
+    """
     return _component(View(title, draw, caption))
 
 
 def plots(model: Model[Any], *titles: str) -> list[Component]:
-    """The plots of this model's page, or those with these titles, as components."""
+    """The plots of a model's page, as components for SolaraViz.
+
+    Parameters
+    ----------
+    model
+        A Mesa model.
+    *titles
+        The plots to take, by their titles on the page. By default all.
+
+    Examples
+    --------
+    >>> components = server.plots(MateSearch(females=50, rng=1), "Females", "Payoff")
+    """
     views = {view.title: view for view in page_of(type(model)).views(model)}
     for title in titles:
         if title not in views:
@@ -85,9 +110,9 @@ def _Table(status: str, rows: list[dict[str, str]], notes: list[str]) -> None: .
 
 @solara.component
 def Outcomes(model: Model[Any]) -> None:
-    """The model's time, and its outcomes so far beside their theory."""
+    """A component with the model's time, and its outcomes so far beside their theory."""
     update_counter.get()
-    rows, notes = record.outcome_rows(model)
+    rows, notes = export.outcome_rows(model)
     unit = page_of(type(model)).time_unit
     unit = unit.removesuffix("s") if model.clock == 1 else unit
     time = f"{model.clock:,.6g} {unit}" if unit else f"time {model.clock:,.6g}"
@@ -97,16 +122,16 @@ def Outcomes(model: Model[Any]) -> None:
 
 @solara.component
 def Downloads(model: Model[Any]) -> None:
-    """The command that repeats the run, and its data as CSV."""
+    """A component with the command that repeats the model's run, and its data as CSV."""
     design = model.setup.design
-    files = {"outcomes": record.outcomes_csv, "agents": record.agents_csv}
+    files = {"outcomes": export.outcomes_csv, "agents": export.agents_csv}
     if design.partners.count:
-        files["partners"] = record.partners_csv
+        files["partners"] = export.partners_csv
     with solara.Div(classes=["mc-downloads"]):
         solara.Text("Repeat this run", classes=["mc-title"], style="font-weight: 600")
         # A span for each word, so that no line breaks at a hyphen.
         words = [
-            solara.Text(word) for word in re.findall(r"(?:--\w+ )?\S+\s*", record.run_line(model))
+            solara.Text(word) for word in re.findall(r"(?:--\w+ )?\S+\s*", export.run_line(model))
         ]
         solara.v.Html(tag="pre", children=words, class_="mc-command",
                       style_="white-space: pre-wrap; user-select: all")  # fmt: skip

@@ -8,15 +8,28 @@ import socket
 import sys
 import warnings
 from collections.abc import Callable
+from importlib import metadata
 from typing import TYPE_CHECKING, Any
 
 from abm.errors import InputError
-from experiments.server.extra import require_extra
 
 if TYPE_CHECKING:
     from analysis.results.catalogue import ModelClass
 
 HOST, PORT = "127.0.0.1", 8765
+_INSTALL = 'install it with: pip install "matechoice[server]"'
+
+
+def require_extra() -> None:
+    """Refuse to go on without the `server` extra, in versions that work."""
+    try:
+        needed = ("solara", "solara-assets", "altair", "ipyvue", "ipyvuetify")
+        versions = {name: metadata.version(name) for name in needed}
+    except metadata.PackageNotFoundError:
+        raise InputError(f"the server needs its extra; {_INSTALL}") from None
+    for name in ("ipyvue", "ipyvuetify"):  # later ones give a page without plots, and no error
+        if not versions[name].startswith("1."):
+            raise InputError(f"the server needs {name} below 2, got {versions[name]}; {_INSTALL}")
 
 
 def announce(url: str) -> None:
@@ -32,11 +45,27 @@ def serve(
     ready: Callable[[str], object] = announce,
     **parameters: Any,
 ) -> None:
-    """Serve a page for each model, until Ctrl-C. `model` opens first, at these `parameters`.
+    """Serve a page for each model on this computer, until Ctrl-C. It needs the `server` extra.
 
-    Port 0 takes any free port. `ready` is called with the address once pages can be opened.
-    Without the seed `rng`, each tab draws its own. Rules and models that have been registered,
-    by `load_plugin` or in the calling script, are served too.
+    Rules and models that have been registered, by `load_plugin` or in the calling script, are
+    served too.
+
+    Parameters
+    ----------
+    model
+        The class or name of the model whose page opens first.
+    port
+        The port on 127.0.0.1. 0 takes any free one.
+    rng
+        The seed. By default each tab draws its own.
+    ready
+        Called with the address once pages can be opened. By default it is printed.
+    **parameters
+        The values that the first page opens with.
+
+    Examples
+    --------
+    >>> serve("chorus", port=9000, callers=20)  # doctest: +SKIP
     """
     require_extra()
     with contextlib.suppress(RuntimeError):
@@ -46,13 +75,13 @@ def serve(
         from abm.engine.seed import choose_seed
         from abm.engine.setup import Setup
         from analysis.results.catalogue import model_class
-        from experiments.server.settings import Settings
+        from experiments.server.settings import PageSettings
 
         kind = model_class(model)
         seed = str(choose_seed(rng))
         if parameters:
-            Setup(kind, parameters)  # a page would pass over one that the rule does not use
-            Settings(kind, parameters, seed).check()
+            Setup(kind, parameters)  # a page would ignore one that the rule does not use
+            PageSettings(kind, parameters, seed).check()
 
         url = f"http://{HOST}:{listener.getsockname()[1]}"
         server = _server(url, lambda: ready(url))
@@ -69,7 +98,7 @@ def _listen(port: int) -> socket.socket:
     try:
         return socket.create_server((HOST, port))
     except OSError as error:
-        why = "is in use" if error.errno == errno.EADDRINUSE else "is not open to you"
+        why = "is in use" if error.errno == errno.EADDRINUSE else "is not allowed"
         raise InputError(f"port {port} {why}; choose another with --port") from None
 
 
@@ -84,8 +113,8 @@ def _server(url: str, ready: Callable[[], object]) -> Any:
     settings.telemetry.mixpanel_enable = False
     settings.main.mode = "production"  # otherwise pages report to solara.dev
     settings.theme.show_banner, settings.theme.loader = False, "plain"
-    settings.kernel.cull_timeout = "5m"  # for a tab that went without a word; others go at once
-    solara.settings.assets.cdn = f"{url}/static/"  # an asset that is missing is not sent for
+    settings.kernel.cull_timeout = "5m"  # for a lost connection; a closed tab goes at once
+    solara.settings.assets.cdn = f"{url}/static/"  # so that no missing asset is downloaded
     warnings.filterwarnings("ignore", "Cookies with samesite")
     warnings.filterwarnings("ignore", ".*solara_viz", module="solara.validate_hooks")  # Mesa 3.3
     from solara.server.starlette import app

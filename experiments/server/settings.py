@@ -1,4 +1,4 @@
-"""What a visitor has chosen, the controls that show it, and the model that it makes."""
+"""The settings chosen on a page, the controls that show them, and the model that they make."""
 
 import math
 from collections.abc import Mapping
@@ -16,12 +16,12 @@ from analysis.results.catalogue import ModelClass
 from analysis.results.description import as_typed
 from experiments.server.page import page_of
 
-MOST_AGENTS = 200_000  # beyond it a step takes seconds
+MOST_ON_A_PAGE = 200_000  # beyond it a step takes seconds
 MOST_IN_REPLICATES = 2_000_000  # they run while the page waits, once the first has finished
 
 
 @dataclass(frozen=True)
-class Settings:
+class PageSettings:
     """The parameters that were given, valid or not, and the seed as it was typed."""
 
     model: ModelClass
@@ -31,8 +31,8 @@ class Settings:
 
     def change(self, name: str, value: Any) -> Self:
         """With one parameter set or, if it was left empty, back at its default."""
-        rival = page_of(self.model).rivals.get(name)
-        given = {k: v for k, v in self.given.items() if k not in (name, rival)}
+        excluded = page_of(self.model).rivals.get(name)
+        given = {k: v for k, v in self.given.items() if k not in (name, excluded)}
         chosen = {name: value} if str(value).strip() else {}
         return replace(self, given=given | chosen, preset="")
 
@@ -48,7 +48,7 @@ class Settings:
         design = Setup(self.model, values).design
         size = design.count + design.partners.count
         for count, most, what in (
-            (size, MOST_AGENTS, "animals"),
+            (size, MOST_ON_A_PAGE, "animals"),
             (size * design.pools, MOST_IN_REPLICATES, "animals over all replicates"),
         ):
             if count > most:
@@ -63,7 +63,7 @@ class Settings:
         return self.model(**self.keywords())
 
 
-def controls(settings: Settings, running: Model[Any] | None) -> list[dict[str, Any]]:
+def controls(settings: PageSettings, running: Model[Any] | None) -> list[dict[str, Any]]:
     """One control for each parameter that matters: the rule and what it uses, then the world.
 
     Defaults that depend on other parameters are read from the model that is `running`.
@@ -73,7 +73,7 @@ def controls(settings: Settings, running: Model[Any] | None) -> list[dict[str, A
     if book:
         try:
             rule = book.choose(given)
-        except InputError:  # it clashes with another value, which must stay in reach
+        except InputError:  # it clashes with another value, whose control must stay visible
             rule = book.choose({k: v for k, v in given.items() if k == book.parameter})
         unused = book.unused(rule)
         fields = {k: field for k, field in rule.world.model_fields.items() if k not in unused}
@@ -97,7 +97,7 @@ def _idle(model: Model[Any]) -> set[str]:
     return page_of(type(model)).idle(model.parameters) | alone
 
 
-def _pending(settings: Settings, model: Model[Any]) -> set[str]:
+def _pending(settings: PageSettings, model: Model[Any]) -> set[str]:
     now = model.parameters
     return {k for k, v in settings.given.items() if as_typed(v) != as_typed(now.get(k))}
 
@@ -107,19 +107,19 @@ def _default(field: FieldInfo) -> Any:
 
 
 def _control(name: str, field: FieldInfo, value: Any) -> dict[str, Any]:
-    told = about(field)
+    facts = about(field)
     control = {
         "name": name,
-        "symbol": told.symbol,
-        "unit": told.unit,
-        "meaning": told.meaning,
+        "symbol": facts.symbol,
+        "unit": facts.unit,
+        "meaning": facts.meaning,
         "allowed": allowed(field),
         "options": list(options(field)),
         "switch": field.annotation is bool,
         "text": "" if value is None else as_typed(value),
     }
     low, high = limits(field).get("ge", -math.inf), limits(field).get("le", math.inf)
-    if usual := told.usual or (high - low <= 100 and (low, high)):
+    if usual := facts.usual or (high - low <= 100 and (low, high)):
         control["slider"] = _slider(*usual, whole=field.annotation is int)
     return control
 

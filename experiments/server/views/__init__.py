@@ -1,1 +1,1 @@
-"""What the server draws of a running model."""
+"""The built-in models' pages. Each module has its model's name, and a `PAGE`."""

@@ -1,6 +1,8 @@
-"""The chorus while it runs."""
+"""The page for the chorus."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,14 @@ from abm.chorus.model import Chorus
 from abm.engine.animal import Rows
 from analysis import style
 from analysis.chorus import plots
-from experiments.server.views.live import View, goal, plot_running, running_mean, running_share
+from experiments.server.page import (
+    Page,
+    View,
+    final_theory,
+    plot_running,
+    running_mean,
+    running_share,
+)
 
 RECENT = 40  # females drawn on the pond
 _NUMBERED = 12  # callers
@@ -55,7 +64,7 @@ def choice_table(model: Chorus) -> pd.DataFrame:
     count = len(choices) or math.nan
     shares = np.roll(np.bincount(choices, minlength=callers + 1), -1) / count
     names = [*(f"chose_{n + 1}" for n in range(callers)), "no_response"]
-    expected = goal(model)
+    expected = final_theory(model)
     table = {"outcome": names, "simulated": shares, "se": np.sqrt(shares * (1 - shares) / count)}
     for column, values in ("theory", expected.values), ("never_silent", expected.yardstick):
         table[column] = [values.get(name, math.nan) for name in names]
@@ -87,7 +96,7 @@ def draw_favourite(model: Chorus, ax: Axes) -> None:
     """The share of females who took the caller with the highest preference, as they come."""
     number = int(model.population.partners["preference"].argmax()) + 1
     chose = _arrived(model)["choice"] == number
-    plot_running(running_share(chose), goal(model), f"chose_{number}", ax)
+    plot_running(running_share(chose), final_theory(model), f"chose_{number}", ax)
     ax.locator_params("x", integer=True)
     ax.set(xlabel="Females so far", ylabel=f"Share who chose caller {number}")
     ax.set(xlim=(0, 1.02 * model.parameters["females"]), ylim=(0, 1.15))
@@ -96,7 +105,7 @@ def draw_favourite(model: Chorus, ax: Axes) -> None:
 def draw_latency(model: Chorus, ax: Axes) -> None:
     """The mean number of looks, as the females come."""
     looks = _arrived(model)["looks"]
-    plot_running(running_mean(np.arange(len(looks)) + 1, looks), goal(model), "latency", ax)
+    plot_running(running_mean(np.arange(len(looks)) + 1, looks), final_theory(model), "latency", ax)
     ax.locator_params("x", integer=True)
     ax.set(xlabel="Females so far", ylabel="Mean latency (looks)")
     ax.set_xlim(0, 1.02 * model.parameters["females"])
@@ -114,3 +123,39 @@ def views(model: Chorus) -> list[View]:
     matings = View("Matings", draw_matings, "So far; dashes are for the whole night.")
     pond = View("The pond", draw_pond, "Orange females are going to the callers they chose.")
     return [pond, choices, latency if waits else matings, favourite]
+
+
+POND = {"females": 600, "callers": 8, "pond_size": 20, "distance_cost": 0.5, "replicates": 5}
+# Where distance costs nothing, each visit to a pond is one of the paper's trials.
+ARENA = {"females": 600, "pond_size": 3, "replicates": 5}
+
+
+def idle(values: Mapping[str, Any]) -> set[str]:
+    return {
+        *(() if values["pond_size"] else ("night_length", "distance_cost", "mate_time")),
+        *(() if values["preferences"] is None else ("mean_preference", "preference_sd")),
+        *(("threshold",) if values.get("forced") and values["rule"] == "strongest" else ()),
+        *(("margin",) if values.get("looks") == 1 and values.get("deadline") == "settle" else ()),
+    }
+
+
+PAGE = Page(
+    title="Chorus",
+    summary=(
+        "Each female frog hears every caller through noise, and goes to the one who sounds best "
+        "if he passes her threshold (Phelps, Rand & Ryan 2006). As more females come, the share "
+        "who take each caller settles on its exact probability."
+    ),
+    presets={
+        "A night at the pond": POND,
+        "Two-choice test": ARENA | {"preferences": (1.0, 0.5)},
+        "One-choice test": ARENA | {"preferences": (0.5,)},
+        "Forced choice": ARENA | {"preferences": (1.0, 0.5), "forced": True},
+        "She waits for a clear lead": ARENA | {"preferences": (1.0, 0.5), "looks": 5},
+        "Mated males fall silent": POND | {"females": 150, "mate_time": 10},
+    },
+    views=views,
+    time_unit="minutes",
+    idle=idle,
+    rivals={"callers": "preferences", "preferences": "callers"},
+)

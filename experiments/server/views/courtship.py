@@ -1,7 +1,9 @@
-"""Courtship while it runs. Thresholds are read from a replay of the seed, up to the present."""
+"""The page for courtship. Thresholds are read from a replay of the seed, up to the present."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from abm.engine.setup import Setup
 from analysis import style
 from analysis.courtship import plots, tables
 from analysis.courtship.theory import optimal_threshold
-from experiments.server.views.live import View, goal, once, whole_run
+from experiments.server.page import Page, View, as_finished, cached_per_model, final_theory
 
 _FEMALE = ("accepting", "attractiveness", "stage_low", "stage_high")
 FEMALES_DRAWN = 5000
@@ -22,15 +24,15 @@ def _females(model: Courtship, first: int | None = None) -> pd.DataFrame:
     return pd.DataFrame({name: model.population.partners[name][:first] for name in _FEMALE})
 
 
-@once
-def _best(model: Courtship) -> float:
-    return optimal_threshold(whole_run(model).world)
+@cached_per_model
+def _best_threshold(model: Courtship) -> float:
+    return optimal_threshold(as_finished(model).world)
 
 
-def _kept(model: Courtship) -> float:
-    """The fixed threshold whose theory these males are held against."""
-    world = whole_run(model).world
-    return float(world.initial_threshold) if world.strategy == "fixed" else _best(model)
+def _reference_threshold(model: Courtship) -> float:
+    """The fixed threshold whose theory these males are compared with."""
+    world = as_finished(model).world
+    return float(world.initial_threshold) if world.strategy == "fixed" else _best_threshold(model)
 
 
 def draw_cycle(model: Courtship, ax: Axes) -> None:
@@ -38,9 +40,9 @@ def draw_cycle(model: Courtship, ax: Axes) -> None:
     plots.plot_cycle(_females(model, FEMALES_DRAWN), ax)
 
 
-@once
+@cached_per_model
 def _densities(model: Courtship) -> pd.DataFrame:
-    return tables.densities(whole_run(model).world, _kept(model))
+    return tables.densities(as_finished(model).world, _reference_threshold(model))
 
 
 def draw_attractiveness(model: Courtship, ax: Axes) -> None:
@@ -50,31 +52,31 @@ def draw_attractiveness(model: Courtship, ax: Axes) -> None:
     ax.set_ylim(0, 1.6 * densities[["refusing", "accepting"]].to_numpy().max())
 
 
-@once
-def _lives(model: Courtship) -> pd.DataFrame:
-    run = whole_run(model)
-    youth = min(run.world.lifetime, tables.LONG_LIFE * run.world.search_time)
-    young = Setup(run.setup.model, run.parameters | {"lifetime": youth}, run.setup.rule)
-    return tables.lives(replace(run, setup=young))[["male", "age", "threshold"]]
+@cached_per_model
+def _replayed_lives(model: Courtship) -> pd.DataFrame:
+    run = as_finished(model)
+    shown_age = min(run.world.lifetime, tables.LONG_LIFE * run.world.search_time)
+    shortened = Setup(run.setup.model, run.parameters | {"lifetime": shown_age}, run.setup.rule)
+    return tables.lives(replace(run, setup=shortened))[["male", "age", "threshold"]]
 
 
 def draw_thresholds(model: Courtship, ax: Axes) -> None:
     """The thresholds of the first few males so far."""
-    lives, world = _lives(model), whole_run(model).world
+    lives, world = _replayed_lives(model), as_finished(model).world
     past = lives[lives["age"] <= max(model.clock - world.birth, 0)]
-    plots.plot_thresholds(past, _best(model), ax=ax, strategy=world.strategy)
-    top = max(_best(model), lives["threshold"].quantile(0.998), 0.01)
+    plots.plot_thresholds(past, _best_threshold(model), ax=ax, strategy=world.strategy)
+    top = max(_best_threshold(model), lives["threshold"].quantile(0.998), 0.01)
     ax.set(xlim=(0, max(lives["age"].max(), world.search_time)), ylim=(0, 1.35 * top))
 
 
-@once
-def _whole_lives(model: Courtship) -> pd.DataFrame:
+@cached_per_model
+def _matings_theory(model: Courtship) -> pd.DataFrame:
     """Theory for every number of matings that a life is likely to hold."""
-    expected = goal(model)
+    expected = final_theory(model)
     mean = {**expected.yardstick, **expected.values}["matings"]
     ends = np.ceil(mean + math.sqrt(mean) * np.array([-3.5, 3.5])).clip(0).astype(int)
     table = tables.mating_shares(
-        pd.DataFrame({"matings": ends}), whole_run(model).world, _kept(model)
+        pd.DataFrame({"matings": ends}), as_finished(model).world, _reference_threshold(model)
     )
     return table.set_index("matings")[["theory"]]
 
@@ -84,20 +86,22 @@ def draw_matings(model: Courtship, ax: Axes) -> None:
     strategy, matings = model.parameters["strategy"], model.population.animals["matings"]
     shares = pd.DataFrame({"simulated": np.bincount(matings) / len(matings)}).iloc[matings.min() :]
     shares["se"] = np.sqrt(shares["simulated"] * (1 - shares["simulated"]) / len(matings))
-    table = _whole_lives(model).join(shares, how="outer")
-    label = "theory" if strategy == "fixed" else goal(model).yardstick_name
+    table = _matings_theory(model).join(shares, how="outer")
+    label = "theory" if strategy == "fixed" else final_theory(model).yardstick_name
     plots.plot_matings(table.assign(matings=table.index), ax=ax, strategy=strategy, label=label)
 
 
-@once
-def _success(model: Courtship) -> pd.DataFrame:
-    top = min(1, max(2.2 * _best(model), 1.2 * model.parameters["initial_threshold"], 0.1))
-    return tables.success_curve(whole_run(model).world, np.linspace(0, top, 41))
+@cached_per_model
+def _success_curve(model: Courtship) -> pd.DataFrame:
+    top = min(
+        1, max(2.2 * _best_threshold(model), 1.2 * model.parameters["initial_threshold"], 0.1)
+    )
+    return tables.success_curve(as_finished(model).world, np.linspace(0, top, 41))
 
 
 def draw_success(model: Courtship, ax: Axes) -> None:
     """What each fixed threshold would earn, and where the males' thresholds now lie."""
-    curve, strategy = _success(model), model.parameters["strategy"]
+    curve, strategy = _success_curve(model), model.parameters["strategy"]
     plots.plot_success(curve, strategy=strategy, ax=ax)
     now = model.population.animals["threshold"][:200]
     earned = np.interp(now, curve["threshold"], curve["matings"], right=np.nan)
@@ -111,18 +115,49 @@ def views(model: Courtship) -> list[View]:
         first = View(
             "Females", draw_cycle, "Clockwise round the cycle; farther out, more attractive."
         )
-        whom = "The pool's females now, over their densities."
+        females_caption = "The pool's females now, over their densities."
     else:
         first = View(
             "Success", draw_success, "Dots are males now, on the curve of fixed thresholds."
         )
-        whom = "An endless pool has no individuals; set females to see them."
-    birth = whole_run(model).world.birth
+        females_caption = "An endless pool has no individuals; set females to see them."
+    birth = as_finished(model).world.birth
     when = f"after a burn-in of {birth:g} minutes" if birth else "against the optimum"
     learning = View("Thresholds", draw_thresholds, f"The first few males, {when}.")
     return [
         first,
         *([] if model.own_python(model.setup) else [learning]),
-        View("Attractiveness", draw_attractiveness, whom),
+        View("Attractiveness", draw_attractiveness, females_caption),
         View("Matings", draw_matings, "Males so far; the line is for whole lives."),
     ]
+
+
+# The paper's females, as individuals who can be watched: as there, mating does not change them.
+POOL = {"males": 300, "females": 5000, "mating_resets": False, "replicates": 5}
+DEPLETED_POOL = {"females": 2000, "prevalence": 0.1, "mating_resets": True, "cycle_time": 120}
+
+
+def idle(values: Mapping[str, Any]) -> set[str]:
+    return set() if values["females"] else {"cycle_time", "mating_resets", "burn_in"}
+
+
+PAGE = Page(
+    title="Courtship",
+    summary=(
+        "Female flies grow more attractive through a cycle in which they only briefly accept, and "
+        "each male courts those above his threshold (Lange & Dukas 2009). From his refusals and "
+        "matings he learns a threshold, which is compared here with the best fixed one."
+    ),
+    presets={
+        "Linear learners": POOL,
+        "Bayesian learners": POOL | {"strategy": "bayes"},
+        "No innate knowledge": POOL | {"knowledge": 0},
+        "No memory": POOL | {"memory": 0},
+        "A fixed threshold": POOL | {"strategy": "fixed"},
+        "The paper's endless pool": {},
+        "Rivals deplete the pool": POOL | DEPLETED_POOL,
+    },
+    views=views,
+    time_unit="minutes",
+    idle=idle,
+)

@@ -1,4 +1,4 @@
-"""Mate search while it runs.
+"""The page for mate search.
 
 A step can hold several looks and even several males, so encounters are read from a replay of the
 same seed, which gives the same bits, up to the action that each female has reached.
@@ -14,7 +14,15 @@ from abm.search.model import MateSearch
 from analysis import style
 from analysis.search import plots, tables
 from analysis.search.theory import ACCUMULATORS
-from experiments.server.views.live import View, goal, once, plot_running, running_mean, whole_run
+from experiments.server.page import (
+    Page,
+    View,
+    as_finished,
+    cached_per_model,
+    final_theory,
+    plot_running,
+    running_mean,
+)
 
 FEMALES_DRAWN = 2000
 PATHS_DRAWN = 30
@@ -22,14 +30,14 @@ _ACTIONS_REPLAYED = 100_000
 
 
 def draw_females(model: MateSearch, ax: Axes) -> None:
-    """Each female as a dot: on her way to a male, or by the quality of her suitor or her mate."""
+    """Each female as a dot: on her way to a male, or by the quality of the male she is with."""
     world, everyone = model.setup.world, model.population.animals
     middle, sd, journey = (
         model.parameters[k] for k in ("mean_quality", "quality_sd", "search_time")
     )
     low, high = middle - 3.5 * sd, middle + 4 * sd
-    assessing = everyone["assessing"] & ~everyone["done"]
-    searching = ~everyone["assessing"] & ~everyone["done"]
+    over = everyone["search_over"]
+    assessing, searching = everyone["assessing"] & ~over, ~everyone["assessing"] & ~over
     # Multiples of two irrationals spread the dots evenly, and keep each in her own place.
     height, lag = (everyone["index"] * ratio % 1 for ratio in (0.7548776662, 0.5698402910))
     still_to_go = np.clip((everyone["clock"] - model.clock + lag) / (journey + 1), 0, 1)
@@ -46,6 +54,8 @@ def draw_females(model: MateSearch, ax: Axes) -> None:
                 alpha=0.7)  # fmt: skip
         way = ", on the way to a male →" if name == "searching" else ""
         ax.text(low, floor + 0.78, f" {inside.sum():,} {name}{way}", fontsize=9, color=style.INK)
+    if unmated := (over & ~everyone["mated"]).sum():
+        ax.text(high, 0.78, f"{unmated:,} unmated ", ha="right", fontsize=9, color=style.INK)
     ax.axhline(2.03, color=style.GREY, lw=0.5)
     if "threshold" in model.parameters:
         ax.plot([world.threshold] * 2, [0, 2.03], color=style.INK, lw=0.8, ls="--")  # type: ignore[attr-defined]
@@ -73,14 +83,14 @@ def _bounds(model: MateSearch, longest: int) -> np.ndarray:
         closing = model.setup.record["bounds"][0]
         return np.asarray(closing[np.minimum(np.arange(longest + 1), len(closing) - 1)])
     # A user's rule may do anything with `bound`, so only a built-in one has it drawn.
-    is_level = model.parameters["rule"] in ACCUMULATORS
-    return np.repeat([model.parameters["bound"]] if is_level else [], 2)
+    is_constant = model.parameters["rule"] in ACCUMULATORS
+    return np.repeat([model.parameters["bound"]] if is_constant else [], 2)
 
 
-@once
+@cached_per_model
 def _paths(model: MateSearch) -> tuple[pd.DataFrame, int, float]:
     """Encounters in the order that they begin, and how many looks and how much evidence to show."""
-    run = whole_run(model)
+    run = as_finished(model)
     each = run.agents(first=PATHS_DRAWN)["actions"]
     females = max(1, int((each.cumsum() <= _ACTIONS_REPLAYED).sum()))
     looks = run.history(range(females)).reset_index().query("males_met > 0")
@@ -102,7 +112,7 @@ def _paths(model: MateSearch) -> tuple[pd.DataFrame, int, float]:
 
 def draw_acceptance(model: MateSearch, ax: Axes) -> None:
     """The males decided on so far."""
-    table = tables.response_table(whole_run(model).world, encounters_so_far(model))
+    table = tables.response_table(as_finished(model).world, encounters_so_far(model))
     plots.plot_acceptance(table, ax, model.parameters["rule"])
     middle, sd = model.parameters["mean_quality"], model.parameters["quality_sd"]
     ax.set_xlim(middle - 3 * sd, middle + 3 * sd)
@@ -115,30 +125,29 @@ def encounters_so_far(model: MateSearch) -> pd.DataFrame:
     return met[number < decided[met.index.to_numpy()]]
 
 
-@once
+@cached_per_model
 def _encounters(model: MateSearch) -> tuple[pd.DataFrame, np.ndarray]:
     """Every encounter, and how many its female had before it."""
-    met = tables.encounters(whole_run(model), actions=3 * _ACTIONS_REPLAYED)
+    met = tables.encounters(as_finished(model), actions=3 * _ACTIONS_REPLAYED)
     return met, met.groupby(level=0).cumcount().to_numpy()
 
 
 def draw_payoff(model: MateSearch, ax: Axes) -> None:
-    """The mean payoff of the females who have mated, in the order that they did."""
+    """The mean payoff of the females whose search is over, mated or not, in that order."""
     females = model.population.animals
-    mated = np.flatnonzero(females["mated"])
-    mated = mated[np.argsort(females["clock"][mated], kind="stable")]
-    table = running_mean(np.arange(len(mated)) + 1, females["payoff"][mated])
+    over = np.flatnonzero(females["search_over"])
+    over = over[np.argsort(females["clock"][over], kind="stable")]
+    table = running_mean(np.arange(len(over)) + 1, females["payoff"][over])
     if model.setup.design.coupled:
         table["se"] = math.nan  # rivals are not independent
-    plot_running(table, goal(model), "payoff", ax, _colour(model))
-    most = min(len(females), model.parameters["males"] or len(females))
-    ax.set(xlabel="Females mated", ylabel="Mean payoff (quality)", xlim=(0, 1.02 * most))
+    plot_running(table, final_theory(model), "payoff", ax, _colour(model))
+    ax.set(xlabel="Females finished", ylabel="Mean payoff (quality)", xlim=(0, 1.02 * len(females)))
 
 
 def draw_mates(model: MateSearch, ax: Axes) -> None:
     """The quality of the mates so far."""
     mates = model.population.animals["mate_quality"]
-    table = tables.mate_quality_table(whole_run(model).world, mates)
+    table = tables.mate_quality_table(as_finished(model).world, mates)
     plots.plot_mate_quality(table, ax, model.parameters["rule"])
 
 
@@ -146,7 +155,7 @@ def draw_mating_order(model: MateSearch, ax: Axes) -> None:
     """The quality of the mates so far, in a finite pool."""
     females = model.population.animals
     pool = pd.DataFrame({name: females[name] for name in ("mated", "clock", "mate_quality")})
-    table = tables.mating_order_table(whole_run(model).world, [pool])
+    table = tables.mating_order_table(as_finished(model).world, [pool])
     plots.plot_mating_order(table, ax, model.parameters["rule"])
     ax.set_xlim(0, 1.02 * min(len(females), model.parameters["males"]))
 
@@ -171,5 +180,24 @@ def views(model: MateSearch) -> list[View]:
         shown.append(View("Acceptance", draw_acceptance, "All males decided on so far."))
     if len(shown) < 3:
         shown.append(View("Mates", draw_mates, "The quality of the males chosen so far."))
-    late = "The mean so far. Early maters pay less for time."
-    return [*shown, View("Payoff", draw_payoff, late)]
+    return [*shown, View("Payoff", draw_payoff, "The mean so far, with any left unmated.")]
+
+
+PAGE = Page(
+    title="Mate search",
+    summary=(
+        "Each female meets males one at a time and takes noisy looks at each, until her rule "
+        "accepts him or sends her on (Castellano 2015). Better males are accepted more often, but "
+        "every look costs time, and the mean payoff reaches its theory as the last females mate."
+    ),
+    presets={
+        "The simple rule (ABC)": {},
+        "Bayes' rule (OBC), Figure 3": {"rule": "obc", "threshold": 9},
+        "Accurate looks, Figure 4a": {"process": "diffusion", "noise_sd": 1},
+        "Noisy looks, Figure 4c": {"process": "diffusion", "bound": 8},
+        "The best possible rule": {"rule": "optimal"},
+        "Too few males": {"females": 300, "males": 200, "max_time": 600},
+    },
+    views=views,
+    time_unit="looks",
+)

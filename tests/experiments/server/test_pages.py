@@ -20,12 +20,12 @@ from scipy.stats import binomtest
 from analysis import style
 from analysis.results.catalogue import BUILT_IN, model_class
 from analysis.search import tables
-from experiments.server import record
-from experiments.server.canvas import Canvas, steady
-from experiments.server.page import page_of
-from experiments.server.settings import Settings, controls
-from experiments.server.views import chorus, courtship, live, search
-from matechoice import Chorus, Courtship, InputError, MateSearch, server, simulate
+from experiments.server import export
+from experiments.server.canvas import Canvas, stable_limits
+from experiments.server.page import View, page_of, running_mean, running_share
+from experiments.server.settings import PageSettings, controls
+from experiments.server.views import chorus, courtship, search
+from matechoice import Chorus, Courtship, InputError, MateSearch, load_plugin, server, simulate
 
 
 def stepped(model, steps=10**6):
@@ -41,7 +41,7 @@ def drawn(draw, model):
 
 
 def shown(model, **given):
-    chosen = Settings(model, given, "1")
+    chosen = PageSettings(model, given, "1")
     return {control["name"]: control for control in controls(chosen, None)}
 
 
@@ -50,7 +50,7 @@ def test_every_preset_is_valid_and_uses_all_that_it_sets(name):
     model = model_class(name)
     for preset in page_of(model).presets.values():
         assert model.applicable(preset) == preset
-        Settings(model, preset, "1").check()
+        PageSettings(model, preset, "1").check()
 
 
 def test_controls_follow_the_rule_and_carry_units_and_meanings():
@@ -65,15 +65,15 @@ def test_a_rule_that_clashes_with_a_value_leaves_both_in_reach():
 
 
 def test_an_idle_parameter_is_hidden_unless_it_is_the_mistake():
-    chosen = Settings(Chorus, {}, "1")
+    chosen = PageSettings(Chorus, {}, "1")
     trial = chosen.build()
     assert "mate_time" not in [control["name"] for control in controls(chosen, trial)]
     mistaken = chosen.change("mate_time", "-1")
     assert "mate_time" in [control["name"] for control in controls(mistaken, trial)]
 
 
-def test_an_emptied_control_returns_to_its_default_and_rivals_unset_each_other():
-    listed = Settings(Chorus, {"callers": 8, "threshold": 1}, "1").change("preferences", "1,2")
+def test_an_emptied_control_returns_to_its_default_and_excluded_ones_are_unset():
+    listed = PageSettings(Chorus, {"callers": 8, "threshold": 1}, "1").change("preferences", "1,2")
     assert listed.change("threshold", " ").given == {"preferences": "1,2"}
 
 
@@ -91,16 +91,16 @@ def test_both_ends_of_every_slider_are_allowed_values(name):
 @pytest.mark.parametrize("given", [{"females": 10**7}, {"males": 1000, "replicates": 10**5}])
 def test_a_population_too_large_to_watch_is_refused(given):
     with pytest.raises(InputError, match="a page takes at most"):
-        Settings(MateSearch, given, "1").build()
+        PageSettings(MateSearch, given, "1").build()
 
 
 def test_the_run_line_and_the_data_give_the_models_own_bits(command):
     model = stepped(MateSearch(females=50, bound=1 / 3, rng=5))
-    line = record.run_line(model)
+    line = export.run_line(model)
     repeated = command(*shlex.split(line)[1:], "--json").json["outcomes"]
     assert repeated["payoff"]["simulated"] == model.outcomes["payoff"].value
-    steps = pd.read_csv(io.StringIO(record.outcomes_csv(model)))
-    agents = pd.read_csv(io.StringIO(record.agents_csv(model)))
+    steps = pd.read_csv(io.StringIO(export.outcomes_csv(model)))
+    agents = pd.read_csv(io.StringIO(export.agents_csv(model)))
     assert len(steps) == model.ticks
     assert steps["payoff"].iloc[-1] == pytest.approx(repeated["payoff"]["simulated"], rel=1e-12)
     assert agents["payoff"].mean() == pytest.approx(repeated["payoff"]["simulated"])
@@ -128,6 +128,22 @@ def test_evidence_paths_end_at_the_evidence_that_females_now_hold():
     assert ends == sorted(female.evidence for female in model.animals)
 
 
+def test_the_payoff_plot_ends_at_the_payoff_of_all_females_and_the_unmated_are_counted():
+    model = stepped(MateSearch(females=60, males=40, max_time=300, unmated_payoff=2, rng=1))
+    agents = drawn(search.draw_payoff, model).lines[0]
+    assert agents.get_xydata()[-1] == pytest.approx((60, model.outcomes["payoff"].value))
+    counts = [text.get_text().split()[:2] for text in drawn(search.draw_females, model).texts]
+    unmated = round(60 * model.outcomes["unmated"].value)
+    assert [int(count) for count, _ in counts] == [0, 0, 60 - unmated, unmated]
+
+
+def test_the_run_line_loads_a_plugin_whose_model_only_renames_one_of_ours(tmp_path, own_rules):
+    lines = "from matechoice import MateSearch", "class Mine(MateSearch):", "    name = 'mine'"
+    (tmp_path / "mine.py").write_text("\n".join(lines), encoding="utf-8")
+    model = load_plugin(tmp_path / "mine.py").Mine(females=5, rng=1)
+    assert str(tmp_path / "mine.py") in shlex.split(export.run_line(model))
+
+
 def test_thresholds_are_drawn_up_to_the_present_only():
     model = stepped(Courtship(males=10, females=500, mating_resets=False, rng=1), 30)
     lives = drawn(courtship.draw_thresholds, model).collections[0].get_paths()
@@ -146,7 +162,7 @@ def test_choice_shares_are_the_models_outcomes_beside_their_exact_values():
 @given(st.lists(st.floats(-100, 100), min_size=5, max_size=300), st.sampled_from([0, 1e6]))
 def test_a_running_mean_is_the_mean_and_standard_error_of_the_values_so_far(values, offset):
     series = pd.Series(values) + offset
-    table = live.running_mean(series.index, series)
+    table = running_mean(series.index, series)
     assert table["x"].iloc[-1] == len(series) - 1
     for row in table.iloc[[0, len(table) // 2, -1]].itertuples():
         so_far = series[: int(row.x) + 1]
@@ -155,14 +171,14 @@ def test_a_running_mean_is_the_mean_and_standard_error_of_the_values_so_far(valu
 
 @settings(derandomize=True, max_examples=50)
 @given(*[st.tuples(st.integers(-50, 0), st.integers(1, 50))] * 2)
-def test_steady_limits_hold_the_data_and_then_stay(before, wanted):
-    low, high = limits = steady(before, wanted)
+def test_stable_limits_hold_the_data_and_then_stay(before, wanted):
+    low, high = limits = stable_limits(before, wanted)
     assert low <= wanted[0] < wanted[1] <= high
-    assert steady(limits, wanted) == limits
+    assert stable_limits(limits, wanted) == limits
 
 
 def test_a_frame_on_a_kept_background_equals_one_drawn_afresh():
-    model, view = MateSearch(females=50, rng=1), live.View("", search.draw_females)
+    model, view = MateSearch(females=50, rng=1), View("", search.draw_females)
     canvas = Canvas(view)
     first = canvas.frame(model)
     kept = canvas.frame(stepped(model, 25))
@@ -172,7 +188,9 @@ def test_a_frame_on_a_kept_background_equals_one_drawn_afresh():
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_frames_leave_nothing_on_the_axes(name):
     page = page_of(model_class(name))
-    model = stepped(Settings(model_class(name), next(iter(page.presets.values())), "1").build(), 30)
+    model = stepped(
+        PageSettings(model_class(name), next(iter(page.presets.values())), "1").build(), 30
+    )
     for view in page.views(model):
         counts = []
 
@@ -180,7 +198,7 @@ def test_frames_leave_nothing_on_the_axes(name):
             view.draw(model, ax)
             counts.append((len(ax.get_children()), len(ax.containers)))
 
-        canvas = Canvas(live.View("", draw))
+        canvas = Canvas(View("", draw))
         assert canvas.frame(model) == canvas.frame(model)
         assert counts[0] == counts[1]
 
@@ -234,6 +252,6 @@ def test_a_missing_extra_gets_its_install_line(command, monkeypatch):
 
 def test_a_running_share_has_wilsons_interval_even_while_all_agree():
     flags = [True] * 7 + [False, True, False]
-    for row in live.running_share(flags).itertuples():
+    for row in running_share(flags).itertuples():
         wilson = binomtest(sum(flags[: int(row.x)]), int(row.x)).proportion_ci(method="wilson")
         assert (row.low, row.high) == pytest.approx(tuple(wilson), abs=1e-4)

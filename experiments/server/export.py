@@ -1,4 +1,4 @@
-"""What a visitor takes away from a page: the outcomes, the data and the command that repeats it."""
+"""A running model as text: its table of outcomes, its CSV files and the command to repeat it."""
 
 import math
 import shlex
@@ -10,14 +10,15 @@ from abm.compiler.sources import is_built_in
 from abm.engine import runner, tables
 from abm.engine.model import Model
 from abm.version import __version__
+from analysis.formatting import format_cell
 from analysis.results.description import as_typed
 from analysis.results.result import Result
 from analysis.results.simulation import result_of
 from experiments.output import FORMAT, csv_text
 from experiments.plugins import loaded_plugins
-from experiments.server.views.live import goal, once
+from experiments.server.page import cached_per_model, final_theory
 
-MOST_ROWS = 16  # of the table of outcomes; a chorus has two for each caller
+OUTCOMES_SHOWN = 16  # a chorus has two for each caller
 
 
 def run_line(model: Model[Any]) -> str:
@@ -28,15 +29,16 @@ def run_line(model: Model[Any]) -> str:
     words += ["--seed", str(model.seed)]
     if model.own_python(setup):
         words += ["--engine", "mesa"]
-    code = setup.model.design, setup.model.step, setup.kind.step, *setup.stand_ins.values()
-    if scripts := {part.__code__.co_filename for part in code if not is_built_in(part)}:
+    functions = setup.model.design, setup.model.step, setup.kind.step, *setup.stand_ins.values()
+    scripts = {each.__code__.co_filename for each in functions if not is_built_in(each)}
+    if scripts or not is_built_in(setup.model):  # `run` must be told where the user's code is
         for file in loaded_plugins() or sorted(scripts):
             words += ["--plugin", file]
     return shlex.join(["matechoice", "run", model.name, *words])
 
 
-@once
-def finished(model: Model[Any]) -> Result:
+@cached_per_model
+def final_result(model: Model[Any]) -> Result:
     """The outcomes of a finished model, with those of its other replicates if it has any."""
     setup = model.setup
     if setup.design.pools == 1 or model.own_python(setup):
@@ -48,16 +50,16 @@ def outcome_rows(model: Model[Any]) -> tuple[list[dict[str, str]], list[str]]:
     """The table of outcomes as text, and the notes beneath it. z waits for the end of the run."""
     pools = model.setup.design.pools
     if model.running:
-        outcomes, expected, scores = model.outcomes, goal(model), {}
+        outcomes, expected, scores = model.outcomes, final_theory(model), {}
         notes = ["Theory is for the end of the run.", expected.note]
     else:
-        result = finished(model)
+        result = final_result(model)
         outcomes, expected = result.outcomes, result.theory
         scores = dict(result.table().set_index("outcome")["z"])
         notes = ["The plots show the first replicate." if pools > 1 else "", *result.notes]
     names = [n for n in outcomes if n != "unfinished" and not n.rpartition("matings_")[2].isdigit()]
-    if len(names) > MOST_ROWS:
-        names = [*names[: MOST_ROWS // 2], *names[-MOST_ROWS // 2 :]]
+    if len(names) > OUTCOMES_SHOWN:
+        names = [*names[: OUTCOMES_SHOWN // 2], *names[-OUTCOMES_SHOWN // 2 :]]
         notes.append("The CSV holds the other outcomes.")
     if any(name in expected.yardstick and name not in expected.values for name in names):
         notes.append(f"In brackets: {expected.yardstick_name.replace('_', ' ')}.")
@@ -77,9 +79,9 @@ def outcome_rows(model: Model[Any]) -> tuple[list[dict[str, str]], list[str]]:
     return rows, [_sentence(note.strip()) for note in notes if note]
 
 
-def _number(value: float, style: str = "") -> str:
-    style = style or (".4g" if abs(value) >= 0.1 else ".3g")
-    return format(value, style).replace("-", "−") if math.isfinite(value) else "–"
+def _number(value: float, number_format: str = "") -> str:
+    number_format = number_format or (".4g" if abs(value) >= 0.1 else ".3g")
+    return format_cell(float(value), number_format, missing="–").replace("-", "−")
 
 
 def _sentence(note: str) -> str:
