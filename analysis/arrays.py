@@ -1,4 +1,4 @@
-"""The types of the arrays that analyses pass round."""
+"""Names for the types of arrays."""
 
 import numpy as np
 from numpy.typing import NDArray

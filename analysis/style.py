@@ -62,7 +62,7 @@ class _Axes(Axes):
 
 
 class _Figure(Figure):
-    """A figure that pyplot does not hold: it needs no display and is freed with its last use."""
+    """A figure that is not registered with pyplot, so it needs no display and no closing."""
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -80,9 +80,18 @@ class _Figure(Figure):
 
 
 def panels(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, NDArray[Any]]:
-    """A figure and its array of axes, shaped as by `plt.subplots` but never a bare Axes.
+    """A figure in our style and its array of axes, which is never a bare Axes.
 
-    `options` are those of `plt.subplots`, such as `sharex` and `figsize`.
+    Parameters
+    ----------
+    rows, columns
+        The shape of the grid. The array has one dimension unless both are above 1.
+    **options
+        Those of `plt.subplots`, such as `sharex` and `figsize`.
+
+    Examples
+    --------
+    >>> figure, (left, right) = style.panels(1, 2, sharey=True)
     """
     usual = (5.6, 3.8) if rows == columns == 1 else (0.6 + 3.5 * columns, 0.4 + 2.9 * rows)
     figure = _Figure(figsize=options.pop("figsize", usual), layout="constrained")
@@ -112,13 +121,30 @@ def colour(name: str) -> str:
 def points(
     ax: Axes, x: ArrayLike, y: ArrayLike, se: ArrayLike, **options: Any
 ) -> ErrorbarContainer:
-    """Draw simulated means as points with 95% intervals. `options` go to `errorbar`."""
+    """Draw simulated means as points with 95% intervals.
+
+    Parameters
+    ----------
+    ax
+        The axes to draw on.
+    x, y
+        The positions and the means.
+    se
+        The standard errors of the means. A bar reaches 1.96 of them each way.
+    **options
+        Those of matplotlib's `errorbar`.
+
+    Examples
+    --------
+    >>> figure, ax = style.axes()
+    >>> bars = style.points(ax, [1, 2], [10.2, 10.4], [0.1, 0.1], color=style.colour("abc"))
+    """
     look: dict[str, Any] = {"fmt": options.pop("marker", "o"), "markersize": 4, "zorder": 3}
     look |= {"elinewidth": 1} | mpl.cbook.normalize_kwargs(options, mpl.lines.Line2D)
     return ax.errorbar(x, y, yerr=1.96 * np.asarray(se, dtype=float), **look)
 
 
 def text(words: object) -> str:
-    """A user's words as a label: dollar signs start no formula, and a legend hides no name."""
+    """Escape a label, so that a dollar sign starts no formula and a legend shows a name like _a."""
     plain = str(words).replace("$", r"\$")
     return f" {plain}" if plain.startswith("_") else plain

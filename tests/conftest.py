@@ -9,7 +9,7 @@ from experiments.cli.app import main
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already fill the cores
 
 
-class Output(NamedTuple):
+class Printed(NamedTuple):
     status: int
     out: str
     err: str
@@ -26,7 +26,7 @@ def command(capsys):
 
     def run(*words):
         status = main([str(word) for word in words])
-        return Output(status, *capsys.readouterr())
+        return Printed(status, *capsys.readouterr())
 
     return run
 

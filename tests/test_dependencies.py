@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 ROOT = Path(__file__).parent.parent
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 REQUIRED = {"": PROJECT["dependencies"], **PROJECT["optional-dependencies"]}
-OURS = {"abm", "analysis", "experiments", "matechoice", "benchmarks", "verification"}
+OURS = {"abm", "analysis", "experiments", "matechoice", "benchmarks", "verification", "docs"}
 # Modules whose package has another name.
 PACKAGE = {"PIL": "pillow", "ssms": "ssm-simulators"}
 # The extras that a file may import from, by the start of its path.

@@ -1,5 +1,7 @@
-"""The manual's examples run, its links lead somewhere, and its parameter tables are current."""
+"""The manual's examples run, its links lead somewhere, and its generated blocks are current."""
 
+import doctest
+import inspect
 import json
 import re
 import subprocess
@@ -9,10 +11,17 @@ from pathlib import Path
 import pytest
 
 import matechoice
+from docs import generate
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\s*)?^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+REFERENCE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+DOCUMENTED = {
+    name: member
+    for _, _, names, _ in generate.MARKED.findall(REFERENCE)
+    for name, member in generate.members(names).items()
+}
 
 COMMAND = """
 import shlex as _shlex, experiments.cli.app as _app
@@ -58,13 +67,35 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_generated_tables_are_current():
-    check = subprocess.run([sys.executable, ROOT / "docs/generate.py", "--check"], check=False)
-    assert check.returncode == 0, "run python docs/generate.py"
+@pytest.mark.parametrize("page", generate.PAGES, ids=lambda page: page.name)
+def test_generated_blocks_are_current(page):
+    text = page.read_text(encoding="utf-8")
+    assert generate.regenerated(text) == text, "run python docs/generate.py"
 
 
 def test_the_reference_lists_every_public_name():
-    listed = set(
-        re.findall(r"`(\w+)[`(]", (ROOT / "docs/reference.md").read_text(encoding="utf-8"))
-    )
-    assert set(matechoice.__all__) <= listed
+    assert set(matechoice.__all__) - set(re.findall(r"`(\w+)[`(]", REFERENCE)) == set()
+
+
+def with_section(heading):
+    return [name for name, member in DOCUMENTED.items() if heading in generate.sections(member)]
+
+
+@pytest.mark.parametrize("name", with_section("Examples"))
+def test_a_docstrings_example_gives_what_it_shows(name, tmp_path, monkeypatch, own_rules):
+    monkeypatch.chdir(tmp_path)
+    public = {each: getattr(matechoice, each) for each in [*matechoice.__all__, "server"]}
+    text, scope = inspect.getdoc(DOCUMENTED[name]), public | {"__name__": "__main__"}
+    example = doctest.DocTestParser().get_doctest(text, scope, name, None, 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    failures = []
+    runner.run(example, out=failures.append)
+    assert not failures, "".join(failures)
+
+
+@pytest.mark.parametrize("name", with_section("Parameters"))
+def test_a_docstring_explains_each_argument(name):
+    sections = generate.sections(DOCUMENTED[name])
+    listed = generate.items(f"{sections['Parameters']}\n{sections.get('Other Parameters', '')}")
+    explained = {word for names in listed for word in re.findall(r"\w+", names)}
+    assert set(inspect.signature(DOCUMENTED[name]).parameters) - explained == set()
