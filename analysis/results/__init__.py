@@ -1,0 +1,1 @@
+"""Any model's simulated outcomes beside its theory."""
