@@ -66,8 +66,10 @@ if TYPE_CHECKING:
     from experiments.chorus import api as chorus  # noqa: F401
     from experiments.fitting.fit import fit as fit
     from experiments.fitting.power import power as power
+    from experiments.fitting.power import power_analysis as power_analysis
     from experiments.fitting.power import sample_size as sample_size
     from experiments.fitting.result import save_fit as save_fit
+    from experiments.output import save as save
     from experiments.plugins import load_plugin as load_plugin
     from experiments.report.study import Claim as Claim
     from experiments.report.study import Panel as Panel

@@ -1,5 +1,6 @@
 """What `import matechoice` gives."""
 
+import inspect
 import subprocess
 import sys
 
@@ -48,3 +49,11 @@ def test_a_users_own_experiments_folder_does_no_harm(tmp_path):
 def test_rules_compile_after_the_users_own_numba_code_has(tmp_path):
     finished = python(tmp_path, AFTER_NUMBA)
     assert finished.returncode == 0, finished.stderr
+
+
+@pytest.mark.parametrize("name", ["fit", "save_fit", "power", "sample_size"])
+def test_help_names_and_explains_every_argument(name):
+    function = getattr(matechoice, name)
+    arguments = inspect.signature(function).parameters.values()
+    assert all(argument.kind != argument.VAR_KEYWORD for argument in arguments)
+    assert {argument.name for argument in arguments} <= set(inspect.getdoc(function).splitlines())

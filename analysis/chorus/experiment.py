@@ -20,6 +20,10 @@ from analysis.preferences.power import Plan
 from analysis.preferences.rejection import tail_level
 
 MOST_TRIALS = 5_000_000  # of one test, over all studies
+_NOT_IN_PLAYBACK = (
+    "pond_size", "night_length", "distance_cost", "mate_time", "replicates", "mean_preference",
+    "preference_sd",
+)  # fmt: skip
 
 
 def simulate_experiment(
@@ -41,13 +45,17 @@ def simulate_experiment(
         raise InputError("give at least one test, each naming one stimulus or two")
     for name in {name for names in offers for name in names} - set(preferences):
         raise unknown("stimulus", name, preferences)
-    if parameters.get("pond_size"):
-        raise InputError("a playback experiment has no pond; leave out pond_size")
+    for name in _NOT_IN_PLAYBACK:
+        if parameters.get(name):
+            raise InputError(
+                f"a playback experiment has no pond, and takes its callers from preferences; "
+                f"leave out {name}"
+            )
     check_trials(females=females, studies=studies)
     seeds, tables = np.random.default_rng(choose_seed(rng)), []
     for names in offers:
         offered = {"preferences": [preferences[name] for name in names]}
-        frogs = tested(females * studies, seeds, parameters | offered)
+        frogs = run_trials(females * studies, seeds, parameters | offered)
         choice, looks = (frogs[field].reshape(studies, females) for field in ("choice", "looks"))
         responders = (choice > 0).sum(axis=1)
         columns = {
@@ -64,7 +72,7 @@ def simulate_experiment(
     return pd.concat(tables).sort_values("study", kind="stable", ignore_index=True)
 
 
-def tested(females: int, seeds: np.random.Generator, parameters: Mapping[str, Any]) -> Rows:
+def run_trials(females: int, seeds: np.random.Generator, parameters: Mapping[str, Any]) -> Rows:
     """Fresh females, each after her one trial."""
     setup = Setup(Chorus, {**parameters, "females": females})
     return final_state(setup, choose_seed(seeds), 0, range(females)).animals
@@ -85,7 +93,7 @@ def simulated_power(plan: Plan, females: int, experiments: int, rng: Any) -> Est
     check_trials(females=females, experiments=experiments)
     seeds, shape = np.random.default_rng(choose_seed(rng)), (experiments, females)
     if plan.design == "two-choice":
-        choices = tested(math.prod(shape), seeds, _head_to_head(plan))["choice"].reshape(shape)
+        choices = run_trials(math.prod(shape), seeds, _head_to_head(plan))["choice"].reshape(shape)
         a, b = (choices == 1).sum(axis=1), (choices == 2).sum(axis=1)
         tails = bdtrc(a - 1, a + b, 0.5), bdtrc(b - 1, a + b, 0.5)
     else:
@@ -114,7 +122,7 @@ def _split(
         raise InputError(f"replacing non-responders would take over {MOST_TRIALS:,} trials")
     choices = np.empty(0, int)
     while len(choices) < wanted:
-        more = tested(max(wanted, 10_000), seeds, trial)["choice"]
+        more = run_trials(max(wanted, 10_000), seeds, trial)["choice"]
         choices = np.append(choices, more[more > 0] if fate == "replaced" else more)
     choices = choices[:wanted].reshape(shape)
     return (choices == 1).sum(axis=1), ((choices > 0) | (fate == "pooled")).sum(axis=1)

@@ -5,7 +5,7 @@ Groups are taken to be different animals.
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -13,26 +13,41 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
+from abm.errors import InputError, unknown
 from analysis.arrays import Floats
 from analysis.preferences.counts import pool, row_counts
 from analysis.preferences.individuals import two_sided
-from analysis.preferences.joint import PROFILED_PARAMETERS, JointFit
+from analysis.preferences.joint import PROFILED_PARAMETERS, JointFit, check_draws, check_method
 from analysis.preferences.latency import latency_tests, timed_trials
-from analysis.preferences.likelihood import MOST_STIMULI, UnidentifiableError, build_design
+from analysis.preferences.likelihood import (
+    MODELS,
+    MOST_STIMULI,
+    UnidentifiableError,
+    build_design,
+    usual_reference,
+)
 from analysis.preferences.scale import FEWEST_TRIALS, Scale, finite_fit
 from analysis.preferences.scoring import Z_95
-from analysis.preferences.traits import PreferenceFunction, TraitScaling, measure, trait_design
+from analysis.preferences.traits import (
+    MOST_TRAITS,
+    SHAPES,
+    PreferenceFunction,
+    Trait,
+    TraitScaling,
+    measure,
+    trait_design,
+)
 
 ALL_PAIRS = 12  # with more groups than this, each is compared with the first alone
 OWN_LEVELS = 50  # the most groups that get a responsiveness each in one fit
 LISTED_PAIRS = 50  # with more pairs of stimuli than this, stimuli are compared only singly
 
-Test = tuple[str, float, int, float]  # what differs, χ², its df, and that within groups or NaN
+GroupTest = tuple[str, float, int, float]  # what differs, χ², its df, and that within groups or NaN
 
 
 @dataclass(frozen=True)
 class FitSettings:
-    """How to fit; see `fit`."""
+    """How to fit. The docstring of `matechoice.fit` explains each field."""
 
     method: str
     model: str
@@ -40,6 +55,15 @@ class FitSettings:
     reference: str | None
     bootstrap: int
     seed: int | None
+
+    def __post_init__(self) -> None:
+        if self.model not in MODELS:
+            raise unknown("model", self.model, MODELS)
+        check_method(self.method)
+        if self.shape not in SHAPES:
+            raise unknown("shape", self.shape, SHAPES)
+        if self.bootstrap:
+            check_draws(self.bootstrap)
 
 
 @dataclass(frozen=True)
@@ -70,7 +94,31 @@ class GroupFit:
         return latency_tests(self.timed) if "latency" in self.trials else None
 
 
-def fit_group(
+def fit_groups(
+    table: pd.DataFrame, traits: Sequence[Trait], settings: FitSettings
+) -> tuple[GroupFit, ...]:
+    """Fit each group of a table of trials, whose columns `ChoiceTrials` describes."""
+    if len(traits) > MOST_TRAITS:
+        raise InputError(f"a fit takes at most {MOST_TRAITS} traits, got {len(traits)}")
+    scalings = [TraitScaling.of(trait, table, row_counts(table).trials) for trait in traits]
+    names = table["group"].cat.categories
+    if len(names) == 1:
+        return (_fit_group(str(names[0]), table, scalings, settings),)
+    if settings.reference is None:  # one zero for all groups, to compare them by
+        settings = replace(settings, reference=usual_reference(pool(row_counts(table)).tests))
+    groups = []
+    for name, rows in table.groupby("group", observed=True):
+        try:
+            groups.append(_fit_group(str(name), rows, scalings, settings))
+        except InputError as error:
+            error.args = (f"in group {name!r}: {error}",)
+            if isinstance(error, UnidentifiableError):
+                error.group = name
+            raise
+    return tuple(groups)
+
+
+def _fit_group(
     name: str, table: pd.DataFrame, traits: Sequence[TraitScaling], settings: FitSettings
 ) -> GroupFit:
     """Fit a preference to each named stimulus, and a function to the traits if there are any."""
@@ -111,7 +159,7 @@ def group_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> pd.DataFram
     return pd.DataFrame(rows, columns=["differ_in", "statistic", "df", "within_df", "p_value"])
 
 
-def _scale_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> Iterator[Test]:
+def _scale_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> Iterator[GroupTest]:
     """Likelihood ratios of the groups' own fits against one fit to them all."""
     scales = [group.scale for group in groups if group.scale]
     anchored = {scale.reference is None for scale in scales}
@@ -140,7 +188,7 @@ def _scale_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> Iterator[T
             yield name, statistic, parameters - common.parameters, within
 
 
-def _trait_tests(groups: Sequence[GroupFit]) -> Iterator[Test]:
+def _trait_tests(groups: Sequence[GroupFit]) -> Iterator[GroupTest]:
     """Wald tests that a trait has one slope, or one peak, in all groups."""
     known = [_trait_quantities(group) for group in groups]
     for name in dict.fromkeys(name for found in known for name in found):

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ class JointFit:
         """The maximum of the unpenalised likelihood."""
         likelihood, start = self.design.likelihood, np.zeros(len(self.design.names))
         every = likelihood.cells // (_SAMPLE + 100 * len(start))
-        if every > 3:  # of very many tests, a sample shows the way
+        if every > 3:  # of very many tests, a sample gives a good start
             start = _finite_start(maximise(likelihood.thinned(every), start, tolerance=1e-3).theta)
         return maximise(likelihood, start, tolerance=1e-12 * likelihood.cells)
 
@@ -135,7 +136,7 @@ class JointFit:
         design = self.design
         if not design.extras:
             return one_sided_stimuli(design.counts, design.reference)
-        # With more than stimuli in play the wins no longer tell. A climb towards infinity ends
+        # With more than stimuli in play the wins no longer tell. A fit towards infinity ends
         # where the information has all but gone, compared with what the same tests hold at 0.
         fresh = design.likelihood.at(np.zeros(len(design.names))).information
         fresh += 1e-12 * np.diag(1 + fresh.diagonal())
@@ -302,8 +303,10 @@ def bootstrap(
 
 
 def check_draws(draws: int) -> None:
-    if not 1 <= draws <= MOST_DRAWS:
-        raise InputError(f"bootstrap draws must be from 1 to {MOST_DRAWS:,}, got {draws}")
+    if not (isinstance(draws, Integral) and 1 <= draws <= MOST_DRAWS):
+        raise InputError(
+            f"bootstrap draws must be a whole number from 1 to {MOST_DRAWS:,}, got {draws}"
+        )
 
 
 def compare_models(

@@ -238,7 +238,10 @@ class UnidentifiableError(InputError):
     """The data cannot tell some parameters apart.
 
     `parameters` names them, and so does `unlinked` if they are stimuli that only lack a link.
+    `group` names the group of trials, if there are several.
     """
+
+    group: str | None = None
 
     def __init__(
         self, message: str, parameters: tuple[str, ...] = (), unlinked: tuple[str, ...] = ()

@@ -1,6 +1,5 @@
 """Figures of fits and of power. Each takes a table and returns the figure."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -149,15 +148,6 @@ def plot_latency(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     grid[0].set_ylim(bottom=min(0, table["lower"].min()))
     _legend(grid[0], grid[-1])
     return figure
-
-
-KINDS: dict[str, tuple[str, Callable[..., Figure]]] = {
-    "preferences": ("preferences", plot_preferences),
-    "choices": ("choices", plot_choices),
-    "traits": ("curves", plot_traits),
-    "latency": ("latency_by_ease", plot_latency),
-}
-"""Each kind of figure: the table of a Fit that it draws, and how."""
 
 
 def _grid(count: int, ax: Axes | None, **options: Any) -> tuple[Figure, list[Axes]]:

@@ -12,9 +12,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, get_args
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import model_validator
 from scipy.special import ndtr, ndtri
@@ -25,9 +26,6 @@ from abm.errors import InputError, whole_number
 from analysis.arrays import Floats
 from analysis.preferences.probability import log_traditional, log_two_callers
 from analysis.preferences.rejection import fisher_power, sign_test_power
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 DesignName = Literal["one-choice", "two-choice", "referent"]
 DESIGNS: tuple[DesignName, ...] = get_args(DesignName)
@@ -160,24 +158,20 @@ class SampleSize:
     stable_animals: int
 
 
-def curves_to(plan: Plan, designs: Iterable[str], most_animals: float) -> "pd.DataFrame":
+def curves_to(plan: Plan, designs: Iterable[str], most_animals: float) -> pd.DataFrame:
     """The power curves of these designs, from one female up to about so many animals."""
-    import pandas as pd
-
     curves = []
     for each in (plan.replace(design=name) for name in designs):
         females = 1000 * most_animals / animals(each, 1000)
         most = np.clip(females, 2, limits(each).sample_size).round()
-        # Every size while the teeth can be seen; fewer where each one is slow.
+        # Every size while the saw teeth can be seen; fewer where each one is slow.
         points = most if most <= 600 else 20 if limits(each) == MOST_IF_DROPPED else 200
         curves.append(curve(each, np.linspace(1, most, int(points)).round().astype(int)))
     return pd.concat(curves, ignore_index=True)
 
 
-def curve(plan: Plan, females: ArrayLike) -> "pd.DataFrame":
+def curve(plan: Plan, females: ArrayLike) -> pd.DataFrame:
     """One design's power, by females in each test and by animals in all."""
-    import pandas as pd
-
     values = powers(plan, females)
     return pd.DataFrame(
         {"design": plan.design, "females": females, "animals": animals(plan, females)}

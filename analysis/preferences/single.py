@@ -13,7 +13,7 @@ from analysis.preferences.joint import check_method
 from analysis.preferences.likelihood import Contrasted, Likelihood, TrialBlock
 from analysis.preferences.scoring import maximise, profile_interval
 
-_remembered = lru_cache(maxsize=2**16)
+_cached = lru_cache(maxsize=2**16)
 
 
 class Pair(NamedTuple):
@@ -22,7 +22,7 @@ class Pair(NamedTuple):
     difference: float
 
 
-@_remembered
+@_cached
 def one_choice(
     responded: int, no_response: int, method: str = "jeffreys", limit: float | None = None
 ) -> float:
@@ -38,7 +38,7 @@ def one_choice(
     return float(maximise(likelihood, np.zeros(1), penalised=True).theta[0])
 
 
-@_remembered
+@_cached
 def two_choice(
     chose_a: int,
     chose_b: int,
@@ -59,13 +59,13 @@ def two_choice(
     return Pair(float(a), float(b), float(a - b))
 
 
-@_remembered
+@_cached
 def one_choice_interval(responded: int, no_response: int) -> tuple[float, float]:
     """The 95% penalised profile interval of the preference."""
     return _interval(_likelihood((responded, no_response)))
 
 
-@_remembered
+@_cached
 def two_choice_interval(chose_a: int, chose_b: int, no_response: int) -> tuple[float, float]:
     """The 95% penalised profile interval of the difference, a less b."""
     return _interval(Contrasted.of(_likelihood((chose_a, chose_b, no_response)), 0, 1))
@@ -125,7 +125,7 @@ def _interval(likelihood: Likelihood) -> tuple[float, float]:
 
 
 def _unbounded(chose_a: int, chose_b: int, no_response: int) -> Pair:
-    """The limit that the likelihood climbs towards when a cell is empty."""
+    """The limit that the estimates tend to when a cell is empty."""
     if chose_a and chose_b:
         return Pair(np.inf, np.inf, float(np.sqrt(2) * ndtri(chose_a / (chose_a + chose_b))))
     trials = chose_a + chose_b + no_response

@@ -81,7 +81,7 @@ def powers(grid: Iterable[float]) -> pd.DataFrame:
     """Figure 3: the power of one-sided tests to show that a, the stronger, is preferred to b."""
     rows = []
     for b, a in combinations(grid, 2):
-        plan = {"preferences": (a, b), "one_sided": True}
+        plan: dict[str, Any] = {"preferences": (a, b), "one_sided": True}
         row = {design: power(design, females=n, **plan) for design, n in DESIGNS.items()}
         rows.append({"a": a, "b": b, **row})
     return pd.DataFrame(rows)

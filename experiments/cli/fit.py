@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from experiments.cli.common import AsJson, Out, Overwrite, Seed, print_json, say
+from experiments.cli.common import AsJson, Out, Overwrite, Seed, finish
+from experiments.output import Output
 
 One = str | None
 Many = list[str] | None
@@ -58,20 +59,10 @@ def fit(
     for name in ("file", "out", "overwrite", "as_json"):
         del options[name]
 
+    from experiments.fitting.fit import fit as fit_trials
+    from experiments.fitting.result import FIT_FILES
+
     output = None
     if out is not None:
-        from experiments.fitting.result import fit_output, write_fit
-
-        output = fit_output(out, overwrite)
-
-    from experiments.fitting.fit import fit as fit_trials
-
-    result = fit_trials(file, **options)
-    # Files come first, so that a reader who closes the pipe early still has them.
-    report = output and write_fit(result, output)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        print(result)
-    if report:
-        say(f"wrote {report}")
+        output = Output("fit", out, overwrite=overwrite, files=FIT_FILES, inputs=[file])
+    finish(fit_trials(file, **options), output, as_json, notes=False)

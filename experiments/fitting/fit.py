@@ -1,21 +1,22 @@
-"""Preferences from a researcher's own choice trials."""
+"""Preferences from a researcher's own choice trials: read, then fitted."""
 
-import secrets
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from abm.engine.seed import choose_seed
 from abm.errors import InputError, unknown
-from analysis.preferences.counts import places, pool, row_counts
-from analysis.preferences.groups import FitSettings, fit_group
-from analysis.preferences.joint import check_draws, check_method
-from analysis.preferences.likelihood import MODELS, UnidentifiableError, usual_reference
-from analysis.preferences.traits import MOST_TRAITS, SHAPES, TraitScaling
+from analysis.preferences.counts import places
+from analysis.preferences.groups import FitSettings, GroupFit, fit_groups
+from analysis.preferences.joint import NEEDLESS_REFERENCE
+from analysis.preferences.likelihood import UnidentifiableError
 from experiments.fitting.result import Fit
 from experiments.trials.cells import as_text, key
 from experiments.trials.files import Source
-from experiments.trials.flags import ReadOptions
+from experiments.trials.flags import Names, ReadOptions, Values
 from experiments.trials.read import read_trials
 from experiments.trials.wording import flag, spans
 
@@ -23,93 +24,172 @@ from experiments.trials.wording import flag, spans
 def fit(
     data: Source,
     *,
+    choice: str | None = None,
+    offered: Names | None = None,
+    stimuli: Names | None = None,
+    recode: str | Sequence[str] | Mapping[Any, Any] | None = None,
+    no_response: Values | None = None,
+    missing: Values | None = None,
+    yes: Values | None = None,
+    count: str | None = None,
+    counts: Names | None = None,
+    total: str | None = None,
+    trial: Names | None = None,
+    id: str | None = None,
+    by: Names | None = None,
+    where: str | Sequence[str] | Mapping[str, Any] | None = None,
+    table: str | None = None,
+    matrix: str | None = None,
+    traits: Names | None = None,
+    latency: str | None = None,
+    never: Values | None = None,
+    skip_rows: int | str | Sequence[int | str] | None = None,
+    header_row: int | None = None,
+    decimal: str | None = None,
     method: str | None = None,
     model: str = "plain",
     shape: str = "linear",
     reference: str | None = None,
     bootstrap: int = 0,
     seed: int | None = None,
-    **reading: Any,
 ) -> Fit:
     """Put the stimuli of choice trials on one scale of preference, keeping the non-responses.
 
-    Args:
-        data: A DataFrame, or the path of a CSV, text, Excel or R file.
-        method: "jeffreys" (penalised likelihood, the default) or "ml" (maximum likelihood, the
-            default for models other than the plain one).
-        model: "plain", or how two-choice tests depart from it: "shift", "gain", "shift+gain" or
-            "shared". All are compared whichever is chosen.
-        shape: "linear" or "peaked", for the preference function of `traits`.
-        reference: The stimulus that stands at 0 when non-responses were not recorded.
-        bootstrap: Simulated experiments for calibrating the tests of fit; 0 uses χ² alone.
-        seed: For the bootstrap. If it is left out, one is drawn and reported.
-        **reading: What the columns mean, as the flags of `matechoice fit` do: `choice`, `offered`,
-            `stimuli`, `no_response`, `id`, `by`, `where`, `traits`, `latency` and so on.
+    Each keyword is a flag of `matechoice fit`, and takes the flag's text or a plain Python value.
+    A table with the columns stimulus_a, stimulus_b, chose_a, chose_b and no_response needs none.
+
+    Parameters
+    ----------
+    data
+        A DataFrame, or the path of a CSV, text, Excel or R file.
+    choice
+        The column that says what was chosen, or whether the animal responded.
+    offered
+        The stimuli offered in every trial.
+    stimuli
+        The columns that name the stimuli of each trial.
+    recode
+        Values to read as others: "OLD=NEW", or {old: new}.
+    no_response
+        Values of the choice column that mean a trial without a choice; with `counts`, a column.
+    missing
+        Values whose rows are left out.
+    yes
+        Values of the choice column that mean a response to the first, or only, stimulus.
+    count
+        The column with the number of trials that each row stands for.
+    counts
+        The columns with the number of times each stimulus was chosen.
+    total
+        With `counts`, the column with the number tested; those who did not choose are the rest.
+    trial
+        The columns that identify a trial, where each stimulus of a trial has a row of its own.
+    id
+        The column that identifies the chooser, to allow for repeated trials.
+    by
+        The columns whose values split the trials into groups, which are fitted apart and compared.
+    where
+        Rows to keep: "COLUMN=VALUE" (or !=, <, <=, >, >=), or {column: value or values}.
+    table
+        The Excel sheet or R object to read.
+    matrix
+        "rows-win" or "columns-win", if the table is a matrix of wins.
+    traits
+        Columns of measured traits: COLUMN for the first stimulus, or FIRST:SECOND:... for each.
+    latency
+        The column with the time taken to choose.
+    never
+        Values of the latency column that are no time but stand for "never", such as 9999.
+    skip_rows
+        Rows to leave out, numbered as the spreadsheet shows them: "26,30-32".
+    header_row
+        The row with the column names, where it is not found unaided.
+    decimal
+        The decimal mark, "point" or "comma", where a number such as 1,234 leaves it open.
+    method
+        "jeffreys" (penalised likelihood, the default for the plain model) or "ml" (maximum
+        likelihood, the default for the others).
+    model
+        "plain", or how two-choice tests depart from it: "shift", "gain", "shift+gain" or "shared".
+        All are compared whichever is chosen.
+    shape
+        "linear" or "peaked", for the preference function of `traits`.
+    reference
+        The stimulus that stands at 0 when non-responses were not recorded.
+    bootstrap
+        The number of simulated experiments that calibrate the tests of fit; 0 uses χ² alone.
+    seed
+        For the bootstrap. If it is left out, one is drawn and reported.
+
+    Returns
+    -------
+    Fit
+        Print it, plot it, save it, or take its tables, such as `preferences`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> trials = pd.DataFrame({"pick": ["red"] * 14 + ["white"] + ["none"] * 5})
+    >>> result = fit(trials, choice="pick", offered="red,white", no_response="none")
+    >>> result.preferences["estimate"].round(2).tolist()
+    [0.54, -1.11]
     """
+    given = locals()
+    options = ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions)})
+    if bootstrap or seed is not None:
+        seed = choose_seed(seed)
     method = method or ("jeffreys" if model == "plain" else "ml")
-    if bootstrap and seed is None:
-        seed = secrets.randbits(32)
     settings = FitSettings(method, model, shape, reference, bootstrap, seed)
-    _check(settings, reading)
-    options = ReadOptions(**reading)
+    if shape != "linear" and traits is None:
+        raise InputError("--shape needs --traits as well")
+
     trials = read_trials(data, options)
-    table = trials.table
-    if len(trials.traits) > MOST_TRAITS:
-        raise InputError(f"a fit takes at most {MOST_TRAITS} traits, got {len(trials.traits)}")
-    traits = [TraitScaling.of(trait, table, row_counts(table).trials) for trait in trials.traits]
-    each = replace(settings, reference=_reference(table, reference))
-    names = table["group"].cat.categories
-    parts = table.groupby("group", observed=True) if len(names) > 1 else [(names[0], table)]
-    groups = []
-    for name, rows in parts:
-        try:
-            groups.append(fit_group(str(name), rows, traits, each))
-        except InputError as error:
-            where = f"in group {name!r}: " if len(names) > 1 else ""
-            error.args = (f"{where}{error}{_unlinked_advice(error, rows, options)}",)
-            raise
-    if settings.reference is not None and not any(g.scale and g.scale.reference for g in groups):
-        raise InputError(
-            "--reference is for trials without recorded non-responses; here 0 is already fixed"
-        )
-    return Fit(trials, options, settings, tuple(groups))
+    as_spelt = replace(settings, reference=_stimulus_named(trials.table, reference))
+    try:
+        groups = fit_groups(trials.table, trials.traits, as_spelt)
+    except UnidentifiableError as error:
+        error.args = (f"{error}{_unlinked_advice(error, trials.table, options)}",)
+        raise
+    _check_all_used(settings, groups)
+    inputs = () if isinstance(data, pd.DataFrame) else (Path(data).expanduser().absolute(),)
+    return Fit(trials, options, settings, groups, inputs)
 
 
-def _reference(table: pd.DataFrame, given: str | None) -> str | None:
-    """The stimulus that was asked for, or else one zero for all groups, to compare them by."""
+def _stimulus_named(table: pd.DataFrame, given: str | None) -> str | None:
+    """The table's own spelling of the reference stimulus."""
     if given is None:
-        several = len(table["group"].cat.categories) > 1
-        return usual_reference(pool(row_counts(table)).tests) if several else None
+        return None
     stimuli = {key(name): str(name) for name in table["stimulus_a"].cat.categories}
     if key(as_text(given)) not in stimuli:
         raise unknown("reference stimulus", given, stimuli.values())
     return stimuli[key(as_text(given))]
 
 
-def _unlinked_advice(error: InputError, table: pd.DataFrame, options: ReadOptions) -> str:
+def _unlinked_advice(error: UnidentifiableError, table: pd.DataFrame, options: ReadOptions) -> str:
     """The flags that leave out, or part, the stimuli that no test links to the rest."""
-    unlinked = isinstance(error, UnidentifiableError) and error.unlinked
-    if not unlinked or options.matrix or options.trial or options.traits:
+    if not error.unlinked or options.matrix or options.trial or options.traits:
         return ""
+    if error.group is not None:
+        table = table[table["group"] == error.group]
     offered = table[[f"stimulus_{letter}" for letter in places(table)]]
-    rows = spans(table["row"][offered.isin(unlinked).any(axis=1)].to_numpy())
+    rows = spans(table["row"][offered.isin(error.unlinked).any(axis=1)].to_numpy())
     skip = f", or {flag('skip-rows', ','.join(rows))} to leave them out" if len(rows) <= 30 else ""
     return f" with --by or --where{skip}"
 
 
-def _check(settings: FitSettings, reading: dict[str, Any]) -> None:
-    known = [field.name for kind in (ReadOptions, FitSettings) for field in fields(kind)]
-    for name in reading:
-        if name not in known:
-            raise unknown("option", name, known)
-    if settings.model not in MODELS:
-        raise unknown("model", settings.model, MODELS)
-    check_method(settings.method)
-    if settings.shape not in SHAPES:
-        raise unknown("shape", settings.shape, SHAPES)
-    if settings.shape != "linear" and reading.get("traits") is None:
-        raise InputError("--shape needs --traits as well")
-    if settings.bootstrap:
-        check_draws(settings.bootstrap)
-    if settings.seed is not None and settings.seed < 0:
-        raise InputError(f"seed must be 0 or more, got {settings.seed}")
+def _check_all_used(settings: FitSettings, groups: Sequence[GroupFit]) -> None:
+    """Refuse a setting that no group's fit could use."""
+    scales = [group.scale for group in groups if group.scale]
+    given = {
+        "model": settings.model != "plain",
+        "reference": settings.reference is not None,
+        "bootstrap": settings.bootstrap,
+    }
+    for name in filter(given.get, given):
+        if not scales:
+            raise InputError(
+                f"--{name} applies to the preferences of named stimuli, and these met too seldom "
+                "to be given one each; leave it out to fit the traits alone"
+            )
+    if given["reference"] and not any(scale.reference for scale in scales):
+        raise InputError(NEEDLESS_REFERENCE)

@@ -1,34 +1,392 @@
-"""What the fit.json of `matechoice fit --out` expects of two of its stimuli."""
+"""Power and sample size as users ask for them: from their expectations, or from a saved fit."""
 
+import inspect
 import json
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
 from abm.errors import InputError, unknown
-from analysis.preferences.power import Plan, SampleSize, curve, needed, needed_by_design, powers
+from analysis.formatting import format_table, jsonable
+from analysis.preferences.power import (
+    Plan,
+    SampleSize,
+    curve,
+    curves_to,
+    limits,
+    needed,
+    needed_by_design,
+    powers,
+)
 from analysis.preferences.probability import log_forced
+from experiments.fitting import FIT_FORMAT
+from experiments.output import expand_home
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from matplotlib.figure import Figure
 
     from abm.engine.outcomes import Estimate
 
-FIT_FORMAT = 1
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 FITTED_EXTRAS = ("shift", "gain", "shared_noise")
+POWER_FILES = ("power.csv", "curves.csv", "curves.png", "curves.pdf")
+USUAL_FEMALES = 20
+_SETTINGS = """preferences
+        The two preferences, in SDs of the noise above the threshold. Give exactly one of
+        `preferences`, `share` and `fit`.
+    share
+        The share of responders who choose the first stimulus over the second.
+    response_rate
+        With `share`, the share of females who respond in that test; all, if not given.
+    fit
+        A folder written by `save_fit` or `matechoice fit --out`, or its fit.json.
+    stimuli
+        Two of the fit's stimuli, if it has more.
+    group
+        One of the fit's groups, if it has several.
+    alpha
+        The significance level.
+    one_sided
+        Test only whether the first stimulus is preferred.
+    shared_noise
+        The share of the noise that is common to two stimuli heard together; 0 if not given.
+    shift
+        The rise of the threshold in two-choice tests; 0 if not given.
+    gain
+        How much sharper two-choice tests are than one-choice tests; 1 if not given.
+    referent
+        In the referent design, the referent's preference; 1.28 (90% respond) if not given.
+    non_responders
+        In the referent design, whether they are "replaced" (the default), "dropped", or "pooled"
+        with those who chose the referent.
+    names
+        What the two stimuli are called in messages and printouts."""
 
 
-class _Group(NamedTuple):
+def _with_settings(function: Function) -> Function:
+    """Explain the shared settings where the docstring says {settings}."""
+    # Python 3.13 strips a docstring's indentation and earlier versions do not.
+    settings = inspect.cleandoc(f"\n    {_SETTINGS}")
+    function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("{settings}", settings)
+    return function
+
+
+@_with_settings
+def power(
+    design: str = "two-choice",
+    *,
+    females: int = USUAL_FEMALES,
+    preferences: Sequence[float] | str | None = None,
+    share: float | None = None,
+    response_rate: float | None = None,
+    fit: str | Path | None = None,
+    stimuli: Sequence[str] | str | None = None,
+    group: str | None = None,
+    alpha: float = 0.05,
+    one_sided: bool = False,
+    shared_noise: float | None = None,
+    shift: float | None = None,
+    gain: float | None = None,
+    referent: float | None = None,
+    non_responders: str | None = None,
+    names: tuple[str, str] | None = None,
+) -> float:
+    """The exact chance that an experiment finds a significant difference between two stimuli.
+
+    `power_analysis` gives the same in a result that can be printed and saved.
+
+    Parameters
+    ----------
+    design
+        "two-choice" (against each other), "one-choice" (each alone) or "referent" (each against a
+        third).
+    females
+        The females in each test. The one-choice and referent designs have two tests.
+    {settings}
+
+    Returns
+    -------
+    float
+        The power, from 0 to 1.
+
+    Examples
+    --------
+    >>> round(power("one-choice", preferences=(0, -1), females=20, one_sided=True), 3)
+    0.666
+    """
+    settings = dict(locals())
+    del settings["females"]
+    return float(powers(make_plan(**settings), [females])[0])
+
+
+@_with_settings
+def sample_size(
+    design: str = "two-choice",
+    *,
+    target: float = 0.8,
+    preferences: Sequence[float] | str | None = None,
+    share: float | None = None,
+    response_rate: float | None = None,
+    fit: str | Path | None = None,
+    stimuli: Sequence[str] | str | None = None,
+    group: str | None = None,
+    alpha: float = 0.05,
+    one_sided: bool = False,
+    shared_noise: float | None = None,
+    shift: float | None = None,
+    gain: float | None = None,
+    referent: float | None = None,
+    non_responders: str | None = None,
+    names: tuple[str, str] | None = None,
+) -> SampleSize:
+    """The females that each test needs to find a difference between two stimuli.
+
+    `power_analysis` gives the same in a result that can be printed and saved.
+
+    Parameters
+    ----------
+    design
+        "two-choice" (against each other), "one-choice" (each alone) or "referent" (each against a
+        third).
+    target
+        The power to reach.
+    {settings}
+
+    Returns
+    -------
+    SampleSize
+        `females` is the first size that reaches the target, and from `stable_females` on, power
+        stays there.
+
+    Examples
+    --------
+    >>> size = sample_size(share=0.75, target=0.8)
+    >>> size.females, size.stable_females
+    (30, 35)
+    """
+    settings = dict(locals())
+    del settings["target"]
+    return needed(make_plan(**settings), target)
+
+
+def power_analysis(
+    design: str | None = None,
+    *,
+    females: int | None = None,
+    target: float | None = None,
+    **settings: Any,
+) -> "PowerAnalysis":
+    """What `matechoice power` prints and saves: the power or sample size of each design.
+
+    Parameters
+    ----------
+    design
+        "two-choice", "one-choice" or "referent". Without one, all are compared.
+    females
+        The females in each test, for their power; 20 if there is no `target` either.
+    target
+        The power to reach, for the sample size.
+    **settings
+        Those of `power`, such as `preferences`, `share` or `fit`.
+
+    Returns
+    -------
+    PowerAnalysis
+        Print it, save it, or take its `tables`, "power" and "curves".
+
+    Examples
+    --------
+    >>> result = power_analysis(share=0.75, response_rate=0.7, target=0.8)
+    >>> result.tables["power"]["animals"].tolist()
+    [48, 92, 240]
+    """
+    if females is not None and target is not None:
+        raise InputError("give --females for its power, or --target for a sample size, not both")
+    plan = make_plan(design=design, **settings)
+    if target is not None:
+        sizes = {plan.design: needed(plan, target)} if design else needed_by_design(plan, target)
+        nothing = {"females": None, "power": None}
+        rows = [vars(size) if size else {"design": name} | nothing for name, size in sizes.items()]
+    else:
+        table = _curves(plan, USUAL_FEMALES if females is None else females)
+        rows = table[["design", "females", "power", "animals"]].to_dict("records")
+    fit = settings.get("fit")
+    return PowerAnalysis(plan, rows, target, (_fit_file(fit).absolute(),) if fit else ())
+
+
+@dataclass(frozen=True, repr=False)
+class PowerAnalysis:
+    """The power or sample size of each design. Print it, save it, or take its tables."""
+
+    plan: Plan
+    rows: list[dict[str, Any]]  # one a design; `females` is None where the target is out of reach
+    target: float | None
+    inputs: tuple[Path, ...] = ()  # the saved fit, which saving never replaces
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """Each design's power against its females and animals."""
+        most = [row.get("stable_animals") or row["animals"] for row in self.rows if row["females"]]
+        # A design that is far worse than the best would squeeze the others against the axis.
+        widest = min(1.4 * max(most), 8 * min(most))
+        return curves_to(self.plan, [row["design"] for row in self.rows], widest)
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The answer for each design, and the curves."""
+        return {"power": pd.DataFrame(self.rows).convert_dtypes(), "curves": self.curves}
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The power curves."""
+        from analysis.preferences.plots import plot_power  # matplotlib is slow to import
+
+        return {"curves": plot_power(self.curves, target=self.target)}
+
+    @property
+    def notes(self) -> list[str]:
+        """Which designs cannot reach the target."""
+        plans = [self.plan.replace(design=row["design"]) for row in self.rows if not row["females"]]
+        return [
+            f"The {plan.design} design needs more than {limits(plan).sample_size:,} females a test."
+            for plan in plans
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `matechoice power --json` prints."""
+        asked = next(row for row in self.rows if row["design"] == self.plan.design)
+        rest = {"target": self.target, "parameters": self.plan, "designs": self.rows}
+        return dict(jsonable(asked | rest))
+
+    def provenance(self) -> dict[str, Any]:
+        """What repeats this analysis."""
+        parameters = dict(self.plan)
+        return {"command": "power", "seed": None, "parameters": parameters, "target": self.target}
+
+    def __repr__(self) -> str:
+        plan = self.plan
+        (share, rate), (a, b) = plan.head_to_head(), plan.names
+        lines = [f"Offered {a} and {b}, {rate:.1%} respond, and {share:.1%} of those choose {a}."]
+        if plan.is_anchored:
+            to_a, to_b = ndtr(plan.strengths())
+            lines.append(f"Offered each alone, {to_a:.1%} respond to {a} and {to_b:.1%} to {b}.")
+        sides = f"one-sided tests that {a} is preferred" if plan.one_sided else "two-sided tests"
+        table = pd.DataFrame([row for row in self.rows if row["females"]])
+        replaces = plan.non_responders == "replaced" and "referent" in set(table["design"])
+        lines += [
+            f"Exact {sides}, at alpha {plan.alpha:g}.\n",
+            format_table(table.drop(columns="target", errors="ignore"), default=".4f"),
+            "\nfemales: in each test. animals: in all tests"
+            + (", with the referent design's replacements." if replaces else "."),
+        ]
+        if self.target is not None:
+            lines.append(
+                f"Power first reaches {self.target:g} at females, and stays there from "
+                "stable_females on."
+            )
+        return "\n".join(lines + self.notes)
+
+
+def compare_designs(*, target: float = 0.8, **settings: Any) -> pd.DataFrame:
+    """The sample size of each design, fewest animals first; empty where it is out of reach.
+
+    Settings are those of `power`.
+    """
+    if "design" in settings:
+        raise InputError("compare_designs compares them all; for one design, use sample_size")
+    sizes = needed_by_design(make_plan(**settings), target)
+    rows = [vars(size) if size else {"design": name} for name, size in sizes.items()]
+    return pd.DataFrame(rows).convert_dtypes()
+
+
+def power_curves(females: ArrayLike, **settings: Any) -> pd.DataFrame:
+    """Power at each number of `females`: for the `design` given, or else for all.
+
+    Settings are those of `power`.
+    """
+    return _curves(make_plan(**settings), females)
+
+
+def _curves(plan: Plan, females: ArrayLike) -> pd.DataFrame:
+    sizes = np.atleast_1d(females)
+    curves = [curve(plan.replace(design=name), sizes) for name in _designs_asked(plan)]
+    return pd.concat(curves, ignore_index=True)
+
+
+def simulate_power(
+    design: str = "two-choice",
+    *,
+    females: int = USUAL_FEMALES,
+    experiments: int = 4000,
+    rng: Any = None,
+    **settings: Any,
+) -> "Estimate":
+    """The share of `experiments` on agents that find a significant difference, with its error.
+
+    Settings are those of `power`, which gives the same share exactly.
+    """
+    from analysis.chorus.experiment import simulated_power  # Mesa and numba are slow to import
+
+    return simulated_power(make_plan(design=design, **settings), females, experiments, rng)
+
+
+def make_plan(
+    fit: str | Path | None = None, stimuli: Any = None, group: str | None = None, **settings: Any
+) -> Plan:
+    """A plan from the settings that are not None, and from two `stimuli` of a saved `fit`."""
+    given = {name: value for name, value in settings.items() if value is not None}
+    if fit is None and (stimuli is not None or group is not None):
+        raise InputError("stimuli and group pick from a saved fit; give the fit too")
+    if fit is not None:
+        if "preferences" in given or "share" in given:
+            raise InputError("give exactly one of preferences (such as 1,0.5), share and fit")
+        for name in (name for name in FITTED_EXTRAS if name in given):
+            raise InputError(f"a saved fit fixes {name}; refit with another --model to change it")
+    plan = Plan(**({} if fit is None else _expectations(_fit_file(fit), stimuli, group)) | given)
+
+    for name in sorted(given.keys() & {"referent", "non_responders"}):
+        if "referent" not in _designs_asked(plan):
+            raise InputError(
+                f"{name} applies only to the referent design, and this is a plan for the "
+                f"{plan.design} design; leave it out"
+            )
+    for name in sorted(given.keys() & FITTED_EXTRAS):
+        if not plan.is_anchored:
+            raise InputError(
+                f"a share alone fixes the power, whatever {name} is; leave that out, or give "
+                "preferences or a response rate below 1"
+            )
+    return plan
+
+
+def _designs_asked(plan: Plan) -> Sequence[str]:
+    return [plan.design] if "design" in plan.model_fields_set else plan.designs
+
+
+def _fit_file(fit: str | Path) -> Path:
+    if not isinstance(fit, str | os.PathLike):
+        raise InputError("fit is the folder of a saved fit; write one with save_fit")
+    path = expand_home(fit)
+    return path / "fit.json" if path.is_dir() else path
+
+
+class _SavedGroup(NamedTuple):
     preferences: dict[str, float]
     extras: dict[str, float]
     anchored: bool  # by the threshold; otherwise only differences are known
 
 
-def expectations(path: Path, stimuli: Any, group: str | None) -> dict[str, Any]:
+def _expectations(path: Path, stimuli: Any, group: str | None) -> dict[str, Any]:
     """The settings of a plan for two `stimuli`, under the model that was fitted."""
-    fitted = _pick_group(_read(path), group)
+    fitted = _pick_group(_read_fit(path), group)
     if len(fitted.preferences) < 2:
         raise InputError("the fit has preferences for fewer than two stimuli; give preferences")
     names = _pick_stimuli(list(fitted.preferences), stimuli)
@@ -41,8 +399,7 @@ def expectations(path: Path, stimuli: Any, group: str | None) -> dict[str, Any]:
     return {"names": names, "share": np.exp(log_forced(*pair)[0]).clip(1e-12, 1 - 1e-12)}
 
 
-def _read(path: Path) -> dict[str, _Group]:
-    path = path / "fit.json" if path.is_dir() else path
+def _read_fit(path: Path) -> dict[str, _SavedGroup]:
     try:
         saved = json.loads(path.read_bytes())
         version = saved["format"]
@@ -58,15 +415,15 @@ def _read(path: Path) -> dict[str, _Group]:
     return groups
 
 
-def _group(saved: dict[str, Any]) -> _Group:
+def _group(saved: dict[str, Any]) -> _SavedGroup:
     preferences, extras = (
         {name: float(np.float64(value["estimate"])) for name, value in part.items()}  # null is NaN
         for part in (saved["preferences"], saved.get("extras", {}))
     )
-    return _Group(preferences, extras, saved["anchored"])
+    return _SavedGroup(preferences, extras, saved["anchored"])
 
 
-def _pick_group(groups: dict[str, _Group], name: str | None) -> _Group:
+def _pick_group(groups: dict[str, _SavedGroup], name: str | None) -> _SavedGroup:
     if name is None and len(groups) > 1:
         raise InputError(f"the fit has several groups; give --group, one of {', '.join(groups)}")
     chosen = next(iter(groups)) if name is None else str(name)
@@ -92,69 +449,3 @@ def _pick_stimuli(known: list[str], given: Any) -> list[str]:
         if name not in known:
             raise unknown("stimulus", name, known)
     return names
-
-
-def make_plan(
-    fit: str | Path | None = None, stimuli: Any = None, group: str | None = None, **settings: Any
-) -> Plan:
-    """A plan from its settings, and from two `stimuli` of a saved `fit` if one is given."""
-    if fit is None:
-        if stimuli is not None or group is not None:
-            raise InputError("stimuli and group pick from a saved fit; give the fit too")
-        return Plan(**settings)
-    if settings.get("preferences") is not None or settings.get("share") is not None:
-        raise InputError("give exactly one of preferences (such as 1,0.5), share and fit")
-    for name in FITTED_EXTRAS:
-        if name in settings:
-            raise InputError(f"a saved fit fixes {name}; refit with another --model to change it")
-    return Plan(**settings | expectations(Path(fit).expanduser(), stimuli, group))
-
-
-def power(design: str = "two-choice", *, females: int = 20, **settings: Any) -> float:
-    """The chance that an experiment with `females` in each test finds a significant difference.
-
-    Say what you expect in one of three ways: `preferences=(1, 0.5)`; `share=0.75`, with a
-    `response_rate` if some females do not respond; or `fit="folder"`, with `stimuli=("a", "b")`
-    and a `group` if it has more. `Plan` lists the other settings, such as `one_sided` and `alpha`.
-    """
-    return float(powers(make_plan(design=design, **settings), [females])[0])
-
-
-def sample_size(design: str = "two-choice", *, target: float = 0.8, **settings: Any) -> SampleSize:
-    """The females that each test needs for a power of `target`. Settings are those of `power`."""
-    return needed(make_plan(design=design, **settings), target)
-
-
-def compare_designs(*, target: float = 0.8, **settings: Any) -> "pd.DataFrame":
-    """The sample size of each design, fewest animals first; empty where it is out of reach."""
-    import pandas as pd
-
-    sizes = needed_by_design(make_plan(**settings), target)
-    rows = [vars(size) if size else {"design": name} for name, size in sizes.items()]
-    return pd.DataFrame(rows).convert_dtypes()
-
-
-def power_curves(females: ArrayLike, **settings: Any) -> "pd.DataFrame":
-    """Power at each number of `females`: for the `design` given, or else for all."""
-    import pandas as pd
-
-    plan, sizes = make_plan(**settings), np.atleast_1d(females)
-    names = [plan.design] if "design" in settings else plan.designs
-    return pd.concat([curve(plan.replace(design=name), sizes) for name in names], ignore_index=True)
-
-
-def simulate_power(
-    design: str = "two-choice",
-    *,
-    females: int = 20,
-    experiments: int = 4000,
-    rng: Any = None,
-    **settings: Any,
-) -> "Estimate":
-    """The share of `experiments` on agents that find a significant difference, with its error.
-
-    Settings are those of `power`, which gives the same share exactly.
-    """
-    from analysis.chorus.experiment import simulated_power  # Mesa and numba are slow to import
-
-    return simulated_power(make_plan(design=design, **settings), females, experiments, rng)

@@ -6,14 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, unknown
 from abm.version import __version__
+from analysis.formatting import jsonable
 from analysis.preferences.counts import places
 from analysis.preferences.groups import FitSettings, GroupFit, group_differences, group_tests
 from analysis.preferences.latency import latency_bands
+from experiments.fitting import FIT_FORMAT
 from experiments.fitting.sections import (
     Section,
     between_groups,
@@ -22,7 +23,7 @@ from experiments.fitting.sections import (
     plain_text,
 )
 from experiments.fitting.words import methods_paragraph
-from experiments.output import Output, json_text
+from experiments.output import REPORT, json_text, save, table_file
 from experiments.report.page import Block, Heading, Notice, Panel, Table, page
 from experiments.trials.account import Account, ChoiceTrials
 from experiments.trials.flags import ReadOptions
@@ -31,35 +32,41 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-FORMAT = 1
 TESTS_IN_JSON = 10_000  # beyond this, the tables with rows for each test are left to the CSV files
 TABLES = (
     "preferences", "extras", "choices", "differences", "goodness", "models", "slopes", "intercepts",
     "peaks", "curves", "latency_tests", "group_tests", "group_differences",
 )  # fmt: skip
-_FIGURES = {
+_FIGURES = {  # the table that each draws, its title and its caption
     "traits": (
+        "curves",
         "The preference function",
         "Lines are fitted, with 95% bands, the other traits being at their means. Points show what "
         "the trials in each range of the trait say (partial residuals, with 95% intervals).",
     ),
-    "preferences": ("Preferences", "Estimates with 95% intervals."),
+    "preferences": ("preferences", "Preferences", "Estimates with 95% intervals."),
     "choices": (
+        "choices",
         "Observed and fitted choices",
         "The share of trials with each outcome, beside the chance that the fit gives it.",
     ),
     "latency": (
+        "latency_by_ease",
         "Latency against the ease of the choice",
         "Responders only. If harder choices are slower, the points fall to the right.",
     ),
 }
+FIT_FILES = (
+    "fit.json", REPORT, "methods.txt", "tallies.csv", *(f"{name}.csv" for name in TABLES),
+    *(f"{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf", "csv")),
+)  # fmt: skip
 
 
 @dataclass(frozen=True, repr=False)
 class Fit:
     """Preferences from choice trials. Print it, plot it, or take its tables.
 
-    Preferences are in units of the chooser's noise SD, above her threshold for responding or, if
+    Preferences are in units of the chooser's noise SD, above the threshold for responding or, if
     non-responses were not recorded, above a reference stimulus. Intervals are 95%. A table that
     does not apply to these trials is empty.
     """
@@ -68,6 +75,7 @@ class Fit:
     options: ReadOptions
     settings: FitSettings
     groups: tuple[GroupFit, ...]
+    inputs: tuple[Path, ...] = ()  # the file of trials, which saving never replaces
 
     @property
     def account(self) -> Account:
@@ -161,6 +169,11 @@ class Fit:
         each = [s for group in self.groups for s in group_sections(group, self.settings, several)]
         return each + between_groups(self.group_tests, self.group_differences)
 
+    @property
+    def notes(self) -> list[str]:
+        """The warnings, each with the name of its group if there are several."""
+        return [warning for section in self.sections for warning in section.titled_warnings]
+
     def __repr__(self) -> str:
         return f"{self.account.text()}\n\n{plain_text(self.sections)}"
 
@@ -169,13 +182,13 @@ class Fit:
 
         The default is the preference function if there are traits, and otherwise the preferences.
         """
-        from analysis.preferences import plots
+        from analysis.preferences import plots  # matplotlib is slow to import
 
         kind = kind or ("traits" if self.trials.traits else "preferences")
-        if kind not in plots.KINDS:
-            raise unknown("plot", kind, plots.KINDS)
-        name, draw = plots.KINDS[kind]
-        if not len(table := getattr(self, name)):
+        if kind not in _FIGURES:
+            raise unknown("plot", kind, _FIGURES)
+        draw: Callable[..., Figure] = getattr(plots, f"plot_{kind}")
+        if not len(table := getattr(self, _FIGURES[kind][0])):
             raise InputError(f"this fit has no {kind} to plot")
         if kind in ("preferences", "traits"):
             zeros = {
@@ -185,6 +198,11 @@ class Fit:
             return draw(table, ax, zeros.pop() if len(zeros) == 1 else "each group's own zero")
         return draw(table, ax)
 
+    def figures(self) -> dict[str, "Figure"]:
+        """Every figure that these trials allow, by the name that `plot` takes."""
+        drawn = [kind for kind, (table, *_) in _FIGURES.items() if len(getattr(self, table))]
+        return {kind: self.plot(kind) for kind in drawn}
+
     def to_dict(self) -> dict[str, Any]:
         """The object that `matechoice fit --json` prints, with None for what is not finite."""
         read = self.account.to_dict()
@@ -193,19 +211,73 @@ class Fit:
             tally = dict(tally)
             tallies[tally.pop("group")].append(tally)
         groups = [
-            {"group": group.name, "tallies": tallies[group.name], **_plain(_results(group))}
+            {"group": group.name, "tallies": tallies[group.name], **jsonable(_results(group))}
             for group in self.groups
         ]
         between = {"group_tests": self.group_tests, "group_differences": self.group_differences}
-        warnings = [warning for section in self.sections for warning in section.titled_warnings]
-        head = {"format": FORMAT, "version": __version__, "read": read, **asdict(self.settings)}
-        return {**head, "groups": groups, **_plain(between), "warnings": warnings}
+        head = {"format": FIT_FORMAT, "version": __version__, "read": read, **asdict(self.settings)}
+        return {**head, "groups": groups, **jsonable(between), "warnings": self.notes}
+
+    def provenance(self) -> dict[str, Any]:
+        """What repeats this fit."""
+        given = asdict(self.options) | asdict(self.settings)
+        parameters = {name: value for name, value in given.items() if value is not None}
+        parameters = {"source": self.account.source, **parameters}
+        return {"command": "fit", "seed": self.settings.seed, "parameters": parameters}
+
+    def files(self) -> dict[str, str | bytes]:
+        """The contents of the files that `--out` writes, by name."""
+        panels = []
+        for kind, figure in self.figures().items():
+            table, title, caption = _FIGURES[kind]
+            panels.append(Panel(kind, title, caption, figure, getattr(self, table)))
+        files = {name: data for panel in panels for name, data in panel.files().items()}
+        tallies = _tallies(self)
+        for name, rows in {"tallies": tallies, **self.tables}.items():
+            if name != "curves" and f"{name}.csv" not in files:  # those went with their figures
+                files |= table_file(name, rows)
+        report = page(
+            "Preferences from choice trials",
+            list(_blocks(self, tallies, panels)),
+            seed=self.settings.seed,
+            parameters=self.provenance()["parameters"],
+            files=files,
+        )
+        texts = {"methods.txt": self.methods + "\n", REPORT: report}
+        return {"fit.json": json_text(self.to_dict()), **files, **texts}
 
     def _stack(self, table_of: Callable[[GroupFit], pd.DataFrame | None]) -> pd.DataFrame:
         tables = {g.name: t for g in self.groups if (t := table_of(g)) is not None and len(t)}
         if not tables:
             return pd.DataFrame()
         return pd.concat(tables, names=["group"]).reset_index(level=0).reset_index(drop=True)
+
+
+def save_fit(result: Fit, out: str | Path, overwrite: bool = False) -> Path:
+    """Write a fit's tables, figures, `fit.json` and report, as `save` and `fit --out` do.
+
+    Parameters
+    ----------
+    result
+        What `fit` returned.
+    out
+        The folder. It is made if need be, and may hold other files.
+    overwrite
+        Replace an earlier fit in that folder. The file of trials is never replaced.
+
+    Returns
+    -------
+    Path
+        The report.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> result = fit(pd.DataFrame({"red": [14], "white": [6]}), counts="red,white")
+    >>> save_fit(result, "colours").name
+    'report.html'
+    """
+    return save(result, out, overwrite) / REPORT
 
 
 def _results(group: GroupFit) -> dict[str, Any]:
@@ -250,57 +322,6 @@ def _keyed(table: pd.DataFrame) -> dict[str, Any]:
     return {row.pop(table.columns[0]): row for row in table.to_dict("records")}
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, pd.DataFrame):
-        return [_plain(row) for row in value.to_dict("records")]
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, float):
-        return float(value) if np.isfinite(value) else None
-    return value
-
-
-def save_fit(result: Fit, out: str | Path, overwrite: bool = False) -> Path:
-    """Write a fit's tables, figures, `fit.json` and report, and return the report's path."""
-    return write_fit(result, fit_output(out, overwrite))
-
-
-def fit_output(out: str | Path, overwrite: bool) -> Output:
-    """The folder for a fit, checked before any work."""
-    files = ["fit.json", "report.html", "methods.txt", "tallies.csv"]
-    files += [f"{name}.csv" for name in TABLES]
-    files += [f"{name}.{kind}" for name in _FIGURES for kind in ("png", "pdf", "csv")]
-    return Output("fit", out, overwrite=overwrite, files=files)
-
-
-def write_fit(result: Fit, output: Output) -> Path:
-    from analysis.preferences.plots import KINDS
-
-    panels = [
-        Panel(kind, title, caption, result.plot(kind), table)
-        for kind, (title, caption) in _FIGURES.items()
-        if len(table := getattr(result, KINDS[kind][0]))
-    ]
-    given = asdict(result.options) | asdict(result.settings)
-    parameters = {"source": result.account.source}
-    parameters |= {name: value for name, value in given.items() if value is not None}
-    tallies, seed = _tallies(result), result.settings.seed
-    blocks = list(_blocks(result, tallies, panels))
-    files = {name: data for panel in panels for name, data in panel.files().items()}
-    title = "Preferences from choice trials"
-    html = page(title, blocks, seed=seed, parameters=parameters, files=files)
-
-    output.write("fit.json", json_text(result.to_dict()))
-    output.write_all(files)
-    for name, table in {"tallies": tallies, **result.tables}.items():
-        if name != "curves" and f"{name}.csv" not in files:  # those went with their figures
-            output.table(name, table)
-    output.write("methods.txt", result.methods + "\n")
-    path = output.write("report.html", html)
-    output.finish(seed=seed, parameters=parameters)
-    return path
-
-
 def _tallies(result: Fit) -> pd.DataFrame:
     """The tallies in the layout that `fit` reads without flags."""
     tallies = result.account.tallies
@@ -317,7 +338,7 @@ def _blocks(result: Fit, tallies: pd.DataFrame, panels: list[Panel]) -> Iterator
     yield Heading("What was read")
     yield from result.account.text().partition("\n\n")[0].splitlines()
     yield Table("Tallies", tallies)
-    yield from (Notice(text) for section in result.sections for text in section.titled_warnings)
+    yield from map(Notice, result.notes)
     yield Heading("Figures")
     yield from panels
     group: str | None = ""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from analysis.formatting import format_table
 from analysis.preferences.groups import FitSettings, GroupFit
 from analysis.preferences.scale import Scale
 from analysis.preferences.traits import PreferenceFunction
@@ -147,23 +148,10 @@ def heading(column: str) -> str:
     return names.get(column, column.replace("_", " "))
 
 
-def _cells(values: pd.Series, digits: str) -> list[str]:
-    """A column's cells as they are shown."""
-    if heading(str(values.name)).endswith("P"):
-        return [words.p_number(value) for value in values]
-    if values.dtype.kind == "f":
-        return ["" if np.isnan(value) else format(value, "z" + digits) for value in values]
-    return [str(value) for value in values]
-
-
 def _table_lines(table: pd.DataFrame, digits: str) -> list[str]:
-    columns = []
-    for name, values in table.head(ROWS_SHOWN).items():
-        title, cells = heading(name), _cells(values, digits)
-        width = max(map(len, [title, *cells]))
-        align = str.rjust if values.dtype.kind in "fi" else str.ljust
-        columns.append([align(cell, width) for cell in (title, *cells)])
-    lines = [("    " + "  ".join(row)).rstrip() for row in zip(*columns, strict=True)]
+    shown = table.head(ROWS_SHOWN).rename(columns=heading)
+    p_values = {name: words.p_number for name in shown if name.endswith("P")}
+    lines = format_table(shown, p_values, f"z{digits}", missing="").split("\n")
     if len(table) > ROWS_SHOWN:
-        lines.append(f"    and {len(table) - ROWS_SHOWN:,} more; --out gives them all")
-    return lines
+        lines.append(f"and {len(table) - ROWS_SHOWN:,} more; --out gives them all")
+    return [f"    {line}" for line in lines]

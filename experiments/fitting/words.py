@@ -30,8 +30,6 @@ _VARIANTS = {
 
 
 def p_number(p: float) -> str:
-    if np.isnan(p):
-        return ""
     return "<0.0001" if p < 1e-4 else f"{p:.{4 if p < 1e-3 else 3 if p < 0.1 else 2}f}"
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from analysis.formatting import format_table
 from analysis.preferences.counts import pool, row_counts
 from analysis.preferences.traits import Trait
 from analysis.wording import counted
@@ -113,7 +114,7 @@ class Account:
 
 def tally_lines(tallies: tuple[Tally, ...]) -> list[str]:
     """The first tallies, as aligned lines."""
-    rows = [("group", "stimuli", "chosen", "no response")] + [
+    rows = [
         (
             one.group,
             " vs ".join(one.stimuli) + (" alone" if len(one.stimuli) == 1 else ""),
@@ -122,9 +123,9 @@ def tally_lines(tallies: tuple[Tally, ...]) -> list[str]:
         )
         for one in tallies[:LISTED_TALLIES]
     ]
-    start = 1 if all(one.group == ALL for one in tallies) else 0
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row[start:], widths[start:])).rstrip() for row in rows]
+    table = pd.DataFrame(rows, columns=["group", "stimuli", "chosen", "no response"])
+    ungrouped = all(one.group == ALL for one in tallies)
+    lines = format_table(table.drop(columns="group") if ungrouped else table).split("\n")
     if len(tallies) > LISTED_TALLIES:
         lines.append(f"and {len(tallies) - LISTED_TALLIES:,} more; --json gives them all")
     return lines

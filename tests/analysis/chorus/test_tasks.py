@@ -77,3 +77,9 @@ def test_tables_that_cannot_be_compared_say_why():
         chorus.simulate_experiment(SCALE, [("a", "f")])
     with pytest.raises(InputError, match="no pond"):
         chorus.simulate_experiment(SCALE, TESTS, pond_size=20)
+
+
+@pytest.mark.parametrize("name", ["distance_cost", "mate_time", "replicates", "preference_sd"])
+def test_a_playback_experiment_refuses_what_it_would_ignore(name):
+    with pytest.raises(InputError, match=f"leave out {name}"):
+        chorus.simulate_experiment({"whine": 1}, ["whine"], **{name: 2})

@@ -32,10 +32,10 @@ FATES = ("replaced", "dropped", "pooled")
     ],
 )
 def test_the_papers_designs_match_independent_values(preferences, referent, expected):
-    plan = {"preferences": preferences, "one_sided": True, **referent}
+    plan = {"preferences": preferences, "one_sided": True}
     ours = [
         power("one-choice", **plan),
-        *(power("referent", non_responders=f, **plan) for f in FATES),
+        *(power("referent", non_responders=f, **plan, **referent) for f in FATES),
     ]
     assert ours == pytest.approx(expected, abs=1e-11)
 
@@ -166,6 +166,10 @@ def test_designs_are_ranked_by_all_the_animals_that_they_use():
         (power, {"share": 0.7, "females": 10**7}, "from 1 to 1,000,000"),
         (power, {"share": 0.7, "design": "one-choice"}, "how often females respond"),
         (power, {"preferences": (1, 0), "response_rate": 0.5}, "already fix"),
+        (power, {"preferences": (1, 0), "referent": 0}, "only to the referent design"),
+        (sample_size, {"share": 0.7, "non_responders": "dropped"}, "only to the referent design"),
+        (power, {"share": 0.7, "shared_noise": 0.5}, "whatever shared_noise is"),
+        (chorus.compare_designs, {"preferences": (1, 0), "design": "referent"}, "them all"),
         (sample_size, {"share": 0.5}, "equally preferred"),
         (sample_size, {"share": 0.3, "one_sided": True}, "swap them"),
         (sample_size, {"share": 0.501}, "more than 100,000"),

@@ -3,6 +3,8 @@ import json
 import pandas as pd
 import pytest
 
+from matechoice import InputError, fit, save_fit
+
 NAMES = ["<b>", "=1+1", "$x_$"]
 COUNTS = """stimulus_a,stimulus_b,chose_a,chose_b,no_response
 <b>,=1+1,12,5,3
@@ -63,3 +65,31 @@ def test_a_refused_file_leaves_no_folder_behind(command, trials, tmp_path):
     assert status == 2
     assert "--choice pick" in err
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("name", ["choices.csv", "tallies.csv"])
+def test_the_file_of_trials_is_never_replaced(command, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    source = tmp_path / name
+    source.write_text(COUNTS, encoding="utf-8")
+    status, out, err = command("fit", name, "--out", ".", "--overwrite")
+    assert (status, out) == (2, "")
+    assert "is an input" in err
+    with pytest.raises(InputError, match="is an input"):
+        save_fit(fit(name), ".", overwrite=True)
+    assert list(tmp_path.iterdir()) == [source]
+    assert source.read_text(encoding="utf-8") == COUNTS
+
+
+def test_python_saves_the_commands_files_and_spares_a_saved_table_that_is_fitted_again(
+    command, tmp_path
+):
+    source, ours, theirs = tmp_path / "counts.csv", tmp_path / "python", tmp_path / "command"
+    source.write_text(COUNTS, encoding="utf-8")
+    command("fit", source, "--out", theirs)
+    assert save_fit(fit(source), ours) == ours / "report.html"
+    for name in set(json.loads((theirs / "provenance.json").read_bytes())["files"]):
+        assert name.endswith(".pdf") or (ours / name).read_bytes() == (theirs / name).read_bytes()
+    assert (
+        "is an input" in command("fit", theirs / "tallies.csv", "--out", theirs, "--overwrite").err
+    )

@@ -5,7 +5,7 @@ import sys
 import pandas as pd
 import pytest
 
-from matechoice import chorus, power
+from matechoice import InputError, chorus, power, power_analysis, save
 
 COUNTS = pd.DataFrame(
     [("soft, low", "", 8, 0, 12), ("loud", "", 17, 0, 3), ("loud", "soft, low", 11, 2, 7)],
@@ -88,3 +88,21 @@ def test_one_power_loads_neither_mesa_nor_numba():
         "; assert not {'mesa', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_python_saves_and_prints_what_the_command_does(command, tmp_path):
+    result = power_analysis(preferences=(1, 0), females=12)
+    shown = command("power", "--preferences", "1,0", "--females", 12, "--out", tmp_path / "command")
+    assert shown.out == f"{result}\n"
+    ours = save(result, tmp_path / "python")
+    for name in ("power.csv", "curves.csv", "curves.png", "provenance.json"):
+        assert (ours / name).read_bytes() == (tmp_path / "command" / name).read_bytes()
+
+
+def test_a_saved_fit_is_never_replaced_by_its_plan(command, saved_fit, tmp_path):
+    fitted = (saved_fit(COUNTS) / "fit.json").rename(tmp_path / "power.csv")
+    before = fitted.read_bytes()
+    assert "is an input" in command("power", "--fit", fitted, "--out", tmp_path, "--overwrite").err
+    with pytest.raises(InputError, match="is an input"):
+        save(power_analysis(fit=fitted), tmp_path, overwrite=True)
+    assert fitted.read_bytes() == before

@@ -155,7 +155,8 @@ def test_unlinked_stimuli_are_named_with_the_rows_to_skip():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metod": "ml"}, "did you mean 'method'"),
+        ({"bootstrap": 2.5}, "a whole number"),
+        ({"bootstrap": 10, "seed": -1}, "seed must be"),
         ({"model": "shifted"}, "did you mean 'shift'"),
         ({"shape": "peaked"}, "needs --traits"),
         ({"bootstrap": 10**6}, "from 1 to 100,000"),

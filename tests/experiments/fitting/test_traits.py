@@ -128,3 +128,12 @@ def test_the_figures_draw_the_fitted_numbers(fitted):
     assert np.polyfit(x, y, 1)[0] == pytest.approx(fitted.slopes["slope"][0])
     medians = fitted.plot("latency").axes[0].lines[0].get_ydata()
     assert list(medians) == fitted.latency_by_ease["median"].tolist()
+
+
+@pytest.mark.parametrize("setting", [{"bootstrap": 10}, {"model": "shared"}, {"reference": "m0"}])
+def test_settings_for_named_stimuli_are_refused_where_only_traits_are_fitted(setting):
+    sizes = np.random.default_rng(1).normal(size=(2, 20))
+    males = {"a": [f"m{i}" for i in range(20)], "b": [f"n{i}" for i in range(20)]}
+    trials = pd.DataFrame({**males, "size_a": sizes[0], "size_b": sizes[1]})
+    with pytest.raises(InputError, match="met too seldom"):
+        fit(trials, stimuli="a,b", choice="a", traits="size_a:size_b", **setting)
