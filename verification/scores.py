@@ -14,22 +14,11 @@ COMMON = 30  # expected animals, below which a count is too skewed to pass for n
 
 
 def of_means(result: Result) -> Scores:
-    """Each outcome that has theory and varies, allowing for few replicates by Student's t."""
-    scores = {}
-    for row in result.table().dropna(subset="theory").itertuples():
-        count, share = result.outcomes[row.outcome].count, row.theory
-        animals = result.setup.design.count * result.setup.design.pools
-        if result.setup.labels[row.outcome][1] == "share" and not (
-            COMMON < share * animals < animals - COMMON
-        ):
-            continue
-        if row.outcome.startswith("matings_"):  # a caller's share over again, times the females
-            continue
-        if row.z:  # a constant that matches has a z of exactly 0; one that does not has NaN
-            scores[row.outcome] = math.copysign(
-                stats.norm.isf(stats.t.sf(abs(row.z), count - 1)), row.z
-            )
-    return scores
+    """The z of each outcome that has theory and varies. A constant that is wrong has NaN."""
+    table = result.table().dropna(subset="theory")
+    # A caller's matings are its share over again, times the females.
+    table = table[~table["outcome"].str.startswith("matings_") & (table["z"] != 0)]
+    return dict(zip(table["outcome"], table["z"], strict=True))
 
 
 def of_counts(seen: ArrayLike, chances: ArrayLike) -> float:

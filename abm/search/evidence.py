@@ -22,6 +22,15 @@ class Noisy(SearchWorld):
     def _looks_are_noisy(self) -> Self:
         if self.noise_sd == 0:
             raise ValueError(f"noise_sd must be above 0 for rule {self.rule}, got 0")
+        # Qualities come in steps of one rounding error. Looks must blur those, unless they are
+        # so fine that no male lands on the threshold.
+        step = math.ulp(self.mean_quality)
+        if min(self.quality_sd, self.noise_sd) < 1e3 * step and self.quality_sd < 1e9 * step:
+            raise ValueError(
+                f"quality_sd={self.quality_sd:g} and noise_sd={self.noise_sd:g} are lost to "
+                f"rounding beside mean_quality={self.mean_quality:g}; move mean_quality and "
+                "threshold towards 0 together, which changes no decision"
+            )
         return self
 
 
@@ -93,10 +102,15 @@ def evidence_slope(impression: float, world: ObcWorld) -> float:
 @rule
 def evidence_moments(quality: float, world: ObcWorld) -> tuple[float, float]:
     """The mean and variance of I(Q) over the impressions that a male of this quality gives."""
-    centre = log_likelihood_ratio(quality, world)
+    # In scores, not in qualities, beside which a small error of a look is lost to rounding.
+    score, spread = _score(quality, world), world.score_slope * world.noise_sd
+    centre = log_odds(score)
+    if spread < 1e-8 * (1 + abs(score)):  # I(Q) is straight over so short a range
+        noise = evidence_slope(quality, world) * world.noise_sd
+        return centre - world.initial_evidence, noise * noise
     mean = square = 0.0
     for node in range(len(NODES)):
-        step = log_likelihood_ratio(quality + world.noise_sd * NODES[node], world) - centre
+        step = log_odds(score + spread * NODES[node]) - centre
         mean += WEIGHTS[node] * step
         square += WEIGHTS[node] * step * step
-    return centre + mean, square - mean * mean
+    return centre - world.initial_evidence + mean, square - mean * mean

@@ -11,6 +11,7 @@ from abm.compiler.sources import rule
 from abm.engine.stream import Stream
 
 SPLIT = 0.64  # below this the density's series for short times converges faster
+STRONGEST_PULL = 1e60  # beyond this, noise changes no digit of the time, and squares overflow
 
 
 @rule
@@ -18,6 +19,11 @@ def exit_by_diffusion(
     stream: Stream, drift: float, noise: float, start: float, bound: float
 ) -> tuple[bool, float]:
     """Whether evidence from `start` reaches +`bound` before -`bound`, and how long it takes."""
+    if abs(start) >= bound:
+        return start > 0, 0.0
+    if not (noise > 0 and abs(drift) / noise * (bound / noise) < STRONGEST_PULL):
+        distance = bound - start if drift > 0 else bound + start
+        return drift > 0, distance / abs(drift) if drift else math.inf
     # The two distances are tracked, not the position, so that arrival is exact.
     above, below, time = (bound - start) / noise, (bound + start) / noise, 0.0
     speed = drift / noise
@@ -58,18 +64,18 @@ def _hop_time(stream: Stream, pull: float) -> float:
                 return time
 
 
-def _under_the_density(height: float, decay: float) -> bool:
-    """Whether `height` is below 1 - 3 exp(-2 decay) + 5 exp(-6 decay) - ..., term by term."""
-    if height < 0.994:  # the second term is never more than 0.006
+def _under_the_density(level: float, decay: float) -> bool:
+    """Whether `level` is below 1 - 3 exp(-2 decay) + 5 exp(-6 decay) - ..., term by term."""
+    if level < 0.994:  # the second term is never more than 0.006
         return True
     total, term = 1.0, 0
     while True:
         term += 1
         size = (2 * term + 1) * math.exp(-term * (term + 1) * decay)
         total += -size if term % 2 else size
-        if term % 2 and height <= total:
+        if term % 2 and level <= total:
             return True
-        if not term % 2 and height > total:
+        if not term % 2 and level > total:
             return False
 
 

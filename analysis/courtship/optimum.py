@@ -1,18 +1,22 @@
 """The best fixed threshold and its outcomes, from theory."""
 
+from collections.abc import Collection
+
 from abm.courtship.parameters import CourtshipWorld
-from analysis.courtship.theory import competing, fixed_outcomes, optimal_threshold
-from analysis.results.theory import Optimum
+from abm.engine.parameters import about
+from analysis.courtship.theory import competing, fixed_outcomes, optimal_threshold, unsettled
+from analysis.results.theory import NoTheoryError, Optimum
 
 
-def optimize(world: CourtshipWorld) -> Optimum:
-    """The fixed threshold with the highest long-run mating rate.
+def optimize(world: CourtshipWorld, held: Collection[str] = ()) -> Optimum:
+    """The fixed threshold with the highest long-run mating rate, unless `held` names it.
 
     Where males compete, it is the threshold that is the best reply to itself.
     """
-    best = optimal_threshold(world)
+    is_held = "initial_threshold" in held
+    best = world.initial_threshold if is_held else optimal_threshold(world)
     outcomes, note = fixed_outcomes(world, best)
-    if competing(world):
+    if competing(world) and not is_held:
         from analysis.courtship.competition import best_reply
 
         reply = best_reply(world, best)
@@ -24,3 +28,17 @@ def optimize(world: CourtshipWorld) -> Optimum:
                 "so no single threshold is stable."
             )
     return Optimum({"strategy": "fixed", "initial_threshold": best}, outcomes, note)
+
+
+def optimize_as_given(world: CourtshipWorld, held: Collection[str]) -> Optimum:
+    """As `optimize`, but raises NoTheoryError for a given value that it would not honour."""
+    for name in held:
+        is_learners = about(type(world).model_fields[name]).strategy and name != "initial_threshold"
+        if world.strategy != "fixed" and (name == "strategy" or is_learners):
+            raise NoTheoryError(
+                f"a learner's outcomes have no formula; leave out {name}={getattr(world, name)} "
+                "for the best fixed threshold, or use evolve"
+            )
+    if reason := unsettled(world):
+        raise NoTheoryError(reason)
+    return optimize(world, held)

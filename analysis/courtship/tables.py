@@ -1,7 +1,5 @@
 """The tables behind the figures of a courtship run."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -10,10 +8,8 @@ from abm.courtship.parameters import CourtshipWorld
 from analysis.courtship.cues import undisturbed_pool
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.theory import fixed_outcomes, pool_met
+from analysis.results.result import Result
 from analysis.results.theory import NoTheoryError
-
-if TYPE_CHECKING:
-    from analysis.results.result import Result
 
 LONG_LIFE = 3000  # search times; beyond it, the end of life is too small a part to see
 
@@ -53,7 +49,7 @@ def success_curve(world: CourtshipWorld, thresholds: ArrayLike) -> pd.DataFrame:
     return pd.DataFrame({"threshold": values, "matings": [matings(z) for z in values]})
 
 
-def lives(result: "Result", males: int = 10) -> pd.DataFrame:
+def lives(result: Result, males: int = 10) -> pd.DataFrame:
     """The first few males after each encounter: male, age, threshold and the rest of their state.
 
     Each starts with a row at age 0, which holds only his initial threshold.

@@ -21,12 +21,9 @@ def theory(world: CourtshipWorld) -> Theory:
     yardstick, _ = fixed_outcomes(world, best)
     name = "equilibrium fixed threshold" if competing(world) else "best fixed threshold"
     values: dict[str, float] = {}
-    settling = min(world.accepting_pace, world.cycle_time)
     if world.strategy != "fixed":
         note = "A learner's outcomes have no formula."
-    elif competing(world) and world.burn_in < settling:
-        note = f"Theory is for a settled pool, which needs a burn_in of at least {settling:.4g}."
-    else:
+    elif not (note := unsettled(world)):
         values, note = fixed_outcomes(world, world.initial_threshold)
     return Theory(
         values,
@@ -35,6 +32,14 @@ def theory(world: CourtshipWorld) -> Theory:
         yardstick=yardstick,
         yardstick_name=name,
     )
+
+
+def unsettled(world: CourtshipWorld) -> str:
+    """Why `burn_in` is too short for the mean field; empty if it is not."""
+    settling = min(world.accepting_pace, world.cycle_time)
+    if competing(world) and world.burn_in < settling:
+        return f"Theory is for a settled pool, which needs a burn_in of at least {settling:.4g}."
+    return ""
 
 
 def optimal_threshold(world: CourtshipWorld) -> float:

@@ -1,50 +1,92 @@
 """The models that the commands know, each with its theory, its optimiser and its plot."""
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from abm.engine.model import Model
 from abm.errors import InputError, unknown
 from analysis.results.selection import Selection
 from analysis.results.theory import Optimum, Theory
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from abm.engine.model import Model
-    from analysis.results.result import Result
-
-ModelClass = type["Model[Any]"]
+ModelClass = type[Model[Any]]
 
 BUILT_IN = ("search", "courtship", "chorus")  # each registers itself in analysis/NAME/entry.py
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A model and what is known about it.
-
-    `theory` and `optimize` take its parameters, and may raise `NoTheoryError`. `theory_of_run`
-    is for theory that depends on what a seed drew, such as where callers sit; where it gives None,
-    `theory` applies. `selection` tells `evolve` what pays; by default, the outcome `payoff`.
-    """
+    """A model and what is known about it, as `register_model` describes."""
 
     model: ModelClass
-    theory: Callable[[Any], Theory] | None = None
-    optimize: Callable[[Any], Optimum] | None = None
-    plot: Callable[["Result"], "Figure"] | None = None
-    theory_of_run: Callable[["Result"], Theory | None] | None = None
-    selection: Callable[[Any], Selection] = lambda world: Selection()
+    theory: Callable[[Any], Theory] | None
+    optimize: Callable[..., Optimum] | None
+    plot: Callable[[Any], Any] | None
+    theory_of_run: Callable[[Any], Theory | None] | None
+    selection: Callable[[Any], Selection]
+    before_tuning: Mapping[str, Any]
 
 
 _entries: dict[str, Entry] = {}
 
 
-def register_model(model: ModelClass, **known: Any) -> ModelClass:
-    """Make a model known to every command by its `name`. `known` fills its `Entry`."""
+def _by_payoff(world: Any) -> Selection:
+    return Selection()
+
+
+def register_model(
+    model: ModelClass,
+    *,
+    theory: Callable[[Any], Theory] | None = None,
+    optimize: Callable[..., Optimum] | None = None,
+    plot: Callable[[Any], Any] | None = None,
+    theory_of_run: Callable[[Any], Theory | None] | None = None,
+    selection: Callable[[Any], Selection] = _by_payoff,
+    before_tuning: Mapping[str, Any] | None = None,
+) -> ModelClass:
+    """Make a model known to every command by its `name`.
+
+    Parameters
+    ----------
+    model
+        A subclass of `Model`.
+    theory
+        `theory(world)` gives the expected outcomes as a `Theory`, or raises `NoTheoryError`.
+    optimize
+        `optimize(world)` gives the best strategy as an `Optimum`, or raises `NoTheoryError`. If it
+        has an argument `held`, that receives the names of the parameters that the user gave,
+        whose values it must keep. An optimum that changes a given value is refused.
+    plot
+        `plot(result)` draws a `Result` and returns the figure. By default each outcome is drawn
+        beside its theory.
+    theory_of_run
+        `theory_of_run(result)` gives the `Theory` for one `Result`, where that depends on what the
+        seed drew, such as where callers sit. Where it gives None, `theory` applies.
+    selection
+        `selection(world)` tells `evolve` what pays. By default it is the outcome `payoff`.
+    before_tuning
+        Values that replace the defaults of tuned parameters while `optimize` checks the given
+        ones, so that no given value is refused for clashing with a default that will not be used.
+
+    Returns
+    -------
+    type
+        The model, so that this also serves as a decorator.
+
+    Examples
+    --------
+    >>> class Browsing(MateSearch):
+    ...     name = "browsing"
+    >>> _ = register_model(Browsing, theory=lambda world: Theory({"unmated": 0}))
+    >>> theory("browsing").values
+    {'unmated': 0}
+    """
     if model.name in BUILT_IN and not model.__module__.startswith("abm."):
         raise InputError(f"{model.name!r} is a built-in model; choose another name")
-    _entries[model.name] = Entry(model, **known)
+    _entries[model.name] = Entry(
+        model, theory, optimize, plot, theory_of_run, selection, before_tuning or {}
+    )
     return model
 
 
@@ -70,4 +112,4 @@ def entry(model: ModelClass | str) -> Entry:
         return _entries[name]
     if isinstance(model, str):
         raise unknown("model", name, model_names())
-    return Entry(model)
+    return Entry(model, None, None, None, None, _by_payoff, {})

@@ -8,9 +8,23 @@ from analysis.results.catalogue import ModelClass, model_class
 
 
 def describe(model: ModelClass | str) -> pd.DataFrame:
-    """One row a parameter: its symbol, default, range, unit and meaning, and the rules that use it.
+    """A model's parameters, as `matechoice models MODEL` lists them.
 
-    `rules` is empty for a parameter of the world.
+    Parameters
+    ----------
+    model
+        A model's class, such as `MateSearch`, or its name.
+
+    Returns
+    -------
+    DataFrame
+        One row a parameter: its symbol, default, allowed values, unit and meaning, and the rules
+        that use it. `rules` is empty for a parameter of the world.
+
+    Examples
+    --------
+    >>> describe("search").set_index("parameter").loc["cost", "meaning"]
+    'cost of time'
     """
     kind = model_class(model)
     book = kind.rulebook

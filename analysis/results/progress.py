@@ -1,17 +1,19 @@
 """Progress on standard error, shown only once a job has taken long enough to wonder about."""
 
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-PATIENCE = 1.5  # seconds
+QUIET_SECONDS = 1.5
 
 
 @contextmanager
 def progress_bar(label: str, show: bool = True) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the share done: a bar on a terminal, or else a few lines."""
-    began, wait = time.monotonic(), PATIENCE
+    began, wait = time.monotonic(), QUIET_SECONDS
     bar: Any = None
 
     def report(share: float) -> None:
@@ -34,3 +36,22 @@ def progress_bar(label: str, show: bool = True) -> Iterator[Callable[[float], No
 
     with ExitStack() as stack:
         yield report
+
+
+@contextmanager
+def still_working(label: str) -> Iterator[None]:
+    """A line now and then, for a job that cannot tell what share of it is done."""
+    began, finished = time.monotonic(), threading.Event()
+
+    def remind() -> None:
+        wait = 2 * QUIET_SECONDS
+        while not finished.wait(wait):
+            elapsed = time.monotonic() - began
+            print(f"{label}: still working after {elapsed:.0f} s", file=sys.stderr, flush=True)
+            wait = min(elapsed, 20)
+
+    threading.Thread(target=remind, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()

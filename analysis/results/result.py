@@ -1,32 +1,61 @@
 """The result of a simulation: its outcomes, where they came from, and the animals behind them."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
 from abm.engine import tables
-from abm.engine.outcomes import SHARE, Estimate
+from abm.engine.outcomes import SHARE, Estimate, Statistic
 from abm.engine.population import Population
 from abm.engine.setup import Setup
 from abm.errors import InputError
 from abm.version import __version__
+from analysis.formatting import format_table
+from analysis.results import scores
 from analysis.results.catalogue import entry
 from analysis.results.prediction import theory_of
 from analysis.results.theory import NoTheoryError, Theory
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from matplotlib.figure import Figure  # matplotlib is slow to import
+
+_ROUNDING = 1e-14  # an SD below this share of the mean is rounding error
 
 
 @dataclass(frozen=True, repr=False)
 class Result:
-    """Simulated `outcomes`, by name, with the parameters, seed and version that repeat them.
+    """Simulated outcomes, with the parameters, seed and version that repeat them.
 
     It holds no animals, unless a Mesa model's are at hand: tables of them are simulated again.
-    `changes` names what made a Mesa model differ from what its parameters and seed alone give.
+
+    Parameters
+    ----------
+    setup
+        The model with its checked parameters, which `model` and `parameters` show.
+    seed
+        The seed that was used.
+    outcomes
+        Each outcome by name, with its `value`, its `se` and the `count` of animals or replicates.
+    version
+        The version of matechoice that ran it.
+    population
+        The animals of the Mesa model that it came from, if any.
+    is_complete
+        False for a Mesa model that is still running.
+    changes
+        What made a Mesa model differ from what its parameters and seed alone give.
+
+    Examples
+    --------
+    >>> result = simulate("search", females=1000, rng=1)
+    >>> list(result.table())
+    ['outcome', 'simulated', 'se', 'theory', 'z', 'basis']
+    >>> len(result.agents(first=5))
+    5
     """
 
     setup: Setup
@@ -78,33 +107,58 @@ class Result:
         if share := self.outcomes["unfinished"].value if self.is_complete else 0:
             notes.append(
                 f"{100 * share:.3g}% were cut off unfinished, by max_time or for never deciding; "
-                "means of the finished leave them out"
+                "means over those who finished leave them out"
             )
         if design.coupled:
             count = self.outcomes["unfinished"].count
             notes.append(
-                f"standard errors come from {count} replicates of the pool, "
-                "so z has the wide tails of Student's t"
+                f"standard errors come from {count} replicates of the pool"
                 if count > 1
                 else "one finite pool gives no standard errors; they need finished replicates"
             )
-        return [note for note in (*notes, design.note, self.theory.note) if note]
+        return [
+            note for note in (*notes, *self._score_notes(), design.note, self.theory.note) if note
+        ]
 
     def table(self) -> pd.DataFrame:
         """Each outcome beside its theory: outcome, simulated, se, theory, z and basis."""
         expected, rows = self.theory, []
-        for name, estimate in self.outcomes.items():
-            if name == "unfinished" and not estimate.value:
+        for name, (mean, se, count) in self.outcomes.items():
+            if name == "unfinished" and not mean:
                 continue
+            se = 0.0 if se * math.sqrt(count) < _ROUNDING * abs(mean) else se
             value = float(expected.values.get(name, math.nan))
-            z = _z_score(estimate, value, self.setup.labels[name][1] == SHARE)
             basis = "" if math.isnan(value) else expected.basis
-            rows.append((name, estimate.value, estimate.se, value, z, basis))
+            rows.append((name, mean, se, value, self._scores.get(name, math.nan), basis))
         table = pd.DataFrame(rows, columns=["outcome", "simulated", "se", "theory", "z", "basis"])
         if expected.yardstick:
             table[expected.yardstick_name] = table["outcome"].map(dict(expected.yardstick))
         table.attrs["notes"] = self.notes
         return table
+
+    @cached_property
+    def _scores(self) -> dict[str, float]:
+        """The z of each outcome that has theory."""
+        design = self.setup.design
+        of_animals = (outcome for outcome in design.outcomes if not isinstance(outcome, Statistic))
+        shares = {name for each in of_animals for name, _, unit in each.labels if unit == SHARE}
+        size = design.count if design.coupled else 1
+        return scores.z_scores(self.outcomes, self.theory, shares, size)
+
+    def _score_notes(self) -> Iterator[str]:
+        known = {name: self.outcomes[name] for name in self._scores}
+        if unscored := [n for n, e in known.items() if e.count > 1 and math.isnan(self._scores[n])]:
+            yield f"no z for {', '.join(unscored)}, which did not vary in this sample"
+        understated = [
+            f"{name} {sd / math.sqrt(known[name].count):.2g}"
+            for name, sd in self.theory.sds.items()
+            if name in known and scores.misses_the_tail(known[name], sd)
+        ]
+        if understated:
+            yield (
+                "rare extreme values, which this sample lacks, make se too small; "
+                f"z allows for theory's standard errors: {', '.join(understated)}"
+            )
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -114,6 +168,11 @@ class Result:
     def figures(self) -> dict[str, "Figure"]:
         """The figures that are saved, by name: `outcomes`, which is `plot()`."""
         return {"outcomes": self.plot()}
+
+    def provenance(self) -> dict[str, Any]:
+        """What repeats it, as saved in provenance.json."""
+        record = {"command": "run", "seed": self.seed, "parameters": self.parameters}
+        return record | {"model": self.model, "notes": self.notes}
 
     def to_dict(self) -> dict[str, Any]:
         """The outcomes and what repeats them, as `matechoice run --json` prints them."""
@@ -128,10 +187,11 @@ class Result:
 
     def plot(self) -> "Figure":
         """The animals' behaviour, as points with intervals, over its theory."""
-        from analysis.results.outcome_plot import plot_outcomes
+        from analysis.results.outcome_plot import plot_outcomes  # and with it matplotlib
 
-        draw = entry(self.setup.model).plot
-        return draw(self) if draw and not self.changes else plot_outcomes(self.table())
+        if (draw := entry(self.setup.model).plot) and not self.changes:
+            return cast("Figure", draw(self))
+        return plot_outcomes(self.table(), self.outcomes)
 
     def agents(self, first: int | None = None, replicate: int = 0) -> pd.DataFrame:
         """One row for each animal at the end of the run, or for just the `first` so many."""
@@ -170,14 +230,6 @@ class Result:
 
     def __repr__(self) -> str:
         heading = f"{self.model}, seed {self.seed}, matechoice {self.version}"
-        return "\n".join([heading, self.table().to_string(index=False), *self.notes])
-
-
-def _z_score(estimate: Estimate, expected: float, is_share: bool) -> float:
-    """How many standard errors the simulation lies above theory."""
-    gap, se = estimate.value - expected, estimate.se
-    if math.isclose(estimate.value, expected, rel_tol=1e-9, abs_tol=0 if se else 1e-12):
-        return 0.0  # they agree to the accuracy of theory
-    if is_share and se == 0:  # nobody or everybody, which says nothing of the spread
-        se = math.sqrt(max(expected * (1 - expected), 0) / estimate.count)
-    return gap / se if se > 0 else math.nan
+        return "\n".join(
+            [heading, format_table(self.table(), {"se": ".2g", "z": "+.2f"}), *self.notes]
+        )

@@ -17,6 +17,8 @@ from analysis.results.catalogue import ModelClass, model_class
 from analysis.results.progress import progress_bar
 from analysis.results.result import Result
 
+Report = Callable[[float], None]
+
 
 def simulate(
     model: ModelClass | str,
@@ -28,9 +30,35 @@ def simulate(
     progress: bool = True,
     **parameters: Any,
 ) -> Result:
-    """Run a model to its end, at compiled speed or with `engine="mesa"` as Mesa agents.
+    """Run a model to its end.
 
-    The seed `rng` alone fixes the result: the engine and the number of threads do not change it.
+    Parameters
+    ----------
+    model
+        A model's class, such as `MateSearch`, or its name.
+    rng
+        The seed: a whole number, or a NumPy generator to draw one from. It alone fixes the result.
+        Without one, a fresh seed is drawn and kept in the result.
+    threads
+        How many threads the compiled engine uses. By default, one for each core.
+    engine
+        "compiled" runs the rules with no agent objects. "mesa" steps Mesa agents, which is slower
+        and gives the same outcomes.
+    progress
+        Show progress on standard error if the run takes more than a moment.
+    **parameters
+        The model's parameters, which `describe(model)` lists.
+
+    Returns
+    -------
+    Result
+        The outcomes, with their theory and what repeats them.
+
+    Examples
+    --------
+    >>> result = simulate("search", females=1000, bound=3, rng=1)
+    >>> result.outcomes["mate_quality"].count
+    1000
     """
     kind, seed = model_class(model), choose_seed(rng)
     with progress_bar(f"Simulating {kind.name}", progress) as report:
@@ -40,7 +68,8 @@ def simulate(
         if engine == "mesa":
             first = kind(rng=seed, **parameters)
             _finish(first, 0, report)
-            return _with_replicates(first, report)
+            changes = _changes(first) if first.own_python(first.setup) else ""
+            return _with_replicates(first, first.setup.design.pools, changes, report)
     raise unknown("engine", engine, ("compiled", "mesa"))
 
 
@@ -49,6 +78,23 @@ def result_of(run: Result | Model[Any]) -> Result:
 
     A finished finite pool is the first of its `replicates`; the others are run now. A model that
     was changed by hand stands alone, and without theory.
+
+    Parameters
+    ----------
+    run
+        A Mesa model, running or finished. A `Result` is returned as it is.
+
+    Returns
+    -------
+    Result
+        As from `simulate`, with this model's own animals.
+
+    Examples
+    --------
+    >>> model = MateSearch(females=20, rng=1)
+    >>> model.run_model()
+    >>> len(result_of(model).agents())
+    20
     """
     if isinstance(run, Result):
         return run
@@ -61,32 +107,47 @@ def result_of(run: Result | Model[Any]) -> Result:
             changes=own,
         )  # fmt: skip
     with progress_bar(f"Replicating {run.name}") as report:
-        return _with_replicates(run, report, was_in_users_hands=True)
+        changes, pools = _changes(run), run.setup.design.pools
+        if changes and pools > 1 and not _class_repeats(run, report):
+            pools = 1
+        return _with_replicates(run, pools, changes, report)
 
 
 def compare(run: Result | Model[Any]) -> pd.DataFrame:
-    """The outcomes of a result or of a Mesa model beside their theory.
+    """The outcomes of a simulation beside their theory.
 
-    The columns are outcome, simulated, se, theory, z and basis (exact or mean-field). Where theory
-    is missing, `table.attrs["notes"]` says why.
+    Parameters
+    ----------
+    run
+        The result of `simulate`, or a Mesa model.
+
+    Returns
+    -------
+    DataFrame
+        The columns are outcome, simulated, se, theory, z and basis (exact or mean-field). If the
+        agents follow the theory, z is about standard normal, however few they or the replicates
+        are. Where theory or z is missing, `table.attrs["notes"]` says why.
+
+    Examples
+    --------
+    >>> table = compare(simulate("search", females=1000, rng=1))
+    >>> bool(table["z"].abs().max() < 4)
+    True
     """
     return result_of(run).table()
 
 
-def _with_replicates(
-    first: Model[Any], report: Callable[[float], None], was_in_users_hands: bool = False
-) -> Result:
-    """Add the other replicates, unless the first was changed in a way that they would not be."""
-    setup, total, changes = first.setup, first.population.tally(), ""
-    own, pools = first.own_python(setup), setup.design.pools
-    if (own or was_in_users_hands) and not _same(total, _as_designed(first)):
-        changes = own or "changes made by hand"
-        if was_in_users_hands and pools > 1:
-            pools = pools if own and _same(total, _again(first, 0, report)) else 1
-    for number in range(1, pools):
-        merge(total, _again(first, number, report))
-    outcomes = setup.final_estimates(total)
-    return Result(setup, first.seed, outcomes, population=first.population, changes=changes)
+def _changes(model: Model[Any]) -> str:
+    """What made a finished model differ from what its rules alone give; empty if it does not."""
+    if _same(model.population.tally(), _as_designed(model)):
+        return ""
+    return model.own_python(model.setup) or "changes made by hand"
+
+
+def _class_repeats(model: Model[Any], report: Report) -> bool:
+    """Whether an altered model's own class accounts for it, and so would alter replicates alike."""
+    own = model.own_python(model.setup)
+    return bool(own) and _same(model.population.tally(), _replicate(model, 0, report))
 
 
 def _same(tally: Tally, other: Tally) -> bool:
@@ -104,13 +165,22 @@ def _as_designed(model: Model[Any]) -> Tally:
     return population.tally()
 
 
-def _again(model: Model[Any], number: int, report: Callable[[float], None]) -> Tally:
+def _with_replicates(first: Model[Any], pools: int, changes: str, report: Report) -> Result:
+    """The result of a finished model and as many more replicates as make up `pools`."""
+    total = first.population.tally()
+    for number in range(1, pools):
+        merge(total, _replicate(first, number, report))
+    outcomes = first.setup.final_estimates(total)
+    return Result(first.setup, first.seed, outcomes, population=first.population, changes=changes)
+
+
+def _replicate(model: Model[Any], number: int, report: Report) -> Tally:
     twin = model.replicate(number)
     _finish(twin, number, report)
     return twin.population.tally()
 
 
-def _finish(model: Model[Any], number: int, report: Callable[[float], None]) -> None:
+def _finish(model: Model[Any], number: int, report: Report) -> None:
     while model.running:
         model.step()
         report((number + model.population.animals["done"].mean()) / model.setup.design.pools)

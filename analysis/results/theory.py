@@ -16,7 +16,9 @@ class Theory:
     """The expected value of each outcome that has one.
 
     `note` says why the others have none. A `yardstick` is no prediction but something to hold
-    the outcomes against, such as the best fixed threshold for a learner.
+    the outcomes against, such as the best fixed threshold for a learner. `sds` may give the SD
+    of an outcome between animals, or between the replicates of a pool, which keeps its z on the
+    normal scale when they are few or the outcome is skewed.
     """
 
     values: Mapping[str, float] = field(default_factory=dict)
@@ -24,6 +26,7 @@ class Theory:
     note: str = ""
     yardstick: Mapping[str, float] = field(default_factory=dict)
     yardstick_name: str = ""
+    sds: Mapping[str, float] = field(default_factory=dict)
 
     def after_cut_off(self) -> "Theory":
         """What is left of it when some animals were cut off unfinished."""
@@ -60,6 +63,10 @@ class Optimum:
     def figures(self) -> dict[str, Any]:
         """An optimum has no figures."""
         return {}
+
+    def provenance(self) -> dict[str, Any]:
+        """What repeats it, as saved in provenance.json."""
+        return {"command": "optimize", "seed": None} | self.to_dict()
 
     def to_dict(self) -> dict[str, Any]:
         """What `matechoice optimize --json` prints."""

@@ -1,5 +1,6 @@
 """What happens when a female meets one male, and how meetings add up to a search."""
 
+import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 from typing import NamedTuple
@@ -38,8 +39,16 @@ class Assessment(ABC):
         """Two rows: Φ, the chance that each male is accepted, and Ψ, his mean inspection time."""
 
     @abstractmethod
+    def time_moments(self, excess: Floats) -> Floats:
+        """Two rows for each male's inspection time τ: the mean of τ², and of τ × [accepted]."""
+
+    @abstractmethod
     def decided(self, excess: Floats, times: Floats) -> Floats:
         """The chance of a decision by each time, indexed (accepted or rejected, time, male)."""
+
+    @abstractmethod
+    def longest_inspection(self) -> float:
+        """At least the mean time still to be spent on any male, whatever the evidence so far."""
 
     def landmarks(self) -> list[tuple[float, float]]:
         """Each excess near which the response changes quickly, and over what width."""
@@ -79,7 +88,44 @@ class Assessment(ABC):
             "payoff": world.mean_quality + excess - world.cost * time,
             "males_met": 1 / acceptance,
             "looks": inspection / acceptance,
+            "unmated": 0.0,
         }
+
+    def sds(self) -> dict[str, float]:
+        """The SD of each outcome between females.
+
+        An outcome with mean m sums some Y over her meetings, up to the first acceptance A. By
+        Wald's second identity its variance is E[(Y - mA)²] / E[A], over single meetings.
+        """
+        world, first = self.world, self.responses
+        sd, cost, finding = world.quality_sd, world.cost, world.search_time
+        reach = first.left[-1] + first.width[-1]
+        second = integrate(lambda u: self.time_moments(sd * u), self._marks(), reach)
+        (a, t), qa, qqa = first.total(), sd * first.total(1)[0], sd**2 * first.total(2)[0]
+        (tt, ta), tqa = second.total(), sd * second.total(1)[1]
+        # The means of products of 1, τ, qA and A. Each Y is a weighted sum of the first three.
+        products = np.array([[1, t, qa, a], [t, tt, tqa, ta], [qa, tqa, qqa, qa], [a, ta, qa, a]])
+        weights: dict[str, list[float]] = {
+            "mate_quality": [0, 0, 1],
+            "time": [finding, 1, 0],
+            "payoff": [-cost * finding, -cost, 1],
+            "males_met": [1, 0, 0],
+            "looks": [0, 1, 0],
+        }
+        terms = {name: np.append(y, -products[0, :3] @ y / a) for name, y in weights.items()}
+        return {name: math.sqrt(max(y @ products @ y, 0)) / a**0.5 for name, y in terms.items()}
+
+    def chance_of_lasting(self, time: float) -> float:
+        """An upper bound on the chance that a search lasts as long as `time`.
+
+        If the mean time left never exceeds M, no moment of a search's length exceeds that of an
+        exponential with mean M (Kac's formula), and Chernoff's bound for the latter applies.
+        """
+        mean, inspection = self.outcomes()["time"], self.longest_inspection()
+        if self.world.rule == "best-of-n" or not inspection:  # every search takes equally long
+            return float(mean >= time)
+        spans = max(time / (mean + inspection), 1)
+        return spans * math.exp(1 - spans)
 
     def _marks(self) -> list[tuple[float, float]]:
         sd = self.world.quality_sd

@@ -41,6 +41,12 @@ class _FixedLooks(Assessment):
     def response(self, excess: Floats) -> Floats:
         return np.array([self.acceptance(excess), np.full_like(excess, self.looks)])
 
+    def time_moments(self, excess: Floats) -> Floats:
+        return self.looks * self.response(excess)[::-1]
+
+    def longest_inspection(self) -> float:
+        return self.looks
+
     def decided(self, excess: Floats, times: Floats) -> Floats:
         chance = self.acceptance(excess)
         return np.array([np.outer(times >= self.looks, way) for way in (chance, 1 - chance)])
@@ -95,6 +101,9 @@ class BestOfN(_FixedLooks):
         size = float(self.world.sample_size)  # these do not vary, so spare them any rounding
         fixed = {"time": size * (self.world.search_time + 1), "males_met": size, "looks": size}
         return super().outcomes() | fixed
+
+    def sds(self) -> dict[str, float]:
+        return dict.fromkeys(("mate_quality", "payoff"), super().sds()["mate_quality"])
 
     def best_size(self) -> int:
         sizes = np.arange(1.0, MOST_COMPARED + 1)

@@ -48,6 +48,20 @@ def _reaches_far_bound(pull: Floats, behind: float, ahead: float) -> Floats:
     return np.asarray(np.exp(np.minimum(pull, 0) * ahead) * ratio)
 
 
+def _passage_cumulants(speed: Floats, distance: float) -> Floats:
+    """The mean and variance of the time to travel this distance from a bound, with c = 1.
+
+    They come from its Laplace transform, the reciprocal of sinh(distance √(speed² + 2s)). The
+    time from within two bounds to one of them is the difference of two such times.
+    """
+    x = np.abs(speed) * distance
+    large = np.maximum(x, 0.02)
+    ratio, shrunk = large / np.tanh(large), np.exp(-large) / exprel(-2 * large)  # x / sinh x
+    mean = np.where(x < large, 1 / 3 - x**2 / 45, (ratio - 1) / large**2)
+    variance = np.where(x < large, 2 / 45 - 8 * x**2 / 945, (shrunk**2 + ratio - 2) / large**4)
+    return np.array([mean * distance**2, variance * distance**4])
+
+
 def _arrived(speed: Floats, distance: float, time: Floats) -> Floats:
     """The chance of reaching one bound first, and by `time`, with the bounds 1 apart and c = 1.
 
@@ -73,6 +87,24 @@ class Diffusion(Assessment):
 
     def response(self, excess: Floats) -> Floats:
         return first_passage(*self.evidence.moments(excess), self.evidence.start, self.world.bound)
+
+    def time_moments(self, excess: Floats) -> Floats:
+        drift, variance = self.evidence.moments(excess)
+        start, span = self.evidence.start, 2 * self.world.bound
+        speed, unit, accepted = (
+            drift * span / variance,
+            span**2 / variance,
+            self.response(excess)[0],
+        )
+        (up, up_variance), (down, down_variance) = (
+            _passage_cumulants(speed, 1) - _passage_cumulants(speed, 0.5 + way * start / span)
+            for way in (1, -1)
+        )
+        square = accepted * (up**2 + up_variance) + (1 - accepted) * (down**2 + down_variance)
+        return np.array([square * unit**2, accepted * up * unit])
+
+    def longest_inspection(self) -> float:
+        return (self.world.bound / self.evidence.spread) ** 2  # from midway, with no drift
 
     def decided(self, excess: Floats, times: Floats) -> Floats:
         drift, variance = self.evidence.moments(excess)

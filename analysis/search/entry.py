@@ -1,23 +1,28 @@
 """Mate search in the catalogue of models."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from abm.search.model import MateSearch
+from abm.search.parameters import HUGE
 from analysis.results.catalogue import register_model
-from analysis.search.optimum import optimize
+from analysis.results.result import Result
+from analysis.search.optimum import optimize_as_given
 from analysis.search.selection import selection
-from analysis.search.theory import theory
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-    from analysis.results.result import Result
+from analysis.search.theory import theory, theory_with_sds
 
 
-def plot(result: "Result") -> "Figure":
+def plot(result: Result) -> Any:
     from analysis.search.overview import plot_result  # matplotlib is slow to import
 
     return plot_result(result)
 
 
-register_model(MateSearch, theory=theory, optimize=optimize, plot=plot, selection=selection)
+register_model(
+    MateSearch,
+    theory=theory,
+    optimize=optimize_as_given,
+    plot=plot,
+    theory_of_run=lambda result: theory_with_sds(result.world),
+    selection=selection,
+    before_tuning={"bound": HUGE},  # which has room for any start
+)

@@ -66,6 +66,15 @@ class BestPolicy(Assessment):
             result += [accepted, looks * (accepted + rejected)]
         return result
 
+    def time_moments(self, excess: Floats) -> Floats:
+        result = np.zeros((2, len(excess)))
+        for looks, (accepted, rejected) in enumerate(self._decisions(excess), start=1):
+            result += [looks**2 * (accepted + rejected), looks * accepted]
+        return result
+
+    def longest_inspection(self) -> float:
+        return len(self.stages)
+
     def decided(self, excess: Floats, times: Floats) -> Floats:
         return by_time(np.stack(list(self._decisions(excess)), axis=1), times)
 

@@ -1,141 +1,240 @@
 """The best threshold, start and bound of a female who adds up evidence."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize
 
-from abm.search.parameters import SearchWorld
+from abm.search.parameters import HUGE, SearchWorld
 from analysis.arrays import Floats
 from analysis.results.theory import NoTheoryError
 from analysis.search.classic import reservation_score
-from analysis.search.climb import climb
 from analysis.search.diffusion import Diffusion
 from analysis.search.evidence import evidence, from_log_odds, log_odds
 from analysis.search.walk import Walk
 
 Strategy = dict[str, Any]
+Objective = Callable[[Floats], float]
 
 _GAP = 1e-9  # the nearest that a start comes to a bound, or a bound to zero, relatively
 _TINY = 1e-10  # a gain in payoff, in SDs of quality, that is within the error of the theory
 _OVERSHOOT = 0.5826  # of a normal walk past a bound, in SDs of a step (Siegmund 1979)
+_WIDE = 20  # SDs of a step to the bound, beyond which a walk is slow to solve and near a diffusion
 
 
 class Tuner:
-    """Climbs in coordinates that are free of scale and of limits.
+    """Optimises the parameters that are not `held`, in coordinates free of scale and of limits.
 
-    They stand for the bound, the start and, for ABC, the threshold in SDs; OBC's start fixes its
-    threshold. A walk's best bound can be nil and its best start next to the bound, so those edges
-    are folded into smooth summits.
+    The coordinates stand for the bound, the start and, for ABC, the threshold in SDs; OBC's start
+    fixes its threshold. A walk's best bound can be zero and its best start next to the bound, so
+    those edges are folded into smooth maxima.
     """
 
-    def __init__(self, world: SearchWorld) -> None:
+    def __init__(self, world: SearchWorld, held: Collection[str] = ()) -> None:
+        self.given, self.held = world, held
         # Around a mean of zero, small steps in the threshold are not lost to rounding.
-        self.world = world.model_copy(update={"mean_quality": 0.0, "threshold": 0.0})
-        self.mean, self.linear = world.mean_quality, world.rule == "abc"
-        self.gap = max(_GAP, 1e-13 * abs(self.mean) / world.quality_sd)
-        self.walks = world.process == "walk"
-        self.any_start = world.first_look and self.walks
-        self.step = evidence(self.world).spread
+        centred = {"mean_quality": 0.0, "threshold": world.threshold - world.mean_quality}
+        self.world = world.model_copy(update=centred)
+        self.is_abc, self.is_walk = world.rule == "abc", world.process == "walk"
+        self.any_start = world.first_look and self.is_walk
+        self.gap = max(_GAP, 1e-13 * abs(world.mean_quality) / world.quality_sd)
+        source = evidence(self.world)
+        self.step, self.given_start = source.spread, source.start
+
+        sets = {"bound": "bound", "start": "start", "threshold": "threshold"}
+        sets = sets if self.is_abc else {"bound": "bound", "start": "threshold"}
+        self.free = [coordinate for coordinate, name in sets.items() if name not in held]
+        is_confined = "start" not in self.free and not self.any_start
+        self.least_bound = abs(source.start) / (1 - self.gap) if is_confined else 0.0
+        self.unseen = self._accepting_unseen()
 
     def best(self) -> Strategy:
         """The best strategy, or one that accepts unseen if choosing does not pay."""
         strategy = self._best_around_zero()
-        return strategy | {"threshold": self.mean + strategy["threshold"]}
+        strategy["threshold"] += self.given.mean_quality
+        return strategy | {name: getattr(self.given, name) for name in self.held}
 
     def highest_cost(self) -> float:
         """The cost of time at which the best strategy only just repays it."""
-        return self.world.cost * self._return(self._thriftiest())
+        start = max(self._guesses(), key=self._benefit_per_cost)
+        best = self._checked(maximise(self._benefit_per_cost, start))
+        return self.world.cost * self._benefit_per_cost(best)
 
     def _best_around_zero(self) -> Strategy:
-        world = self.world
-        unseen = self._strategy(threshold=-2.0, start=float(log_odds(2.0)), bound=1.0)
-        unseen |= {"first_look": False} if self.any_start else {}
-        if world.cost * world.search_time > 6 * world.quality_sd:
-            return unseen  # hardly any male is poor enough to be worth leaving, even if she knew
+        world, unseen = self.world, self.unseen
+        can_look = bool({"bound", "start"} & set(self.free)) or self.any_start
+        can_look |= self.given_start < world.bound
+        # At this cost hardly any male is poor enough to be worth leaving, even if she knew.
+        if unseen and (world.cost * world.search_time > 6 * world.quality_sd or not can_look):
+            return unseen
+        if not self.free:
+            return self._at(np.zeros(0))
 
-        point = max(self._guesses(), key=self._gain)
-        if self._gain(point) <= _TINY:
-            point = self._thriftiest(enough=1.01)
-        if self._gain(point) > 0:
-            point = self._checked(climb(self._gain, point))
-        if self._gain(point) <= _TINY:
+        guesses = list(self._guesses())
+        if self.is_walk and max(self._at(guess)["bound"] for guess in guesses) > _WIDE * self.step:
+            guesses = self._from_diffusion() or guesses
+        point = max(guesses, key=self._net_gain)
+        if self._net_gain(point) <= _TINY:
+            # Accepting everyone is a plateau of payoff, but benefit per cost still slopes there.
+            start = max(guesses, key=self._benefit_per_cost)
+            repaying = self._checked(maximise(self._benefit_per_cost, start, enough=1.01))
+            point = max(point, repaying, key=self._net_gain)
+        if self._net_gain(point) > 0 or not unseen:
+            point = self._checked(maximise(self._net_gain, point))
+        if unseen and self._net_gain(point) <= _TINY:
             return unseen
         return self._at(point) | ({"first_look": True} if self.any_start else {})
 
-    def _thriftiest(self, enough: float = math.inf) -> Floats:
-        """Accepting everyone is a plateau of payoff, but the return on time still slopes there."""
-        start = max(self._guesses(), key=self._return)
-        return self._checked(climb(self._return, start, flat=3e-5, enough=enough))
+    def _accepting_unseen(self) -> Strategy | None:
+        """A strategy whose start is at or above its bound, if the held values allow one."""
+        start, bound = self.given_start, self.world.bound
+        if "start" in self.free:
+            bound = 1.0 if "bound" in self.free else bound
+            start = max(float(log_odds(2.0)), bound if self.is_abc else 2 * bound)
+        elif "bound" in self.free:
+            bound = start / 2
+        if not 0 < bound <= start or (self.any_start and "first_look" in self.held):
+            return None
+        threshold = -2.0 if self.is_abc else -float(from_log_odds(start))
+        never_looks = {"first_look": False} if self.any_start else {}
+        return self._strategy(threshold, start, bound) | never_looks
 
     def _checked(self, point: Floats) -> Floats:
-        """Raise NoTheoryError if it was a limit of the theory that stopped the climb here."""
+        """Raise NoTheoryError if it was a limit of the theory that stopped the optimiser here."""
         self._assessment(point)
-        if self.walks:
+        if self.is_walk and "bound" in self.free:
             Walk(self.world.model_copy(update={"bound": 1.05 * self._at(point)["bound"]}))
         return point
 
     def _guesses(self) -> Iterator[Floats]:
-        """Starts for the climb, around the bound at which errors and looks cost about the same."""
+        """Starting points, around the bound at which errors and looks cost about the same."""
         world, step = self.world, self.step
         noise, cost = world.noise_sd / world.quality_sd, world.cost / world.quality_sd
         blur = (cost * noise**2) ** 0.25  # the least difference worth resolving, in SDs
         bound = 0.65 * step * noise / blur
-        if self.walks:
+        if self.is_walk:
             bound = max(bound - _OVERSHOOT * step, step / 4)
-        looks = self.walks + 0.1 * noise**2 / blur
+        looks = self.is_walk + 0.1 * noise**2 / blur
         reservation = max(reservation_score(cost * (world.search_time + looks)), -2)
-        for threshold in reservation, reservation - blur / 2:
-            start = -step * noise * threshold if self.linear else float(log_odds(-threshold))
-            for room in bound / 4, bound, 2 * bound:
-                yield self._point(threshold, start, 1.001 * math.hypot(room, start))
+        if len(self.free) == 2 + self.is_abc:
+            for threshold in reservation, reservation - blur / 2:
+                start = -step * noise * threshold if self.is_abc else float(log_odds(-threshold))
+                for room in bound / 4, bound, 2 * bound:
+                    yield self._point(threshold, start, 1.001 * math.hypot(room, start))
+            return
+        # A held value moves the optimum far from there, so the rest are tried on a grid.
+        grid = {
+            "bound": [self.least_bound + bound * times for times in (0.03, 0.3, 1, 3)],
+            "start": [-0.95, -0.6, 0.05, 0.6, 0.95],  # as shares of the bound
+            "threshold": reservation + math.hypot(1, noise) * np.array([-3, -1, 0, 1]),
+        }
+        for values in product(*(grid[name] for name in self.free)):
+            guess = {"bound": world.bound, "start": 0.0, "threshold": 0.0}
+            guess |= dict(zip(self.free, values, strict=True))
+            yield self._point(guess["threshold"], guess["start"] * guess["bound"], guess["bound"])
+
+    def _from_diffusion(self) -> list[Floats]:
+        """The diffusion's optimum as the only guess, if it is wide enough to be near the walk's.
+
+        One beyond the limit of the walk's theory is thus refused before any walk is solved.
+        """
+        diffusion = self.world.model_copy(update={"process": "diffusion"})
+        best = diffusion.model_copy(update=Tuner(diffusion, self.held).best())
+        start, threshold = evidence(best).start, best.threshold / best.quality_sd
+        if best.bound < _WIDE * self.step or start >= best.bound:
+            return []
+        bound = best.bound
+        if "bound" in self.free:
+            bound = max(bound - _OVERSHOOT * self.step, 1.001 * abs(start))
+        return [self._checked(self._point(threshold, start, bound))]
 
     def _point(self, threshold: float, start: float, bound: float) -> Floats:
         """The inverse of `_at`."""
-        if not self.walks:
-            size, lean = math.log(bound), math.atanh(start / bound)
-        else:
-            size = math.asinh(math.sqrt(bound / self.step))
-            lean = math.asinh(start / self.step) if self.any_start else math.asin(start / bound)
-        return np.array([size, lean, threshold][: 2 + self.linear])
+        point = {"threshold": threshold}
+        if "bound" in self.free:
+            room = bound - self.least_bound
+            point["bound"] = (
+                math.asinh((room / self.step) ** 0.5) if self.is_walk else math.log(room)
+            )
+        if self.any_start:
+            point["start"] = math.asinh(start / self.step)
+        elif "start" in self.free:
+            point["start"] = (math.asin if self.is_walk else math.atanh)(start / bound)
+        return np.array([point[name] for name in self.free])
 
     def _at(self, point: Floats) -> Strategy:
-        size, lean = map(float, point[:2])
-        bound = self.step * (_GAP + math.sinh(size) ** 2) if self.walks else math.exp(size)
-        if self.any_start:
-            start = self.step * math.sinh(lean)
-        else:
-            start = bound * (1 - self.gap) * (math.sin if self.walks else math.tanh)(lean)
-        threshold = float(point[2] if self.linear else -from_log_odds(start))
+        """The strategy at these coordinates."""
+        free = dict(zip(self.free, point.tolist(), strict=True))
+        bound, start = self.world.bound, self.given_start
+        if "bound" in free:
+            size = free["bound"]
+            room = self.step * (_GAP + math.sinh(size) ** 2) if self.is_walk else math.exp(size)
+            bound = self.least_bound + room
+        if "start" in free and self.any_start:
+            start = self.step * math.sinh(free["start"])
+        elif "start" in free:
+            share = (math.sin if self.is_walk else math.tanh)(free["start"])
+            start = bound * (1 - self.gap) * share
+        given = self.world.threshold / self.world.quality_sd
+        threshold = free.get("threshold", given) if self.is_abc else -float(from_log_odds(start))
         return self._strategy(threshold, start, bound)
 
     def _strategy(self, threshold: float, start: float, bound: float) -> Strategy:
         quality = self.world.quality_sd * threshold
-        return {"threshold": quality} | ({"start": start} if self.linear else {}) | {"bound": bound}
+        return {"threshold": quality} | ({"start": start} if self.is_abc else {}) | {"bound": bound}
 
     def _assessment(self, point: Floats) -> Walk | Diffusion:
-        trial = self.world.model_copy(update=self._at(point))
+        strategy = self._at(point)
+        if max(map(abs, strategy.values())) > HUGE:
+            raise NoTheoryError("the best strategy lies beyond the limits of its parameters")
+        trial = self.world.model_copy(update=strategy)
         if abs(evidence(trial).start) >= trial.bound and not self.any_start:
             raise NoTheoryError("the best start cannot be told from the bound, for rounding")
-        return (Walk if self.walks else Diffusion)(trial)
+        return (Walk if self.is_walk else Diffusion)(trial)
 
-    def _trade(self, point: Floats) -> tuple[float, float]:
+    def _benefit_and_cost(self, point: Floats) -> tuple[float, float]:
         """What choosing adds to her mate's quality, and the cost of the time it adds, in SDs."""
         world = self.world
         try:
             acceptance, inspection, excess = self._assessment(point).meeting()
-        except NoTheoryError:
-            return 0.0, math.inf
-        if acceptance > 1 - 1e-9:  # the few males that she leaves are lost to rounding
+        except (NoTheoryError, OverflowError):
             return 0.0, math.inf
         delay = (world.search_time * (1 - acceptance) + inspection) / acceptance
-        return excess / world.quality_sd, world.cost * delay / world.quality_sd
+        if acceptance > 1 - 1e-9:  # the few males that she leaves are lost to rounding
+            excess, delay = 0.0, inspection
+        if self.is_walk and not self.unseen:  # then the first look is no choice of hers
+            delay -= 1
+        return excess / world.quality_sd, world.cost * max(delay, 1e-200) / world.quality_sd
 
-    def _gain(self, point: Floats) -> float:
-        benefit, cost = self._trade(point)
+    def _net_gain(self, point: Floats) -> float:
+        benefit, cost = self._benefit_and_cost(point)
         return benefit - cost
 
-    def _return(self, point: Floats) -> float:
-        benefit, cost = self._trade(point)
+    def _benefit_per_cost(self, point: Floats) -> float:
+        benefit, cost = self._benefit_and_cost(point)
         return benefit / cost
+
+
+def maximise(objective: Objective, start: Floats, enough: float = math.inf) -> Floats:
+    """A local maximum of a smooth function, or the first point at which it is `enough`."""
+    value = cache(lambda *point: max(objective(np.array(point)), -1e200))
+
+    def stop_when_enough(point: Floats) -> None:
+        if value(*point) > enough:
+            raise StopIteration
+
+    def loss(point: Floats, scale: float) -> float:
+        return -math.asinh(value(*point) / scale)
+
+    # Values of any size and sign are measured against the start's, and again if they shrink.
+    scale = math.inf
+    while (size := max(abs(value(*start)), _TINY)) < scale / 10:
+        scale = size
+        start = minimize(
+            loss, start, (scale,), "BFGS", "3-point", tol=1e-5, callback=stop_when_enough
+        ).x
+    return start

@@ -64,6 +64,14 @@ class Walk(Assessment):
             result[:, ~swift] = self._in_batches(self._absorb, excess[~swift])
         return result
 
+    def time_moments(self, excess: Floats) -> Floats:
+        return self._in_batches(self._absorb_twice, excess)
+
+    def longest_inspection(self) -> float:
+        return (
+            self.world.bound / self.evidence.spread + 1
+        ) ** 2 + 1  # that of a walk with no drift
+
     def decided(self, excess: Floats, times: Floats) -> Floats:
         # The slowest male's chance of staying undecided falls by e in 0.2 × this many looks.
         slowest = (2 * self.world.bound / self.evidence.spread + 2) ** 2
@@ -100,6 +108,15 @@ class Walk(Assessment):
         if not np.abs(accepted + rejected - 1).max() < 1e-8:
             raise NoTheoryError("the walk cannot be solved accurately in this world")
         return np.array([np.minimum(accepted, 1), 1 + visits.sum(axis=(1, 2))])
+
+    def _absorb_twice(self, excess: Floats) -> Floats:
+        """A second solve, from the visits, weights each visit by the looks that led to it."""
+        moves, exits = self._chain(excess)
+        system = np.eye(moves.shape[1]) - moves[..., :-1]
+        visits = np.linalg.solve(system, moves[..., -1:])
+        weighted = np.linalg.solve(system, visits)
+        if_accepted = exits[:, :1, -1:] + exits[:, :1, :-1] @ (visits + weighted)
+        return np.array([1 + (visits + 2 * weighted).sum(axis=(1, 2)), if_accepted.ravel()])
 
     def _follow(self, excess: Floats, looks: int) -> Floats:
         """The chance of deciding at each look, indexed (way, look, male)."""

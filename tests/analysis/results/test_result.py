@@ -21,10 +21,18 @@ def test_a_result_carries_what_repeats_it(result):
 def test_compare_sets_each_outcome_beside_its_theory(result):
     table = compare(result)
     assert list(table) == ["outcome", "simulated", "se", "theory", "z", "basis"]
-    assert list(table["outcome"]) == ["mate_quality", "time", "payoff", "males_met", "looks"]
-    assert list(table["z"]) == list((table["simulated"] - table["theory"]) / table["se"])
+    assert list(table["outcome"]) == [
+        "mate_quality",
+        "time",
+        "payoff",
+        "males_met",
+        "looks",
+        "unmated",
+    ]
+    plain = (table["simulated"] - table["theory"]) / table["se"]
+    assert list(table["z"]) == pytest.approx(list(plain.fillna(0)), abs=0.03)
     assert table["z"].abs().max() < 4
-    assert plot_outcomes(table).axes[0].get_ylabel() == "mate quality"
+    assert plot_outcomes(table, result.outcomes).axes[0].get_ylabel() == "mate quality"
 
 
 def test_a_result_gives_its_tables_and_a_dictionary_that_repeats_it(result):

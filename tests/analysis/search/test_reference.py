@@ -10,7 +10,8 @@ from pytest import approx
 from abm.search.evidence import evidence_moments, log_likelihood_ratio
 from analysis.search.diffusion import first_passage
 from analysis.search.evidence import evidence
-from matechoice import MateSearch, optimize, search, theory
+from analysis.search.optimum import optimize
+from matechoice import MateSearch, search, theory
 
 REFERENCE = json.loads(Path(__file__).with_name("reference.json").read_text(encoding="utf-8"))
 
@@ -62,7 +63,7 @@ def test_a_walk_is_right_even_for_a_hopeless_male(world, quality, acceptance, ti
 def test_a_whole_search(world, acceptance, inspection, quality, time, payoff):
     expected = {"mate_quality": quality, "time": time, "payoff": payoff}
     expected |= {"males_met": 1 / acceptance, "looks": inspection / acceptance}
-    assert theory(MateSearch, **world).values == approx(expected, rel=1e-9)
+    assert theory(MateSearch, **world).values == approx(expected | {"unmated": 0}, rel=1e-9)
 
 
 @rows("policy", "world, payoff, no_choice, most_looks, bounds")
@@ -76,7 +77,7 @@ def test_the_best_policy_forwards_and_backwards(world, payoff, no_choice, most_l
 
 @rows("optimum", "world, payoff, no_choice")
 def test_the_best_strategy(world, payoff, no_choice):
-    best = optimize(MateSearch, **world)
+    best = optimize(search.world(**world))  # which holds nothing, not even first_look
     assert best.outcomes["payoff"] == approx(payoff, abs=1e-7)
     assert best.note.startswith("no choice") == no_choice
     assert theory(MateSearch, **world | best.strategy).values == best.outcomes
