@@ -56,9 +56,11 @@ def best_policy(
         bounds.append(look.bound)
     bounds.reverse()
 
-    fee = cost * search_time
-    no_choice = look is None or fee >= look.bound
-    reservation = mean_quality - (fee if look is None or no_choice else look.break_even(fee))
+    search_cost = cost * search_time
+    no_choice = look is None or search_cost >= look.bound
+    reservation = mean_quality - (
+        search_cost if look is None or no_choice else look.break_even(search_cost)
+    )
     # Rounding, or free search, must not put a new male on the wrong side of the first bound.
     start = mean_quality - reservation
     bounds[0] = min(bounds[0], start) if no_choice else max(bounds[0], abs(start) * (1 + 1e-12))
@@ -112,12 +114,12 @@ class _Look:
         from_later = np.exp(-0.5 * moves * moves) @ masses / (ROOT_2PI * self.step)
         return np.asarray(if_last + from_later - self.cost)
 
-    def break_even(self, fee: float) -> float:
-        """The x at which a male not yet seen is worth just the `fee` of finding him."""
+    def break_even(self, search_cost: float) -> float:
+        """The x at which a male not yet seen is worth just the `search_cost` of finding him."""
 
         def surplus(x: float) -> float:
             gain = float(self.gain(abs(x))) if abs(x) < self.bound else 0.0
-            return max(x, 0) + gain - fee
+            return max(x, 0) + gain - search_cost
 
         return float(brentq(surplus, -self.bound, self.bound, xtol=1e-13 * self.step))
 

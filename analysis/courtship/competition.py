@@ -19,9 +19,8 @@ from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.population import cross_section
 from abm.errors import InputError
 from analysis.arrays import Floats
-from analysis.courtship.cues import Cue, Pool, undisturbed_pool
+from analysis.courtship.cues import Cue, Pool, best_threshold, marginal_gain, undisturbed_pool
 from analysis.courtship.lifetime import Encounters
-from analysis.courtship.threshold import best_threshold, marginal_gain
 
 _ECOLOGY = (
     "males", "females", "mating_resets", "prevalence", "beta", "gamma", "cycle_time",

@@ -1,19 +1,21 @@
-"""What a male meets: refusing and accepting females along the scale of attractiveness."""
+"""Refusing and accepting females along the scale of attractiveness, and the best threshold.
+
+That threshold maximises the long-run mating rate (Lange & Dukas 2009, section 2.3).
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.interpolate import PPoly
+from scipy.optimize import brentq
 
 from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import ACCEPTING_MEAN, REFUSING_MEAN
 from abm.courtship.population import cross_section
 from analysis.arrays import Floats
-
-if TYPE_CHECKING:
-    from scipy.interpolate import PPoly
 
 Curve: TypeAlias = Callable[[Any], Floats]
 
@@ -84,7 +86,7 @@ def undisturbed_pool(world: CourtshipWorld) -> Pool:
     return Pool(refusing, piecewise_cue(females.accepting), world.prevalence)
 
 
-def piecewise_cue(density: "PPoly", top: float = 1.0) -> Cue:
+def piecewise_cue(density: PPoly, top: float = 1.0) -> Cue:
     """The cue with this density, which ends at `top`."""
     below = density.antiderivative()
     return Cue(
@@ -92,3 +94,28 @@ def piecewise_cue(density: "PPoly", top: float = 1.0) -> Cue:
         lambda x: np.clip(1 - below(np.clip(x, 0, top)), 0, 1) * np.less(x, top),
         np.union1d(density.x, np.linspace(0, top, 513)),
     )
+
+
+def marginal_gain(pool: Pool, threshold: ArrayLike, cost_ratio: float) -> Floats:
+    """Eq. 10: positive where a higher threshold would raise the mating rate, zero at the best."""
+    refusals_saved = (1 - pool.prevalence) * pool.refusing.density(threshold)
+    time_saved = cost_ratio * refusals_saved * pool.accepting.tail(threshold)
+    matings_lost = pool.accepting.density(threshold) * (1 + cost_ratio * pool.refusals(threshold))
+    return time_saved - matings_lost
+
+
+def best_threshold(pool: Pool, cost_ratio: float) -> float:
+    """The threshold of least relative cost, however many local optima there are."""
+
+    def gain(threshold: float) -> float:
+        return float(marginal_gain(pool, threshold, cost_ratio))
+
+    grid = np.union1d(pool.refusing.landmarks, pool.accepting.landmarks)
+    with np.errstate(invalid="ignore"):  # a density may be infinite at its edge
+        gains = marginal_gain(pool, grid, cost_ratio)
+    turns = np.flatnonzero((gains[:-1] > 0) & (gains[1:] <= 0))
+    roots = [brentq(gain, grid[turn], grid[turn + 1], xtol=1e-300, disp=False) for turn in turns]
+    # The optimum may also sit at an edge or a gap of a distribution, where eq. 10 need not hold.
+    candidates = np.concatenate([roots, grid])
+    costs = pool.relative_cost(candidates, cost_ratio)
+    return float(candidates[np.argmax(costs <= costs.min() * (1 + 1e-14))])

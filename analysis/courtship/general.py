@@ -15,8 +15,7 @@ from abm.courtship.series import Series, expand_root
 from abm.engine.parameters import Parameters, parameter
 from abm.errors import InputError, unknown
 from analysis.arrays import Floats
-from analysis.courtship.cues import Cue, Pool
-from analysis.courtship.threshold import best_threshold
+from analysis.courtship.cues import Cue, Pool, best_threshold
 from analysis.results.theory import NoTheoryError
 
 # Even steps through the bulk of a distribution, and ever finer ones far into both tails.

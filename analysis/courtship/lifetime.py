@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from scipy.special import betainc, gammaln, xlog1py, xlogy
 
 from abm.courtship.parameters import CourtshipWorld
 from analysis.arrays import Floats
@@ -55,6 +56,17 @@ class Encounters:
             return max(0.0, last_start // self.durations[0] + 1)
         return float(self._courtships(last_start).sum()) / courted
 
+    def sd(self, last_start: float) -> float:
+        """The SD of that number N. Its square sums 2j + 1 over encounters with j before them."""
+        courted = self.chances[1] + self.chances[2]
+        if last_start < 0 or courted == 0:
+            return 0.0
+        begun, one_more = (self._courtships(last_start, more).sum(axis=1) for more in (0, 1))
+        n = np.arange(len(begun))
+        passes = (n + 1) @ one_more * (1 - courted) / courted  # a negative binomial's partial mean
+        square = ((2 * n + 1) @ begun + 2 * passes) / courted
+        return math.sqrt(max(square - (begun.sum() / courted) ** 2, 0))
+
     def expected_in_long_life(self, last_start: float) -> float:
         """The limit of `expected` for a life of very many encounters, by the renewal theorem."""
         possible = (d for p, d in zip(self.chances, self.durations, strict=True) if p > 1e-15)
@@ -72,28 +84,29 @@ class Encounters:
         more_than = self._courtships(last_start).sum(axis=0) * accepted / (refused + accepted)
         return np.asarray(np.maximum(-np.diff(more_than, prepend=1, append=0), 0))
 
-    def _courtships(self, last_start: float) -> Floats:
-        """[n, k]: the chance that courtship n + 1 begins in time, after exactly k matings."""
-        from scipy.special import betainc, gammaln, xlog1py, xlogy
+    def _courtships(self, last_start: float, more: int = 0) -> Floats:
+        """[n, k]: the chance that courtship n + 1 begins in time, after exactly k matings.
 
+        With `more`, that many more courtships must come among the same number of encounters.
+        """
         passing, refusal, mating = self.durations
         courted = min(1.0, self.chances[1] + self.chances[2])
         success = min(1.0, self.chances[2] / courted)
-        most = min(last_start / min(refusal, mating), _ceiling(courted * last_start / passing))
-        most_matings = min(last_start / mating, _ceiling(success * most))
+        most = min(last_start / min(refusal, mating), _upper_limit(courted * last_start / passing))
+        most_matings = min(last_start / mating, _upper_limit(success * most))
         if (most + 1) * (most_matings + 1) > MOST_TERMS:
             raise NoTheoryError("the life is too long to sum over all its courtships")
         n, k = np.mgrid[: int(most) + 1, : int(most_matings) + 1]
         passes = (last_start - (n - k) * refusal - k * mating) // passing
-        fits = (k <= n) & (passes >= 0)
+        fits = (k <= n) & (passes >= more)
         n, k, passes = n[fits], k[fits], passes[fits]
         orders = gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
         binomial = np.exp(orders + xlogy(k, success) + xlog1py(n - k, -success))
         chances = np.zeros(fits.shape)
-        chances[fits] = binomial * betainc(n + 1, passes + 1, courted)
+        chances[fits] = binomial * betainc(n + 1 + more, passes + 1 - more, courted)
         return chances
 
 
-def _ceiling(mean: float) -> float:
+def _upper_limit(mean: float) -> float:
     """A count that a binomial with this mean exceeds with a chance below 1e-17."""
     return mean + 9 * math.sqrt(mean) + 30

@@ -1,4 +1,6 @@
-"""Figures of a courtship run. Each takes tables and, optionally, the axes to draw on."""
+"""Figures of a courtship run. Each panel takes tables and, optionally, the axes to draw on."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,11 +9,49 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from abm.engine.setup import Setup
 from analysis import style
-from analysis.courtship.tables import cross_section_of
+from analysis.courtship import tables
+from analysis.courtship.theory import optimal_threshold
+from analysis.results.result import Result
+from analysis.results.scores import widened
 
 STAGE_COLOURS = {"refusing": style.VERMILION, "accepting": style.GREEN}
 ACCEPTING_ARC = 1 / 6  # of the circle; to scale it would be too thin to see
+MOST_ENCOUNTERS = 30_000_000  # simulated again for a result's figure
+
+
+def plot_result(result: Result) -> Figure:
+    """Thresholds and matings beside theory and, in a finite pool, the females too."""
+    world, setup = result.world, result.setup
+    best, strategy = optimal_threshold(world), world.strategy
+    kept = result.outcomes["final_threshold"].value
+    figure, grid = style.panels(2, 2, figsize=(9, 6.8)) if world.females else style.panels(1, 3)
+    thresholds, matings, *others = grid.flat
+
+    youth = min(world.lifetime, tables.LONG_LIFE * world.search_time)
+    given = world.model_dump(exclude_unset=True)
+    young = Setup(setup.model, given | {"lifetime": youth}, setup.rule)
+    lives = tables.lives(replace(result, setup=young))
+    plot_thresholds(lives, best, thresholds, strategy)
+
+    males = result.agents(int(MOST_ENCOUNTERS / (1 + result.outcomes["encounters"].value)))
+    fixed = strategy == "fixed"
+    shares = tables.mating_shares(males, world, world.initial_threshold if fixed else best)
+    label = "theory" if fixed else result.theory.yardstick_name or "best fixed threshold"
+    plot_matings(shares, matings, strategy, label)
+
+    if world.females:
+        females = result.partners()
+        plot_attractiveness(tables.densities(world, kept), females, others[0])
+        plot_cycle(females, others[1])
+    else:
+        top = min(1, max(2.2 * best, 1.2 * kept, 0.1))
+        curve = tables.success_curve(world, np.linspace(0, top, 41))
+        outcomes = result.table()
+        outcomes["se"] = widened(outcomes["se"], world.males)
+        plot_success(curve, outcomes, others[0], strategy)
+    return figure
 
 
 def plot_cycle(females: pd.DataFrame, ax: Axes | None = None) -> Figure:
@@ -64,7 +104,7 @@ def plot_attractiveness(
     for stage, colour in STAGE_COLOURS.items():
         ax.plot(densities["attractiveness"], densities[stage], color=colour, label=stage)
     if females is not None:
-        for stage, found in cross_section_of(females).groupby("stage"):
+        for stage, found in tables.cross_section_of(females).groupby("stage"):
             x, y, se = (found[name] for name in ("attractiveness", "simulated", "se"))
             style.points(ax, x, y, se, color=STAGE_COLOURS[stage])
     ax.set(xlabel="Attractiveness", ylabel="Density within the stage", xlim=(0, 1), ylim=(0, None))

@@ -1,12 +1,15 @@
-"""What theory expects of a courtship run, and the best fixed threshold.
+"""What theory expects of a courtship run, and the best fixed threshold."""
 
-The theory of competition is imported only where males compete, as SciPy is slow to load.
-"""
+import math
+from dataclasses import replace
 
+import numpy as np
+
+from abm.courtship import policy
 from abm.courtship.parameters import CourtshipWorld
-from analysis.courtship.cues import Pool, undisturbed_pool
+from analysis.courtship.competition import equilibrium_threshold, mean_field
+from analysis.courtship.cues import Pool, best_threshold, undisturbed_pool
 from analysis.courtship.lifetime import Encounters
-from analysis.courtship.threshold import undisturbed_optimum
 from analysis.results.theory import NoTheoryError, Theory
 
 
@@ -34,6 +37,24 @@ def theory(world: CourtshipWorld) -> Theory:
     )
 
 
+def theory_with_sds(world: CourtshipWorld) -> Theory:
+    """The same, with the SDs between males where these are independent and keep one threshold."""
+    expected = theory(world)
+    if world.females or not expected.values:
+        return expected
+    encounters = Encounters.at(world.initial_threshold, world)
+    try:
+        chances, met = (
+            encounters.mating_distribution(world.last_start),
+            encounters.sd(world.last_start),
+        )
+    except NoTheoryError:  # so long a life has outcomes that are all but normal
+        return expected
+    variance = chances @ (np.arange(len(chances)) - expected.values["matings"]) ** 2
+    sds = {"encounters": met, "expected_matings": met * encounters.chances[2]}
+    return replace(expected, sds=sds | {"matings": math.sqrt(variance)})
+
+
 def unsettled(world: CourtshipWorld) -> str:
     """Why `burn_in` is too short for the mean field; empty if it is not."""
     settling = min(world.accepting_pace, world.cycle_time)
@@ -45,17 +66,15 @@ def unsettled(world: CourtshipWorld) -> str:
 def optimal_threshold(world: CourtshipWorld) -> float:
     """z*, or where males compete the threshold that is the best reply to itself."""
     if competing(world):
-        from analysis.courtship.competition import equilibrium_threshold
-
         return equilibrium_threshold(world)
-    return undisturbed_optimum(world)
+    if world.limit_population:
+        return policy.optimal_threshold(world.waste)
+    return best_threshold(undisturbed_pool(world), world.cost_ratio)
 
 
 def pool_met(world: CourtshipWorld, threshold: float) -> Pool:
     """The females that males meet when all of them keep `threshold`."""
     if competing(world):
-        from analysis.courtship.competition import mean_field
-
         return mean_field(world, threshold).pool
     return undisturbed_pool(world)
 
@@ -66,7 +85,7 @@ def fixed_outcomes(world: CourtshipWorld, threshold: float) -> tuple[dict[str, f
     encounters = Encounters.at(threshold, world, pool)
     note = f"The long-run rate is {encounters.mating_rate:.6g} matings a minute."
     if competing(world):
-        # Males are in full stride when the count begins, so the long-run rate holds throughout.
+        # Males are already searching when the count begins, so the long-run rate holds throughout.
         met = world.lifetime / encounters.mean_duration
         if world.burn_in < world.cycle_time:
             note += " With a burn_in of less than a cycle the pool may not have quite settled."
@@ -77,7 +96,7 @@ def fixed_outcomes(world: CourtshipWorld, threshold: float) -> tuple[dict[str, f
         except NoTheoryError:
             before = encounters.expected_in_long_life(uncounted) if uncounted >= 0 else 0
             met = encounters.expected_in_long_life(world.last_start) - before
-            note += " A life this long is reckoned by the renewal theorem."
+            note += " A life this long is computed by the renewal theorem."
     matings = met * encounters.chances[2]
     outcomes = {
         "matings": matings,

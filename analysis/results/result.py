@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import pandas as pd
 
 from abm.engine import tables
-from abm.engine.outcomes import SHARE, Estimate, Statistic
+from abm.engine.outcomes import Estimate
 from abm.engine.population import Population
 from abm.engine.setup import Setup
 from abm.errors import InputError
@@ -139,11 +139,7 @@ class Result:
     @cached_property
     def _scores(self) -> dict[str, float]:
         """The z of each outcome that has theory."""
-        design = self.setup.design
-        of_animals = (outcome for outcome in design.outcomes if not isinstance(outcome, Statistic))
-        shares = {name for each in of_animals for name, _, unit in each.labels if unit == SHARE}
-        size = design.count if design.coupled else 1
-        return scores.z_scores(self.outcomes, self.theory, shares, size)
+        return scores.z_scores(self.outcomes, self.theory, self.setup.design)
 
     def _score_notes(self) -> Iterator[str]:
         known = {name: self.outcomes[name] for name in self._scores}

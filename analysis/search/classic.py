@@ -32,8 +32,8 @@ class _FixedLooks(Assessment):
     def __init__(self, world: SearchWorld) -> None:
         super().__init__(world)
         self.look_sd = math.hypot(world.quality_sd, world.noise_sd)
-        self.worth = world.quality_sd**2 / self.look_sd
-        self.fee = world.cost * (world.search_time + self.looks)  # for each male met
+        self.quality_per_sd = world.quality_sd**2 / self.look_sd  # expected, per SD of a look
+        self.cost_per_male = world.cost * (world.search_time + self.looks)
 
     @abstractmethod
     def acceptance(self, excess: Floats) -> Floats: ...
@@ -80,10 +80,12 @@ class Threshold(_FixedLooks):
         chance = float(ndtr(-score))
         if chance < RAREST:
             raise never_accepts()
-        return Meeting(chance, 1.0, self.worth * float(normal_density(score)) / chance)
+        return Meeting(chance, 1.0, self.quality_per_sd * float(normal_density(score)) / chance)
 
     def best_threshold(self) -> float:
-        return self.world.mean_quality + self.look_sd * reservation_score(self.fee / self.worth)
+        return self.world.mean_quality + self.look_sd * reservation_score(
+            self.cost_per_male / self.quality_per_sd
+        )
 
 
 class BestOfN(_FixedLooks):
@@ -95,10 +97,14 @@ class BestOfN(_FixedLooks):
 
     def meeting(self) -> Meeting:
         size = self.world.sample_size
-        return Meeting(1 / size, 1.0, self.worth * float(_mean_of_best(np.array([size]))[0]))
+        return Meeting(
+            1 / size, 1.0, self.quality_per_sd * float(_mean_of_best(np.array([size]))[0])
+        )
 
     def outcomes(self) -> dict[str, float]:
-        size = float(self.world.sample_size)  # these do not vary, so spare them any rounding
+        size = float(
+            self.world.sample_size
+        )  # these do not vary, so they are given without rounding
         fixed = {"time": size * (self.world.search_time + 1), "males_met": size, "looks": size}
         return super().outcomes() | fixed
 
@@ -108,15 +114,19 @@ class BestOfN(_FixedLooks):
     def best_size(self) -> int:
         sizes = np.arange(1.0, MOST_COMPARED + 1)
         # The n-th male adds less than 1.2 / n SDs to the best look.
-        sizes = sizes[(sizes - 1) * self.fee <= 1.2 * self.worth]
-        return int(sizes[np.argmax(self.worth * _mean_of_best(sizes) - self.fee * sizes)])
+        sizes = sizes[(sizes - 1) * self.cost_per_male <= 1.2 * self.quality_per_sd]
+        return int(
+            sizes[
+                np.argmax(self.quality_per_sd * _mean_of_best(sizes) - self.cost_per_male * sizes)
+            ]
+        )
 
 
-def reservation_score(fee: float) -> float:
-    """The standard normal score on which one more draw is expected to improve by just `fee`."""
+def reservation_score(cost: float) -> float:
+    """The standard normal score on which one more draw is expected to improve by just `cost`."""
 
     def surplus(score: float) -> float:
-        return float(normal_density(np.array(score)) - score * ndtr(-score)) - max(fee, 1e-250)
+        return float(normal_density(np.array(score)) - score * ndtr(-score)) - max(cost, 1e-250)
 
     everyone, nobody = -9.0, 35.0
     return everyone if surplus(everyone) <= 0 else float(brentq(surplus, everyone, nobody))

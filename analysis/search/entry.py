@@ -8,18 +8,18 @@ from analysis.results.catalogue import register_model
 from analysis.results.result import Result
 from analysis.search.optimum import optimize_as_given
 from analysis.search.selection import selection
-from analysis.search.theory import theory, theory_with_sds
+from analysis.search.theory import theory_as_given, theory_with_sds
 
 
 def plot(result: Result) -> Any:
-    from analysis.search.overview import plot_result  # matplotlib is slow to import
+    from analysis.search.plots import plot_result  # matplotlib is slow to import
 
     return plot_result(result)
 
 
 register_model(
     MateSearch,
-    theory=theory,
+    theory=theory_as_given,
     optimize=optimize_as_given,
     plot=plot,
     theory_of_run=lambda result: theory_with_sds(result.world),

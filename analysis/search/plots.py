@@ -12,8 +12,55 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from analysis import style
+from analysis.results.result import Result
+from analysis.results.scores import widened
+from analysis.search import tables
 
 ASSESSING = style.ORANGE
+MOST_FEMALES, MOST_POOLS = 200_000, 100  # simulated again for a result's figure
+
+
+def plot_result(result: Result) -> Figure:
+    """Choices and mates beside theory. A large run is shown by its first females or replicates."""
+    world = result.world
+    figure, shown = _finite_pool(result) if world.males else _endless_pool(result)
+    figure.suptitle(f"{style.text(world.rule)} ({world.process}): {shown}", fontsize=10.5)
+    return figure
+
+
+def _finite_pool(result: Result) -> tuple[Figure, str]:
+    world = result.world
+    count = min(world.replicates, MOST_POOLS, max(2, MOST_FEMALES // world.females))
+    pools = [result.agents(replicate=n) for n in range(count if result.is_complete else 1)]
+    figure, (left, right) = style.panels(1, 2)
+    plot_mating_order(tables.mating_order_table(world, pools), left, world.rule)
+    plot_unmated(tables.unmated_table(world, pools), right, world.rule)
+    return figure, f"females {world.females:,}, males {world.males:,}, replicates {len(pools)}"
+
+
+def _endless_pool(result: Result) -> tuple[Figure, str]:
+    world, rule = result.world, result.world.rule
+    cut_off = result.is_complete and result.outcomes["unfinished"].value
+
+    def unless_cut_off(table: pd.DataFrame) -> pd.DataFrame:
+        """Theory describes females who are never cut off, so it is left out if any were."""
+        return table.drop(columns=table.filter(like="_theory").columns) if cut_off else table
+
+    unmated = result.is_complete and result.outcomes["unmated"].value
+    quality = result.agents(first=MOST_FEMALES)["mate_quality"]
+    mates = unless_cut_off(tables.mate_quality_table(world, quality))
+    shown = f"matings {quality.count():,}" + (f", unmated {unmated:.1%}" if unmated else "")
+    if rule == "best-of-n" or not result.is_complete:
+        return plot_mate_quality(mates, rule=rule), shown
+
+    met = tables.encounters(result)
+    responses = unless_cut_off(tables.response_table(world, met))
+    figure, grid = style.panels(2, 2)
+    plot_acceptance(responses, grid[0, 0], rule)
+    plot_inspection(responses, grid[0, 1], rule)
+    plot_decision_times(unless_cut_off(tables.decision_time_table(world, met)), grid[1, 0], rule)
+    plot_mate_quality(mates, grid[1, 1], rule)
+    return figure, f"encounters {len(met):,}, {shown}"
 
 
 def plot_acceptance(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc") -> Figure:
@@ -112,9 +159,9 @@ def _draw(
     """One series. With a `label` its points and its line share one entry of the legend."""
     if f"{y}_theory" in table and table[f"{y}_theory"].notna().any():
         ax.plot(table[x], table[f"{y}_theory"], color=colour, label="" if label else "theory")
-    style.points(
-        ax, table[x], table[y], table[f"{y}_se"], color=colour, label=label or "agents", **look
-    )
+    se = table[f"{y}_se"]
+    se = widened(se, table["replicates"]) if "replicates" in table else se
+    style.points(ax, table[x], table[y], se, color=colour, label=label or "agents", **look)
 
 
 def _level(ax: Axes, column: "pd.Series[float]", label: str, color: str, linestyle: str) -> None:

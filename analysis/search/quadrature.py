@@ -2,6 +2,8 @@
 
 The functions averaged are costly but vectorised, and sharp near a few known qualities. So the
 range is cut into Gauss-Legendre panels that crowd there, and all rough panels are halved at once.
+SciPy's `cubature` gives the same totals but took 3 to 4 times as long for walks and 20 to 50 times
+for diffusions, and it keeps no interpolant for `Integral.up_to`.
 """
 
 import math

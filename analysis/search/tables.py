@@ -17,7 +17,7 @@ from analysis.arrays import Floats
 from analysis.results.result import Result
 from analysis.results.theory import NoTheoryError
 from analysis.search import curves
-from analysis.search.theory import assess, theory
+from analysis.search.theory import assess
 
 _ACTIONS_AT_ONCE = 500_000  # about 250 MB while they are replayed
 FEWEST = 10  # males in a class, below which its standard error means little
@@ -108,9 +108,10 @@ def mating_order_table(
     last = np.minimum(first + width - 1, max(map(len, mates)))
     table = pd.DataFrame({"order": (first + last) / 2})
     table["mate_quality"], table["mate_quality_se"] = means.mean(), means.sem()
+    table["replicates"] = means.count()
     table["endless_pool"], table["pool_mean"] = np.nan, world.mean_quality
     with suppress(NoTheoryError):
-        table["endless_pool"] = theory(world.replace(males=0)).values["mate_quality"]
+        table["endless_pool"] = assess(world).outcomes()["mate_quality"]
     return table
 
 
@@ -125,9 +126,8 @@ def unmated_table(
     mated = pd.DataFrame([np.searchsorted(clock, times, side="right") for clock in clocks])
     unmated = 1 - mated / world.females
     least = max(0.0, 1 - world.males / world.females)
-    return pd.DataFrame(
-        {"time": times, "unmated": unmated.mean(), "unmated_se": unmated.sem(), "least": least}
-    )
+    table = pd.DataFrame({"time": times, "unmated": unmated.mean(), "unmated_se": unmated.sem()})
+    return table.assign(replicates=len(pools), least=least)
 
 
 def _quality_classes(world: SearchWorld, classes: int) -> Floats:

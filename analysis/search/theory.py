@@ -14,7 +14,6 @@ from analysis.search.policy import BestPolicy, policy_for
 from analysis.search.walk import Walk
 
 ACCUMULATORS = ("abc", "obc", "obc_plugin", "obc_mixed")
-_NONE_IN_A_POOL = "a finite pool has no exact theory, since each mating changes the males on offer"
 _CLASSIC: dict[str, type[Assessment]] = {
     "random": NoChoice,
     "threshold": Threshold,
@@ -41,20 +40,32 @@ def _assess(world: SearchWorld) -> Assessment:
 
 
 def theory(world: SearchWorld) -> Theory:
-    """The exact mean of each outcome per female. Raises NoTheoryError where there is none."""
-    expected = _without_cut_off(world)
+    """The exact mean of each outcome if nobody is cut off, or else NoTheoryError."""
+    assessment = assess(world)
+    endless = assessment.outcomes()
+    if not world.males:
+        return Theory(endless)
+    exact = _exact_in_a_pool(assessment)
+    scope = "no other exact theory" if exact else "no exact theory"
+    note = f"a finite pool has {scope}, since each mating changes the males on offer"
+    return Theory(exact, note=note, yardstick=endless, yardstick_name="endless pool")
+
+
+def theory_as_given(world: SearchWorld) -> Theory:
+    """As `theory`, but withheld where a `max_time` of the user's would change the outcomes."""
+    expected = theory(world)
     if not (expected.values and (warning := cut_off_warning(world))):
         return expected
     if has_default_max_time(world):
         return replace(expected, note="; ".join(filter(None, (expected.note, warning))))
     if world.males:
-        return replace(expected, values={}, note=f"{_NONE_IN_A_POOL}; {warning}")
+        return replace(expected, values={}, note=warning)
     return replace(expected.after_cut_off(), note=warning)
 
 
 def theory_with_sds(world: SearchWorld) -> Theory:
     """The theory to score a run by. The run itself shows whether anyone was cut off."""
-    expected = _without_cut_off(world)
+    expected = theory(world)
     if not world.males:
         with suppress(NoTheoryError):
             return replace(expected, sds=assess(world).sds())
@@ -65,8 +76,9 @@ def cut_off_warning(world: SearchWorld) -> str:
     """A warning that `max_time` may matter; empty if it cuts off under one female in a million."""
     assessment = assess(world)
     if world.males:
-        # Each round pairs one female at least, and when they take any male, over half of the rest.
-        rounds = min(world.males, world.females, 60 if isinstance(assessment, NoChoice) else 10**7)
+        # A round of searches makes one pair at least, and without choice about half of those left.
+        rounds = min(world.males, world.females)
+        rounds = min(rounds, 60) if isinstance(assessment, NoChoice) else rounds
         is_safe = (rounds + 1) * assessment.outcomes()["time"] < world.max_time
     else:
         is_safe = assessment.chance_of_lasting(world.max_time) < 1e-6
@@ -81,16 +93,6 @@ def cut_off_warning(world: SearchWorld) -> str:
 def has_default_max_time(world: SearchWorld) -> bool:
     """Whether `max_time` is only the guard against endless runs, and no deadline of the user's."""
     return world.max_time == SearchWorld(males=world.males, search_time=world.search_time).max_time
-
-
-def _without_cut_off(world: SearchWorld) -> Theory:
-    assessment = assess(world)
-    endless = assessment.outcomes()
-    if not world.males:
-        return Theory(endless)
-    exact = _exact_in_a_pool(assessment)
-    note = _NONE_IN_A_POOL.replace("no exact", "no other exact") if exact else _NONE_IN_A_POOL
-    return Theory(exact, note=note, yardstick=endless, yardstick_name="endless pool")
 
 
 def _exact_in_a_pool(assessment: Assessment) -> dict[str, float]:

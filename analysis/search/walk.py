@@ -56,12 +56,12 @@ class Walk(Assessment):
     def response(self, excess: Floats) -> Floats:
         source = self.evidence
         result = np.empty((2, len(excess)))
-        swift = np.zeros(len(excess), dtype=bool)
+        one_way = np.zeros(len(excess), dtype=bool)
         if isinstance(source, LinearEvidence) and abs(source.start) < self.world.bound:
-            swift = np.abs(excess - source.neutral) > _ONE_WAY * self.world.noise_sd
-            result[:, swift] = self._one_way(source.of_look(excess[swift]))
-        if not swift.all():
-            result[:, ~swift] = self._in_batches(self._absorb, excess[~swift])
+            one_way = np.abs(excess - source.neutral) > _ONE_WAY * self.world.noise_sd
+            result[:, one_way] = self._one_way(source.of_look(excess[one_way]))
+        if not one_way.all():
+            result[:, ~one_way] = self._in_batches(self._absorb, excess[~one_way])
         return result
 
     def time_moments(self, excess: Floats) -> Floats:

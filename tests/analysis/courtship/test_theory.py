@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import matechoice
 from abm.courtship.parameters import CourtshipWorld
 from abm.errors import InputError
 from analysis.courtship.competition import best_reply, equilibrium_threshold, mean_field
@@ -160,3 +161,33 @@ def test_an_equilibrium_that_a_choosier_male_can_invade_is_reported():
 def test_an_endless_pool_has_no_mean_field():
     with pytest.raises(InputError, match="males compete only with females above 0"):
         mean_field(CourtshipWorld())
+
+
+def test_a_given_threshold_is_held():
+    given = {"strategy": "fixed", "initial_threshold": 0.3}
+    found = matechoice.optimize("courtship", **given)
+    assert found.strategy == given
+    assert found.outcomes == matechoice.theory("courtship", **given).values
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"strategy": "bayes"}, "strategy=bayes"),
+        ({"memory": 0.5}, "memory=0.5"),
+        ({"females": 500, "males": 50, "burn_in": 1}, "burn_in"),
+    ],
+    ids=str,
+)
+def test_a_value_that_the_optimum_would_ignore_is_refused(given, message):
+    with pytest.raises(matechoice.InputError, match=message):
+        matechoice.optimize("courtship", **given)
+
+
+@pytest.mark.parametrize("given", [{}, {"lifetime": 31.5, "court_time": 2.2, "prevalence": 0.2}])
+def test_males_vary_as_theory_says(given):
+    result = matechoice.simulate("courtship", strategy="fixed", males=20_000, rng=1, **given)
+    males = result.agents()
+    for name in "matings", "encounters", "expected_matings":
+        squares = (males[name] - result.theory.values[name]) ** 2
+        assert abs(squares.mean() - result.theory.sds[name] ** 2) < 4 * squares.sem()

@@ -1,10 +1,21 @@
 import pickle
+import threading
 
 import pytest
 
 from abm.version import __version__
+from analysis.results import progress
 from analysis.results.outcome_plot import plot_outcomes
-from matechoice import InputError, MateSearch, compare, optimize, simulate, theory
+from matechoice import (
+    InputError,
+    MateSearch,
+    Optimum,
+    compare,
+    optimize,
+    register_model,
+    simulate,
+    theory,
+)
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +57,36 @@ def test_an_optimum_gives_a_dictionary_that_repeats_it():
     record = optimize(MateSearch, rule="threshold", cost=0.02).to_dict()
     again = theory(record["model"], **record["parameters"], **record["optimum"])
     assert again.values == record["outcomes"]
+
+
+def test_an_optimiser_that_cannot_hold_a_given_value_is_refused(own_rules):
+    class Mine(MateSearch):
+        name = "mine"
+
+    register_model(Mine, optimize=lambda world: Optimum({"bound": 3.0}, {"payoff": world.cost}))
+    assert optimize("mine", cost=0.5).to_dict()["outcomes"] == {"payoff": 0.5}
+    assert optimize("mine", bound=3).held == ("bound",)
+    with pytest.raises(InputError, match="cannot hold bound at 2"):
+        optimize("mine", bound=2)
+
+
+def test_a_slow_optimiser_says_that_it_is_still_working(own_rules, monkeypatch):
+    class Slow(MateSearch):
+        name = "slow"
+
+    lines, heard = [], threading.Event()
+    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.005)
+    monkeypatch.setattr("sys.stderr.write", lambda line: (lines.append(line), heard.set()))
+    register_model(Slow, optimize=lambda world: heard.wait(30) and Optimum({}, {}))
+    optimize("slow")
+    assert lines[0].startswith("Optimising slow: still working")
+
+
+def test_few_replicates_are_drawn_with_students_interval():
+    pool = simulate(MateSearch, females=30, males=60, replicates=3, rng=1)
+    ((bar,),) = plot_outcomes(pool.table(), pool.outcomes).axes[0].containers[0].lines[2:]
+    (_, low), (_, high) = bar.get_segments()[0]
+    assert high - low == pytest.approx(2 * 4.303 * pool.outcomes["mate_quality"].se, rel=1e-3)
 
 
 def test_one_female_of_a_large_run_is_replayed_look_by_look(result):

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import integrate, stats
 
 from abm.engine import runner
 from abm.engine.setup import Setup
 from abm.search import diffusion, rules
-from matechoice import MateSearch, Result, theory
+from matechoice import InputError, MateSearch, Result, simulate, theory
 from verification import scores
 from verification.search import RULES, distributions, run_for, some_world
 
@@ -93,3 +93,35 @@ def test_the_comparison_fails_when_a_rule_is_changed(world, right, wrong):
     mutant = replace(rule, function=scope[rule.function.__name__])
     setup = Setup(MateSearch, honest.parameters, mutant)
     assert misfits(Result(setup, 1, runner.run(setup, 1, 1)))
+
+
+def test_a_tail_that_the_sample_cannot_see_raises_no_alarm():
+    result = simulate(MateSearch, process="diffusion", noise_sd=3e-6, bound=6, females=1e4, rng=1)
+    looks = result.table().set_index("outcome").loc["looks"]
+    assert looks["simulated"] + 5 * looks["se"] < looks["theory"]
+    assert not misfits(result)
+    assert "se too small" in result.notes[0]
+
+    # Each factor of e nearer the threshold adds the same time, down to a difference of 1e-12.
+    world, gaps = result.world, np.geomspace(1e-15, 30, 4000)
+    drift, variance = world.gain * gaps, (world.gain * world.noise_sd) ** 2
+    each = 6 / drift * np.tanh(6 * drift / variance) * stats.norm(0, 3).pdf(gaps)
+    assert looks["theory"] == pytest.approx(
+        4 * integrate.trapezoid(each * gaps, np.log(gaps)), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("rule", ["abc", "obc", "obc_plugin", "obc_mixed"])
+@pytest.mark.parametrize("noise_sd", [1e-17, 1e-200])
+def test_a_diffusion_with_next_to_no_noise_takes_the_males_above_the_threshold(rule, noise_sd):
+    result = simulate(MateSearch, rule=rule, process="diffusion", noise_sd=noise_sd, rng=1)
+    quality, se, _ = result.outcomes["mate_quality"]
+    assert quality == pytest.approx(10 + 3 * (2 / np.pi) ** 0.5, abs=4 * se)
+
+
+def test_qualities_that_are_lost_to_rounding_are_refused():
+    with pytest.raises(InputError, match="lost to rounding"):
+        simulate(
+            MateSearch, rule="obc", process="diffusion", mean_quality=1e9, quality_sd=1e-6,
+            noise_sd=1e-12,
+        )  # fmt: skip

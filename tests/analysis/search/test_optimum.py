@@ -1,5 +1,7 @@
 """The best strategies, in worlds other than the paper's."""
 
+import itertools
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -26,7 +28,7 @@ def test_a_rule_never_beats_one_that_includes_it(seed):
     assert best(**world, rule="best-of-n") <= plain["threshold"]
     for rule in "abc", "obc":
         free = best(**world, rule=rule, first_look=True)
-        assert max(best(**world, rule=rule), plain["threshold"], plain["random"]) < free + 1e-8
+        assert max(best(**world, rule=rule), plain["threshold"]) < max(free, plain["random"]) + 1e-8
         assert free < plain["optimal"] + 1e-8
 
 
@@ -78,6 +80,99 @@ def test_a_huge_mean_quality_does_not_blunt_the_optimiser():
     assert best(**world, mean_quality=1e8) - 1e8 == approx(best(**world, mean_quality=0), abs=1e-5)
 
 
-def test_an_optimum_beyond_the_reach_of_theory_is_refused_and_not_called_no_choice():
+@pytest.mark.parametrize(
+    "world",
+    [
+        {"noise_sd": 3e4, "cost": 1e-14},
+        {"search_time": 10_000, "cost": 1e-9},
+        {"search_time": 10_000, "cost": 1e-9, "rule": "obc"},
+    ],
+    ids=str,
+)
+def test_an_optimum_beyond_the_reach_of_theory_is_refused_before_any_walk_is_solved(
+    world, monkeypatch
+):
+    monkeypatch.delattr("analysis.search.walk.Walk._absorb")
     with pytest.raises(InputError, match="process=diffusion"):
-        optimize(MateSearch, noise_sd=3e4, cost=1e-14)
+        optimize(MateSearch, **world)
+
+
+def payoff(**world):
+    try:
+        return theory(MateSearch, **world).values.get("payoff", -np.inf)
+    except InputError:  # a start at or below the lower bound
+        return -np.inf
+
+
+@pytest.mark.parametrize("process", ["walk", "diffusion"])
+@pytest.mark.parametrize(
+    ("rule", "held"),
+    [
+        ("abc", {"bound": 2}),
+        ("abc", {"threshold": 7.7}),
+        ("abc", {"start": -5}),  # below the default bound, which is not in force
+        ("abc", {"start": 1, "bound": 6}),
+        ("abc", {"threshold": 13, "bound": 1}),
+        ("abc", {"threshold": 9, "start": -1}),
+        ("obc", {"bound": 1.5}),
+        ("obc", {"threshold": 17}),
+    ],
+    ids=str,
+)
+def test_given_values_are_held_and_nothing_on_a_grid_beats_the_rest(rule, held, process):
+    world = {"rule": rule, "process": process, "cost": 0.02}
+    found = optimize(MateSearch, **world, **held)
+    assert {name: found.strategy[name] for name in found.held} == held
+    assert payoff(**world, **found.strategy) == found.outcomes["payoff"] < best(**world)
+
+    grid = {"threshold": (6, 10, 14), "start": (-2, 0, 0.9), "bound": (0.5, 3, 8)}
+    free = [name for name in grid if name in found.strategy and name not in held]
+    tried = ([*grid[n], *(found.strategy[n] + np.array([-0.02, 0.02]))] for n in free)
+    for values in itertools.product(*tried):
+        other = held | dict(zip(free, values, strict=True))
+        assert payoff(**world, **other) <= found.outcomes["payoff"] + 1e-8
+
+
+@pytest.mark.parametrize(
+    "held",
+    [
+        {"rule": "threshold", "threshold": 12},
+        {"rule": "best-of-n", "sample_size": 9},
+        {"rule": "obc", "threshold": 11, "bound": 3},
+        {"threshold": 11, "start": 3, "bound": 2, "gain": 1},
+    ],
+    ids=str,
+)
+def test_a_strategy_that_is_wholly_held_has_its_own_outcomes(held):
+    assert optimize(MateSearch, **held).outcomes == theory(MateSearch, **held).values
+
+
+def test_held_values_allow_no_choice_only_if_she_can_accept_unseen():
+    assert best(cost=0.3, bound=7) == best(cost=0.3, start=0.5) == approx(10 - 20 * 0.3)
+    for held in {"start": 0}, {"first_look": True}:
+        found = optimize(MateSearch, cost=0.3, **held)
+        assert best(cost=0.3, rule="threshold") <= found.outcomes["payoff"] < 10 - 20 * 0.3
+        assert "make her look" in found.note
+
+
+@pytest.mark.parametrize(
+    ("world", "message"),
+    [
+        ({"males": 100}, "males=100"),
+        ({"max_time": 100}, "max_time=100"),
+        ({"unmated_payoff": 1e6}, "stay unmated"),
+    ],
+    ids=str,
+)
+def test_a_world_that_theory_cannot_optimise_is_refused(world, message):
+    with pytest.raises(InputError, match=message):
+        optimize(MateSearch, **world)
+
+
+def test_a_max_time_that_cuts_nobody_off_leaves_the_optimum():
+    assert best(max_time=5000) == best()
+
+
+def test_an_optimum_that_outlasts_the_default_max_time_says_so():
+    found = optimize(MateSearch, process="diffusion", search_time=10_000, cost=1e-9)
+    assert "raise max_time" in found.note

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from pytest import approx
 from scipy import integrate, stats
 
-from matechoice import InputError, MateSearch, NoTheoryError, search, theory
+from analysis.search.theory import assess
+from matechoice import InputError, MateSearch, NoTheoryError, search, simulate, theory
 
 quickly = settings(max_examples=20, derandomize=True, deadline=None)
 ACCUMULATORS = [{"rule": r, "process": p} for r in ("abc", "obc") for p in ("walk", "diffusion")]
@@ -107,12 +108,35 @@ def test_the_mates_of_a_very_choosy_female_are_found_far_in_the_tail():
         ({"rule": "obc", "process": "diffusion", "noise_sd": 1e9}, "rounding"),
         ({"process": "diffusion", "gain": 1e-200}, "extreme"),
         ({"males": 50}, "finite pool"),
+        ({"max_time": 100}, "max_time=100"),
+        ({"rule": "best-of-n", "max_time": 100}, "max_time=100"),
+        ({"rule": "random", "males": 1000, "max_time": 50}, "max_time=50"),
     ],
     ids=str,
 )
 def test_theory_that_cannot_be_accurate_is_withheld_with_a_reason(world, reason):
     found = theory(MateSearch, **world)
     assert not found.values and reason in found.note
+
+
+EVERY_KIND = [
+    *({"threshold": 11} | model for model in ACCUMULATORS),
+    {"start": 1.5, "bound": 2, "search_time": 0, "cost": 1},
+    {"start": 1.5, "bound": 2, "search_time": 0, "cost": 1, "process": "diffusion"},
+    *({"rule": rule} for rule in ("optimal", "threshold", "best-of-n", "random")),
+]
+
+
+@pytest.mark.parametrize("world", EVERY_KIND, ids=str)
+def test_females_vary_as_theory_says_and_last_no_longer_than_its_bound(world):
+    result = simulate(MateSearch, females=50_000, rng=1, **world)
+    females = result.agents().rename(columns={"clock": "time"})
+    assert {"mate_quality", "payoff"} <= set(result.theory.sds)
+    for name, sd in result.theory.sds.items():
+        squares = (females[name] - result.theory.values[name]) ** 2
+        assert squares.mean() == approx(sd**2, abs=4 * squares.sem() + 1e-9), name
+    for time in females["time"].quantile([0.5, 0.99, 0.999]):
+        assert (females["time"] >= time).mean() <= assess(result.world).chance_of_lasting(time)
 
 
 def test_curves_raise_where_theory_is_withheld():
