@@ -1,4 +1,4 @@
-"""Whole playback experiments, run on the chorus's agents."""
+"""Whole playback experiments run on the chorus's agents, and the check on their exact power."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The likelihood of a set of tests, with its gradient, information and Jeffreys penalty.
+"""A model's likelihood for a set of tests, and whether they can tell its parameters apart.
 
 Each test depends on a few coordinates: a preference for each stimulus offered, and perhaps the log
 gain and the sharing, −log(1 − ρ). Coordinates are linear in the parameters, so the chain rule is a

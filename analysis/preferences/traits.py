@@ -183,7 +183,7 @@ class PreferenceFunction:
 
     @cached_property
     def peaks(self) -> pd.DataFrame:
-        """Where each curved trait is liked best, with Fieller's interval; NaN if it has no peak."""
+        """Each curved trait's peak, with Fieller's interval; NaN if it has none."""
         theta, rows = self.fit.best.theta, []
         for trait in self.traits:
             if trait.square not in self.fit.design.extras:

@@ -40,7 +40,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 FITTED_EXTRAS = ("shift", "gain", "shared_noise")
 POWER_FILES = ("power.csv", "curves.csv", "curves.png", "curves.pdf")
 USUAL_FEMALES = 20
-_SETTINGS = """preferences
+_SETTINGS = """
+    preferences
         The two preferences, in SDs of the noise above the threshold. Give exactly one of
         `preferences`, `share` and `fit`.
     share
@@ -74,9 +75,8 @@ _SETTINGS = """preferences
 
 def _with_settings(function: Function) -> Function:
     """Explain the shared settings where the docstring says {settings}."""
-    # Python 3.13 strips a docstring's indentation and earlier versions do not.
-    settings = inspect.cleandoc(f"\n    {_SETTINGS}")
-    function.__doc__ = inspect.cleandoc(function.__doc__ or "").replace("{settings}", settings)
+    docstring = inspect.cleandoc(function.__doc__ or "")
+    function.__doc__ = docstring.replace("{settings}", inspect.cleandoc(_SETTINGS))
     return function
 
 

@@ -187,7 +187,6 @@ class Fit:
         kind = kind or ("traits" if self.trials.traits else "preferences")
         if kind not in _FIGURES:
             raise unknown("plot", kind, _FIGURES)
-        draw: Callable[..., Figure] = getattr(plots, f"plot_{kind}")
         if not len(table := getattr(self, _FIGURES[kind][0])):
             raise InputError(f"this fit has no {kind} to plot")
         if kind in ("preferences", "traits"):
@@ -195,8 +194,9 @@ class Fit:
                 g.scale.zero if g.scale and kind != "traits" else g.main_fit.zero
                 for g in self.groups
             }
+            draw = plots.plot_traits if kind == "traits" else plots.plot_preferences
             return draw(table, ax, zeros.pop() if len(zeros) == 1 else "each group's own zero")
-        return draw(table, ax)
+        return (plots.plot_choices if kind == "choices" else plots.plot_latency)(table, ax)
 
     def figures(self) -> dict[str, "Figure"]:
         """Every figure that these trials allow, by the name that `plot` takes."""

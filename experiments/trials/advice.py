@@ -9,7 +9,7 @@ import numpy as np
 from abm.errors import InputError
 from analysis.preferences.counts import shortened
 from analysis.wording import counted
-from experiments.trials.cells import ABSENT, NOTHING, Column, key, name_key
+from experiments.trials.cells import ABSENT, NOTHING, TextColumn, key, name_key
 from experiments.trials.counts import TESTED, counts_nothing
 from experiments.trials.matrix import stimulus_columns
 from experiments.trials.numbers import split_unit
@@ -53,12 +53,12 @@ class Profile:
         return bool(self.present) and all(key(value).isdecimal() for value in self.present)
 
     @property
-    def apt(self) -> bool:
+    def named_as_choice(self) -> bool:
         """Whether it is named like a column of choices."""
         return bool(CHOICE.search(key(self.name)))
 
     @property
-    def idle(self) -> bool:
+    def has_no_choice(self) -> bool:
         """Whether, beside names, it holds something like `none`."""
         return len(self.named) < len(self.values) and not self.binary
 
@@ -73,7 +73,7 @@ def profiles(sheet: Sheet) -> list[Profile]:
     rows = rows[:: len(rows) // SAMPLED_ROWS + 1]
     found = []
     for place, name in enumerate(sheet.names[:LISTED_COLUMNS]):
-        column = Column.of(name, sheet.cells.iloc[rows, place])
+        column = TextColumn.of(name, sheet.cells.iloc[rows, place])
         values = column.common(np.ones(len(rows), dtype=bool), SAMPLED_ROWS)
         if sheet.header[place] or any(values):
             found.append(Profile(name, np.array(column.keys, dtype=object)[column.codes], values))
@@ -92,7 +92,7 @@ def check_not_means(sheet: Sheet) -> None:
         else []
     )
     labels = [tuple(row) for row in zip(*(c.cells for c in columns if not c.numeric), strict=True)]
-    has_choices = any(c.apt and (c.whole or not c.numeric) for c in columns)
+    has_choices = any(c.named_as_choice and (c.whole or not c.numeric) for c in columns)
     if means and len(set(labels)) == len(labels) and not has_choices:
         raise InputError(
             f"{sheet.source} has {means[0].name!r} with {spreads[0].name!r}: these are mean "
@@ -174,7 +174,7 @@ def leftovers(values: list[str]) -> list[tuple[str, str]]:
 def choice_among_columns(columns: list[Profile]) -> Guess | None:
     """A column whose value is, row by row, that of one of two others."""
     varied = [c for c in columns if len(c.present) > 1 and not c.binary][:25]
-    for choice in sorted(varied, key=lambda c: not c.apt):
+    for choice in sorted(varied, key=lambda c: not c.named_as_choice):
         named = np.isin(choice.cells, [key(value) for value in choice.named])
         same = {c.name: choice.cells == c.cells for c in varied if c is not choice}
         for a, b in combinations([name for name, rows in same.items() if rows[named].any()], 2):
@@ -187,13 +187,28 @@ def choice_among_columns(columns: list[Profile]) -> Guess | None:
 
 def choice_of_few(columns: list[Profile]) -> Guess | None:
     """A column with a few repeated values: the names of the stimuli, or yes and no."""
-    few = [c for c in columns if c.binary or (2 <= len(c.named) <= 4 and (c.apt or not c.numeric))]
-    few = [c for c in few if len(c.values) < len(c.cells) or c.idle]
+    few = [
+        c
+        for c in columns
+        if c.binary or (2 <= len(c.named) <= 4 and (c.named_as_choice or not c.numeric))
+    ]
+    few = [c for c in few if len(c.values) < len(c.cells) or c.has_no_choice]
     if not few:
         return None
-    choice = max(few, key=lambda c: (c.apt and not c.numeric, c.apt, c.idle, c.binary))
+    choice = max(
+        few,
+        key=lambda c: (
+            c.named_as_choice and not c.numeric,
+            c.named_as_choice,
+            c.has_no_choice,
+            c.binary,
+        ),
+    )
     others = [c for c in columns if c is not choice]
-    if not (choice.apt or choice.idle or choice.binary) and sum(c.whole for c in others) > 1:
+    if (
+        not (choice.named_as_choice or choice.has_no_choice or choice.binary)
+        and sum(c.whole for c in others) > 1
+    ):
         return None
     rest = leftovers([value for value in choice.values if value not in choice.named])
     if choice.binary:

@@ -55,7 +55,7 @@ def name_key(text: str) -> str:
 
 
 @dataclass(frozen=True)
-class Column:
+class TextColumn:
     """A column as its distinct values and a code for each row, so that a value is read once."""
 
     name: str
@@ -63,7 +63,7 @@ class Column:
     codes: Integers
 
     @classmethod
-    def of(cls, name: str, cells: pd.Series) -> "Column":
+    def of(cls, name: str, cells: pd.Series) -> "TextColumn":
         """The column that holds these cells."""
         try:
             codes, distinct = pd.factorize(cells, use_na_sentinel=False)
@@ -103,15 +103,15 @@ class Column:
             found.setdefault(key(self.values[code]), self.values[code])
         return list(found.values())
 
-    def recoded(self, recode: dict[str, str]) -> "Column":
+    def recoded(self, recode: dict[str, str]) -> "TextColumn":
         """The column with the values whose keys are in `recode` replaced."""
         if not recode:
             return self
         values = [recode.get(k, value) for k, value in zip(self.keys, self.values, strict=True)]
-        return Column(self.name, values, self.codes)
+        return TextColumn(self.name, values, self.codes)
 
 
-def categories(columns: list[Column], rows: Mask) -> list[pd.Categorical]:
+def categories(columns: list[TextColumn], rows: Mask) -> list[pd.Categorical]:
     """The columns with one shared set of names, each in its most frequent spelling.
 
     Names are in order of appearance. Empty cells, and those outside `rows`, are missing.

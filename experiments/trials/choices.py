@@ -5,7 +5,7 @@ import numpy as np
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from experiments.trials import flags
-from experiments.trials.cells import ABSENT, NOTHING, Column, Mask, key, name_key
+from experiments.trials.cells import ABSENT, NOTHING, Mask, TextColumn, key, name_key
 from experiments.trials.numbers import counts, never_rows, split_unit
 from experiments.trials.sheet import Sheet
 from experiments.trials.stimuli import Choices, read_stimuli, sides
@@ -71,7 +71,7 @@ def read_responses_from_latency(sheet: Sheet) -> Choices:
     return Choices(layout, names, offered, 1 - no_response[:, None], no_response)
 
 
-def meanings_of(sheet: Sheet, column: Column) -> dict[str, set[str]]:
+def meanings_of(sheet: Sheet, column: TextColumn) -> dict[str, set[str]]:
     """The values that each flag claims, no two flags the same one."""
     o = sheet.options
     given = {"no-response": o.no_response, "missing": o.missing, "yes": o.yes}
@@ -82,7 +82,7 @@ def meanings_of(sheet: Sheet, column: Column) -> dict[str, set[str]]:
     return meanings
 
 
-def check_winners(sheet: Sheet, winner: Column, silent: Mask, number_of_sides: int) -> None:
+def check_winners(sheet: Sheet, winner: TextColumn, silent: Mask, number_of_sides: int) -> None:
     """A row without a winner names one stimulus at most, so it fits no pair."""
     if number_of_sides == 1:
         raise InputError(
@@ -96,8 +96,8 @@ def check_winners(sheet: Sheet, winner: Column, silent: Mask, number_of_sides: i
 
 def picks(
     sheet: Sheet,
-    choice: Column,
-    columns: list[Column],
+    choice: TextColumn,
+    columns: list[TextColumn],
     names: list[str],
     offered: Integers,
     open_rows: Mask,
@@ -120,7 +120,7 @@ def no_response_or_missing(value: str, place: str) -> str:
     )
 
 
-def check_not_scores(sheet: Sheet, choice: Column, rows: Mask) -> None:
+def check_not_scores(sheet: Sheet, choice: TextColumn, rows: Mask) -> None:
     """Refuse a choice column of measurements: fractions, or more numbers than there are codes."""
     values = choice.common(rows & sheet.kept, 50)
     numbers = [key(value) for value in values if value and split_unit(value)[0] == value]
@@ -133,7 +133,7 @@ def check_not_scores(sheet: Sheet, choice: Column, rows: Mask) -> None:
         )
 
 
-def no_stimuli(sheet: Sheet, choice: Column, silent: Mask) -> InputError:
+def no_stimuli(sheet: Sheet, choice: TextColumn, silent: Mask) -> InputError:
     check_not_scores(sheet, choice, ~silent)
     values = choice.common(sheet.kept & ~silent & ~choice.among(ABSENT | NOTHING), 3)
     names = ",".join(values) if len(values) == 2 and sheet.options.yes is None else "NAME,NAME"
@@ -144,7 +144,7 @@ def no_stimuli(sheet: Sheet, choice: Column, silent: Mask) -> InputError:
 
 
 def unexplained_choice(
-    sheet: Sheet, choice: Column, rows: Mask, columns: list[Column], names: list[str]
+    sheet: Sheet, choice: TextColumn, rows: Mask, columns: list[TextColumn], names: list[str]
 ) -> InputError:
     """The question about a value that no flag explains, with each flag that would settle it."""
     check_not_scores(sheet, choice, rows)

@@ -8,7 +8,7 @@ import numpy as np
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from experiments.trials import flags, limits
-from experiments.trials.cells import ABSENT, NOTHING, Column, key, name_key
+from experiments.trials.cells import ABSENT, NOTHING, TextColumn, key, name_key
 from experiments.trials.numbers import counts
 from experiments.trials.sheet import Sheet
 from experiments.trials.stimuli import Choices, read_stimuli, sides
@@ -68,12 +68,12 @@ def read_counts(sheet: Sheet) -> Choices:
     return Choices(layout, names, offered, chosen, no_response)
 
 
-def chosen_in(sheet: Sheet, columns: list[Column], offered: Integers) -> Floats:
+def chosen_in(sheet: Sheet, columns: list[TextColumn], offered: Integers) -> Floats:
     """The counts for each side. An empty side needs none."""
     return np.column_stack([counts(sheet, c, offered[:, i] < 0) for i, c in enumerate(columns)])
 
 
-def named_by_columns(sheet: Sheet, columns: list[Column]) -> list[Column]:
+def named_by_columns(sheet: Sheet, columns: list[TextColumn]) -> list[TextColumn]:
     """The stimuli that the columns are named for.
 
     Where every row fills the same number of them, say two of nine, the others were not offered.
@@ -88,10 +88,12 @@ def named_by_columns(sheet: Sheet, columns: list[Column]) -> list[Column]:
     filled = np.unique((~absent[sheet.kept]).sum(axis=1))
     if len(filled) != 1 or filled[0] < 2:
         absent[:] = False
-    return [Column("", [name, ""], absent[:, i].astype(np.int64)) for i, name in enumerate(names)]
+    return [
+        TextColumn("", [name, ""], absent[:, i].astype(np.int64)) for i, name in enumerate(names)
+    ]
 
 
-def no_response_columns(sheet: Sheet) -> list[Column]:
+def no_response_columns(sheet: Sheet) -> list[TextColumn]:
     try:
         return sheet.columns(sheet.options.no_response)
     except InputError as error:
@@ -111,7 +113,7 @@ def what_is_counted(name: str) -> InputError:
     )
 
 
-def non_responses(sheet: Sheet, silent: list[Column], chosen: Floats) -> Floats:
+def non_responses(sheet: Sheet, silent: list[TextColumn], chosen: Floats) -> Floats:
     """Those who chose nothing: counted in columns of their own, or the rest of a total."""
     if sheet.options.total is not None:
         total = sheet.column(sheet.options.total)

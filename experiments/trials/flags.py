@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from abm.errors import InputError
-from experiments.trials.cells import Column, as_text, key
+from experiments.trials.cells import TextColumn, as_text, key
 
 Value = str | int | float | bool
 Names = str | Sequence[Any]
@@ -66,7 +66,7 @@ def names(given: Any, whole: Iterable[str] = ()) -> list[str]:
     return found
 
 
-def values(given: Any, column: Column) -> set[str]:
+def values(given: Any, column: TextColumn) -> set[str]:
     """The keys of the values that a flag names in a column."""
     has_comma = any("," in item for item in items(given))
     return {key(name) for name in names(given, column.values if has_comma else ())}

@@ -7,7 +7,7 @@ from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from analysis.wording import counted
 from experiments.trials import flags, limits
-from experiments.trials.cells import Column, Mask, categories, key, name_key
+from experiments.trials.cells import Mask, TextColumn, categories, key, name_key
 from experiments.trials.numbers import counts
 from experiments.trials.sheet import Sheet
 from experiments.trials.sifting import TOTAL
@@ -59,7 +59,7 @@ def read_matrix(
     sheet.check_not_empty()
 
     recode = flags.recodes(sheet.options)
-    written = Column("", names, np.arange(len(names)))
+    written = TextColumn("", names, np.arange(len(names)))
     stimuli = categories([written.recoded(recode)], np.ones(len(names), dtype=bool))[0]
     if len(stimuli.categories) < len(names):
         sheet.notes.append("Choices between stimuli that now share a name are left out.")
@@ -84,7 +84,7 @@ def read_matrix(
     return choices, np.concatenate(source)
 
 
-def with_rows(sheet: Sheet, labels: Column, places: list[int]) -> list[int]:
+def with_rows(sheet: Sheet, labels: TextColumn, places: list[int]) -> list[int]:
     """The columns that have a row. One of counts without a row is a question; remarks are not."""
     rows = {label_key(label) for label in labels.values}
     missing = {key(name) for name in flags.names(sheet.options.missing, sheet.header)}
@@ -133,7 +133,7 @@ def wins_in(sheet: Sheet, place: int, diagonal: Mask) -> Floats:
         sheet.notes.append(f"The count on the diagonal in {sheet.where(filled)} was not used.")
     missing = flags.values(sheet.options.missing, column) - set("0123456789")
     codes = np.where(diagonal | column.among(missing), len(column.values), column.codes)
-    return counts(sheet, Column(column.name, [*column.values, "<NA>"], codes), optional=True)
+    return counts(sheet, TextColumn(column.name, [*column.values, "<NA>"], codes), optional=True)
 
 
 def pairs_that_met(

@@ -9,7 +9,7 @@ import numpy as np
 from abm.errors import InputError
 from analysis.arrays import Floats
 from experiments.trials import flags, limits
-from experiments.trials.cells import ABSENT, NOTHING, Column, Mask, key
+from experiments.trials.cells import ABSENT, NOTHING, Mask, TextColumn, key
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag
 
@@ -42,7 +42,7 @@ def to_float(digits: str, decimal: str) -> float:
         return math.nan
 
 
-def decimal_mark(sheet: Sheet, column: Column, digits: list[str], whole: bool) -> str:
+def decimal_mark(sheet: Sheet, column: TextColumn, digits: list[str], whole: bool) -> str:
     """The column's decimal mark: as stated, or as its values show, or else a question."""
     if sheet.options.decimal:
         return "." if sheet.options.decimal == "point" else ","
@@ -66,7 +66,7 @@ def decimal_mark(sheet: Sheet, column: Column, digits: list[str], whole: bool) -
     raise InputError(f"{place} can be read two ways; add --decimal point or --decimal comma")
 
 
-def parse(sheet: Sheet, column: Column, whole: bool = False) -> tuple[Floats, list[str]]:
+def parse(sheet: Sheet, column: TextColumn, whole: bool = False) -> tuple[Floats, list[str]]:
     """Each distinct value as a number, NaN if it is none, and the unit written after it."""
     digits, units = list(column.values), [""] * len(column.values)
     if not whole and not sheet.options.decimal and sheet.grid.separator != ";":
@@ -83,13 +83,13 @@ def parse(sheet: Sheet, column: Column, whole: bool = False) -> tuple[Floats, li
     return np.where(np.isfinite(numbers), numbers, np.nan), units
 
 
-def unreadable(sheet: Sheet, column: Column, numbers: Floats) -> Mask:
+def unreadable(sheet: Sheet, column: TextColumn, numbers: Floats) -> Mask:
     """The rows with a value that is neither a number nor a way to write that there is none."""
     rows = np.isnan(numbers) & sheet.kept
     return rows & ~column.among(ABSENT) if rows.any() else rows
 
 
-def measurements(sheet: Sheet, column: Column) -> Floats:
+def measurements(sheet: Sheet, column: TextColumn) -> Floats:
     """A column of numbers in one unit, NaN where there is no value."""
     sheet.leave_out_missing(column)
     distinct, units = parse(sheet, column)
@@ -102,7 +102,7 @@ def measurements(sheet: Sheet, column: Column) -> Floats:
     return numbers
 
 
-def counts(sheet: Sheet, column: Column, optional: Mask | bool = False) -> Floats:
+def counts(sheet: Sheet, column: TextColumn, optional: Mask | bool = False) -> Floats:
     """A column of whole numbers. Only the `optional` rows may have none, which gives NaN."""
     recode = flags.recodes(sheet.options)
     column = column.recoded(
@@ -133,12 +133,12 @@ def counts(sheet: Sheet, column: Column, optional: Mask | bool = False) -> Float
     return numbers
 
 
-def never_rows(sheet: Sheet, column: Column) -> Mask:
+def never_rows(sheet: Sheet, column: TextColumn) -> Mask:
     """The rows whose latency stands for "never"."""
     return column.among(flags.values(sheet.options.never, column))
 
 
-def latencies(sheet: Sheet, column: Column, responded: Mask) -> Floats:
+def latencies(sheet: Sheet, column: TextColumn, responded: Mask) -> Floats:
     """Seconds to each choice. A choice without a time stays in the fit, with NaN."""
     codes = {k for k in flags.values(sheet.options.missing, column) if len(k) != 1}
     codes |= {k for k in flags.values(sheet.options.no_response, column) if len(k) != 1}
@@ -159,7 +159,7 @@ def is_no_time(value: str) -> bool:
     return value in NOTHING or value in ("never", "inf", "infinity") or value.startswith("#")
 
 
-def in_seconds(sheet: Sheet, column: Column) -> Floats:
+def in_seconds(sheet: Sheet, column: TextColumn) -> Floats:
     """Numbers, with or without a unit, and clock times. A unit may stand in the column's name."""
     last_word = re.findall(r"[^\W\d_]+", key(column.name))[1:][-1:]
     usual = SECONDS.get(last_word[0], 1.0) if last_word else 1.0
@@ -178,7 +178,7 @@ def in_seconds(sheet: Sheet, column: Column) -> Floats:
     return np.asarray(numbers[column.codes])
 
 
-def check_longest(sheet: Sheet, column: Column, times: Floats, unanswered: Floats) -> None:
+def check_longest(sheet: Sheet, column: TextColumn, times: Floats, unanswered: Floats) -> None:
     """Ask about a longest latency that looks like a code for "never"."""
     longest = np.nanmax(times, initial=0)
     if not longest:

@@ -11,7 +11,7 @@ from analysis.preferences.traits import Trait
 from experiments.trials import flags, limits
 from experiments.trials.account import ALL, Account, ChoiceTrials
 from experiments.trials.advice import check_not_means, unfamiliar
-from experiments.trials.cells import ABSENT, Column, categories
+from experiments.trials.cells import ABSENT, TextColumn, categories
 from experiments.trials.choices import read_choices, read_responses_from_latency
 from experiments.trials.counts import has_own_layout, read_counts, read_own_layout
 from experiments.trials.files import Source, open_sheet
@@ -127,7 +127,7 @@ def groups(sheet: Sheet) -> pd.Categorical:
             f"{group.categories[i // size]} / {other.categories[i % size]}" if i >= 0 else ""
             for i in found
         ]
-        group = categories([Column("", names, codes)], sheet.kept)[0]
+        group = categories([TextColumn("", names, codes)], sheet.kept)[0]
     limits.check(len(group.categories), limits.GROUPS, "groups")
     return group
 
@@ -143,7 +143,7 @@ def individuals(sheet: Sheet) -> pd.Categorical:
         )
         codes = np.where(nameless, len(column.values) + np.cumsum(nameless) - 1, column.codes)
         names = [f"(row {row})" for row in sheet.rows[nameless].tolist()]
-        column = Column(column.name, column.values + names, codes)
+        column = TextColumn(column.name, column.values + names, codes)
     return categories([column], sheet.kept)[0]
 
 

@@ -6,7 +6,7 @@ from abm.errors import InputError, unknown
 from analysis.arrays import Integers
 from experiments.trials import flags
 from experiments.trials.account import LeftOut
-from experiments.trials.cells import Column, Mask, as_text, key, name_key
+from experiments.trials.cells import Mask, TextColumn, as_text, key, name_key
 from experiments.trials.flags import ReadOptions
 from experiments.trials.formats import CellGrid
 from experiments.trials.wording import flag, row_list, shown
@@ -29,7 +29,7 @@ class Sheet:
         self.kept: Mask = np.ones(len(self.cells), dtype=bool)
         self.left_out: list[LeftOut] = []
         self.notes: list[str] = []
-        self._columns: dict[int, Column] = {}
+        self._columns: dict[int, TextColumn] = {}
 
     def find(self, name: str) -> list[int]:
         """Where the columns of this name are. An exact spelling comes before a looser one."""
@@ -39,7 +39,7 @@ class Sheet:
                 return places
         return []
 
-    def column(self, name: str) -> Column:
+    def column(self, name: str) -> TextColumn:
         """The column of this name."""
         places = self.find(name)
         if not places:
@@ -48,17 +48,17 @@ class Sheet:
             raise InputError(f"{len(places)} columns are called {name!r}; rename all but one")
         return self.column_at(places[0])
 
-    def columns(self, given: object) -> list[Column]:
+    def columns(self, given: object) -> list[TextColumn]:
         """The columns that a flag names."""
         columns = [self.column(name) for name in flags.names(given, self.names)]
         if len({column.name for column in columns}) < len(columns):
             raise InputError(f"a column is named twice in {','.join(flags.items(given))!r}")
         return columns
 
-    def column_at(self, place: int) -> Column:
+    def column_at(self, place: int) -> TextColumn:
         """The column at this place, counted from 0."""
         if place not in self._columns:
-            self._columns[place] = Column.of(self.names[place], self.cells.iloc[:, place])
+            self._columns[place] = TextColumn.of(self.names[place], self.cells.iloc[:, place])
         return self._columns[place]
 
     def row_at(self, place: int) -> list[str]:
@@ -80,7 +80,7 @@ class Sheet:
         self.kept = self.kept & ~rows
 
     def leave_out_missing(
-        self, column: Column, *, digits: bool = False, spare: Mask | bool = False
+        self, column: TextColumn, *, digits: bool = False, spare: Mask | bool = False
     ) -> None:
         """Take out the rows that have a `--missing` value in this column."""
         for value in sorted(flags.values(self.options.missing, column)):
@@ -91,7 +91,7 @@ class Sheet:
                     cell = shown(column.first(rows))
                     self.leave_out(rows, f"{cell} in {column.name!r} is missing data")
 
-    def leave_out_unnamed(self, column: Column, rows: Mask, reason: str) -> None:
+    def leave_out_unnamed(self, column: TextColumn, rows: Mask, reason: str) -> None:
         """Take out a few rows without a name. Many are a question: they may mean "as above"."""
         if 3 * (rows & self.kept).sum() >= max(int(self.kept.sum()), 9):
             raise InputError(
@@ -110,7 +110,7 @@ class Sheet:
         """These rows' numbers, for a message."""
         return row_list(self.rows[rows & self.kept])
 
-    def culprit(self, column: Column, rows: Mask) -> tuple[str, str]:
+    def culprit(self, column: TextColumn, rows: Mask) -> tuple[str, str]:
         """The first value in these rows, and a phrase that says where it stands."""
         value = column.first(rows & self.kept)
         where = self.where(rows & column.among([key(value)]))

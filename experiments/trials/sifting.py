@@ -8,7 +8,7 @@ import pandas as pd
 
 from abm.errors import InputError, unknown
 from experiments.trials import flags, limits
-from experiments.trials.cells import ABSENT, Column, Mask, key
+from experiments.trials.cells import ABSENT, Mask, TextColumn, key
 from experiments.trials.numbers import measurements
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag, row_list, spans
@@ -58,7 +58,7 @@ def rows_like(sheet: Sheet, pattern: list[set[str]]) -> Mask:
     rows = sheet.column_at(0).among(pattern[0])
     for place, keys in enumerate(pattern[1:], start=1):
         if rows.any():
-            rows[rows] = Column.of("", sheet.cells.iloc[:, place][rows]).among(keys)
+            rows[rows] = TextColumn.of("", sheet.cells.iloc[:, place][rows]).among(keys)
     return rows
 
 

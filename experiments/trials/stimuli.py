@@ -12,7 +12,7 @@ from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from analysis.preferences.traits import Trait
 from experiments.trials import flags, limits
-from experiments.trials.cells import ABSENT, NOTHING, Column, Mask, categories, key
+from experiments.trials.cells import ABSENT, NOTHING, Mask, TextColumn, categories, key
 from experiments.trials.numbers import measurements
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag, listed
@@ -36,12 +36,12 @@ class Choices:
         return Choices(self.layout, self.names, self.offered[rows], chosen, self.no_response[rows])
 
 
-def constant(sheet: Sheet, name: str) -> Column:
+def constant(sheet: Sheet, name: str) -> TextColumn:
     """A stimulus that every row offers."""
-    return Column(name, [name], np.zeros(len(sheet.rows), dtype=np.int64))
+    return TextColumn(name, [name], np.zeros(len(sheet.rows), dtype=np.int64))
 
 
-def sides(sheet: Sheet) -> list[Column]:
+def sides(sheet: Sheet) -> list[TextColumn]:
     """The stimuli as the flags give them: those of `--stimuli`, then those of `--offered`."""
     offered = sheet.options.offered
     names = flags.names(offered) if isinstance(offered, str) else flags.items(offered)
@@ -55,7 +55,7 @@ def sides(sheet: Sheet) -> list[Column]:
 
 
 def read_stimuli(
-    sheet: Sheet, columns: list[Column], recode: dict[str, str]
+    sheet: Sheet, columns: list[TextColumn], recode: dict[str, str]
 ) -> tuple[list[str], Integers]:
     """The names of the stimuli, and which is on each side of each row. A side may be empty."""
     columns = list(columns)
