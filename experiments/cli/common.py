@@ -13,6 +13,7 @@ from experiments.output import REPORT, Output, Printable, Saveable, json_text
 if TYPE_CHECKING:
     import pandas as pd
 
+    from abm.engine.setup import Setup
     from analysis.formatting import NumberFormat
 
 Shown = TypeVar("Shown", bound=Printable)
@@ -38,7 +39,7 @@ _FLAGS = {"seed": "seed", "rng": "seed", "threads": "threads", "engine": "engine
 
 
 def read_settings(words: Iterable[str] | None, *options: str) -> dict[str, Any]:
-    """`name=value` words as a dictionary of text. The command's own `options` are pointed out."""
+    """`name=value` words as a dictionary of text. One of the command's `options` is refused."""
     flags = _FLAGS | {name: name.replace("_", "-") for name in options}
     values: dict[str, Any] = {}
     for word in words or ():
@@ -60,12 +61,12 @@ def load_plugins(files: Iterable[Path] | None) -> None:
     plugins.load_plugins(files)
 
 
-def check_settings(model: str, values: Mapping[str, Any]) -> None:
-    """Refuse what is no parameter, lest `progress=1` pass for an option of the Python function."""
+def check_settings(model: str, values: Mapping[str, Any]) -> "Setup":
+    """Refuse unknown parameters, so that `progress=1` cannot reach a Python function's option."""
     from abm.engine.setup import Setup
     from analysis.results.catalogue import model_class
 
-    Setup(model_class(model), values)
+    return Setup(model_class(model), values)
 
 
 def finish(
@@ -98,7 +99,7 @@ def finish(
 
 
 def say(message: str) -> None:
-    """A message for the reader, on standard error."""
+    """Print a message on standard error."""
     print(message, file=sys.stderr)
 
 

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from analysis.results.catalogue import BUILT_IN
-from matechoice import MateSearch, simulate
+from experiments.output import save
+from matechoice import InputError, MateSearch, optimize, simulate, theory
 
 
 def test_run_prints_what_simulate_gives(command):
@@ -51,6 +52,42 @@ def test_out_keeps_the_run_and_is_not_replaced_unasked(command, tmp_path):
     assert (provenance["seed"], provenance["parameters"]["females"]) == (1, 100)
     assert command(*words, "--seed", 2).status == 2
     assert (tmp_path / "outcomes.csv").read_bytes() == kept
+
+
+def contents(folder):
+    """A PDF file is left out, since it holds the time when it was drawn."""
+    return {file.name: file.suffix == ".pdf" or file.read_bytes() for file in folder.iterdir()}
+
+
+def test_python_saves_what_run_saves_with_the_agents_of_every_replicate(command, tmp_path):
+    words = "search", "females=20", "males=50", "replicates=2", "--seed", 1, "--agents"
+    assert command("run", *words, "--out", tmp_path / "command").status == 0
+    result = simulate("search", females=20, males=50, replicates=2, rng=1)
+    folder = save(result, tmp_path / "python", agents=True)
+    assert contents(folder) == contents(tmp_path / "command")
+    assert list(pd.read_csv(folder / "agents.csv")["replicate"]) == [0] * 20 + [1] * 20
+
+
+def test_python_saves_what_optimize_saves_with_the_strategy(command, tmp_path):
+    assert command("optimize", "search", "rule=threshold", "--out", tmp_path / "a").status == 0
+    best = optimize("search", rule="threshold")
+    saved = contents(save(best, tmp_path / "b"))
+    assert saved == contents(tmp_path / "a")
+    assert repr(float(best.strategy["threshold"])).encode() in b"".join(saved.values())
+
+
+def test_what_cannot_be_saved_is_refused(tmp_path):
+    with pytest.raises(InputError, match=r"save takes a result.* got a Theory"):
+        save(theory("search"), tmp_path)
+    with pytest.raises(InputError, match="only a simulation has agents"):
+        save(optimize("search", rule="threshold"), tmp_path, agents=True)
+
+
+def test_overwriting_never_replaces_a_plugin(command, tmp_path):
+    out = save(optimize("search", rule="threshold"), tmp_path / "out")
+    (tmp_path / "rules.py").hardlink_to(out / "outcomes.csv")
+    words = "--plugin", tmp_path / "rules.py", "--out", out, "--overwrite"
+    assert "outcomes.csv is an input" in command("optimize", "search", *words).err
 
 
 @pytest.mark.parametrize(
