@@ -1,13 +1,9 @@
-"""The main job: run the papers' studies, side by side, and write one report."""
+"""Run the papers' studies, side by side, and write one report."""
 
 import contextlib
 import gc
 import importlib
-import multiprocessing
-import os
-import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
@@ -18,8 +14,6 @@ from abm.errors import unknown
 from experiments.output import Output
 
 if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
-
     from experiments.report.study import Report, Study
 
 # Each script has a `study(seed, quick)` that returns a `Study` of this name.
@@ -29,9 +23,7 @@ SCRIPTS = {
     "phelps": "experiments.chorus.phelps",
 }
 
-PATIENCE = 15  # seconds between lines of progress
-# The studies fill the cores themselves, and no file in the user's folder may pass for a library.
-_WORKERS = {"OPENBLAS_NUM_THREADS": "1", "PYTHONSAFEPATH": "1"}
+PROGRESS_EVERY = 15  # seconds
 
 Drawn = tuple["Study", dict[str, bytes]]
 
@@ -44,12 +36,36 @@ def reproduce(
     overwrite: bool = False,
     progress: bool = True,
 ) -> "Report":
-    """Redraw the figures of these papers, or of all three, and put their claims to the test.
+    """Redraw the papers' figures with simulated animals, test their claims, and write a report.
 
-    The folder `out` gets report.html, claims.csv, corrections.csv, and for each paper a folder of
-    figures with their tables. Without `out` it is the first free one of matechoice-report,
-    matechoice-report-2, ... With `quick` there are fewer animals and no PDF files. The seed
-    `rng` gives a paper the same results alone as with the others.
+    Parameters
+    ----------
+    *papers
+        Any of "castellano", "lange-dukas" and "phelps"; by default all three.
+    out
+        The folder for ``report.html``, ``claims.csv``, ``corrections.csv``, and each paper's
+        figures with their tables. By default it is the first free one of ``matechoice-report``,
+        ``matechoice-report-2``, ...
+    quick
+        Use fewer animals and write no PDF files. A close verdict can then fall either way.
+    rng
+        The seed. A paper gets the same results alone as with the others. By default a fresh seed
+        is drawn and reported.
+    overwrite
+        Replace an earlier report in ``out``.
+    progress
+        Show progress on standard error.
+
+    Returns
+    -------
+    Report
+        The ``path`` of the page, the ``seed``, the ``studies``, and the table of ``claims``.
+
+    Examples
+    --------
+    >>> from matechoice import reproduce
+    >>> report = reproduce("phelps", quick=True, rng=1)  # doctest: +SKIP
+    >>> report.claims[["claim", "verdict"]]  # doctest: +SKIP
     """
     for paper in papers:
         if paper not in SCRIPTS:
@@ -71,39 +87,21 @@ def reproduce(
 
 def _run(names: Sequence[str], seed: int, quick: bool, say: Callable[[str], None]) -> list[Drawn]:
     """Run and draw the studies. Compiling and drawing hold the GIL, so each gets a process."""
-    # Unlike multiprocessing, loky neither forks nor runs the user's script again.
-    from loky import ProcessPoolExecutor
+    from experiments.processes import ProcessPool
 
-    lifeline, held = multiprocessing.Pipe(duplex=False)
-    pool = ProcessPoolExecutor(len(names), initializer=_prepare, initargs=(lifeline,), env=_WORKERS)
-    try:
+    with contextlib.closing(ProcessPool(len(names))) as pool:
         jobs = {name: pool.submit(_draw, SCRIPTS[name], seed, quick) for name in names}
         began, running = time.monotonic(), set(jobs.values())
         while running:
-            finished, running = wait(running, PATIENCE, FIRST_COMPLETED)
+            finished, running = wait(running, PROGRESS_EVERY, FIRST_COMPLETED)
             for job in finished:
                 job.result()  # a failure need not wait for the others
             states = (f"{name} {'running' if jobs[name] in running else 'done'}" for name in names)
             say(f"{time.monotonic() - began:4.0f} s  {', '.join(states)}")
         return [job.result() for job in jobs.values()]
-    finally:
-        pool.shutdown(kill_workers=True)
-        held.close()
-
-
-def _prepare(lifeline: "Connection[Any, Any]") -> None:
-    """Ready a worker. However its parent ends, the `lifeline` closes and the worker ends too."""
-
-    def follow_parent() -> None:
-        with contextlib.suppress(EOFError, OSError):
-            lifeline.recv_bytes()
-        os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    gc.set_threshold(100_000)  # compiling and drawing make millions of small objects
 
 
 def _draw(script: str, seed: int, quick: bool) -> Drawn:
+    gc.set_threshold(100_000)  # compiling and drawing make millions of small objects
     study: Study = importlib.import_module(script).study(seed, quick)
     return study, study.files(pdf=not quick)

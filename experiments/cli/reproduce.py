@@ -1,13 +1,15 @@
 """`matechoice reproduce`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from abm.version import __version__
 from experiments import reproduce as job
-from experiments.cli.common import AsJson, Overwrite, Seed, print_json, print_table, say
+from experiments.cli.common import AsJson, Overwrite, Seed, finish, print_table
+
+if TYPE_CHECKING:
+    from experiments.report.study import Report
 
 
 def reproduce(
@@ -26,17 +28,8 @@ def reproduce(
 ) -> None:
     """Redraw the papers' figures, test their claims, and write one report."""
     report = job.reproduce(*papers or (), out=out, quick=quick, rng=seed, overwrite=overwrite)
-    if as_json:
-        print_json(
-            {
-                "seed": report.seed,
-                "version": __version__,
-                "quick": quick,
-                "report": str(report.path),
-                "verdicts": {study.name: study.verdicts for study in report.studies},
-                "claims": report.claims.to_dict("records"),
-            }
-        )
-    else:
-        print_table(report.claims[["paper", "verdict", "claim"]])
-    say(f"wrote {report.path}")
+    finish(report, None, as_json, _print_claims, saved=report.path)
+
+
+def _print_claims(report: "Report") -> None:
+    print_table(report.claims[["paper", "verdict", "claim"]])

@@ -1,20 +1,11 @@
 """`matechoice sweep`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from analysis.wording import counted
-from experiments.cli.common import AsJson, Plugins, load_plugins, print_json, print_table, say
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from experiments.sweep.results import SweepResult
-
-ROWS_SHOWN = 60
-ROWS_IN_JSON = 10_000
+from experiments.cli.common import AsJson, Plugins, finish, load_plugins, print_json, say
 
 
 def sweep(
@@ -47,7 +38,7 @@ def sweep(
         from experiments.sweep.estimate import estimate_sweep
 
         estimate = estimate_sweep(checked, folder, workers=workers, scheduler=scheduler)
-        print_json(estimate._asdict()) if as_json else print(estimate)
+        print_json(estimate.to_dict()) if as_json else print(estimate)
         return
 
     from experiments.sweep import run
@@ -59,43 +50,8 @@ def sweep(
     except KeyboardInterrupt:
         say(f"stopped; finished runs are kept in {folder}, and the same command resumes")
         raise typer.Exit(130) from None
-    _print_json(result) if as_json else _print_tables(result)
-    say(f"wrote {folder / 'report.html' if report else folder}")
+    saved = result.folder / "report.html" if report else result.folder
+    # The notes were given by `run.sweep`.
+    finish(result, None, as_json, lambda found: print(found.text()), notes=False, saved=saved)
     if result.failed:
         raise typer.Exit(1)
-
-
-def _print_json(result: "SweepResult") -> None:
-    summary, indices = result.summary, result.sensitivity
-    print_json(
-        {
-            "model": result.model,
-            "seed": result.seed,
-            "version": result.version,
-            "out": str(result.folder),
-            "runs": result.finished + result.failed,
-            "new": result.new,
-            "failed": result.failed,
-            "summary": summary.to_dict("records") if len(summary) <= ROWS_IN_JSON else None,
-            "sensitivity": None if indices is None else indices.to_dict("records"),
-            "notes": result.notes,
-        }
-    )
-
-
-def _print_tables(result: "SweepResult") -> None:
-    runs = counted(result.finished + result.failed, "run")
-    print(f"{result.model}, seed {result.seed}: {runs}, {result.new:,} of them new\n")
-    if result.sensitivity is None:
-        _print_head(result.summary, "summary.csv", {"se": ".2g"})
-    else:
-        table = result.sensitivity
-        shown = table.drop(columns=table.filter(regex="_theory$").columns)
-        _print_head(shown, "sensitivity.csv", dict.fromkeys(shown.loc[:, "first_order":], ".3f"))
-
-
-def _print_head(table: "pd.DataFrame", file: str, formats: dict[str, str]) -> None:
-    shown = ROWS_SHOWN if len(table) <= ROWS_SHOWN else ROWS_SHOWN // 3
-    print_table(table.head(shown), formats)
-    if len(table) > shown:
-        print(f"... and {len(table) - shown:,} more rows in {file}")

@@ -1,14 +1,14 @@
 """The grid of the paper's simulations: its cells, and how they are run."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm.engine.runner import thread_count
+from abm.engine.runner import in_order, thread_count
 from matechoice import Courtship, simulate, theory
 
 LEVELS = (0.0, 0.25, 0.5, 0.75, 1.0)  # of memory and of knowledge
@@ -28,15 +28,14 @@ OUTCOMES = ["matings", "expected_matings", "gain", "mean_threshold", "flexibilit
 def run_each(settings: Iterable[Mapping[str, Any]], rng: np.random.Generator) -> pd.DataFrame:
     """Simulate these settings side by side, each at a seed of its own: one row a run."""
 
-    def run(setting: Mapping[str, Any]) -> dict[str, Any]:
+    def run(setting: Mapping[str, Any], pause: Callable[[], None]) -> dict[str, Any]:
         row = dict(setting)
         for name, outcome in simulate(Courtship, threads=1, progress=False, **row).outcomes.items():
             row |= {name: outcome.value, f"{name}_se": outcome.se}
         return row
 
     seeded = [{**setting, "rng": int(rng.integers(10**9))} for setting in settings]
-    with ThreadPoolExecutor(thread_count(None)) as pool:
-        return pd.DataFrame(pool.map(run, seeded))
+    return pd.DataFrame(in_order((partial(run, each) for each in seeded), thread_count(None)))
 
 
 def run_grid(rng: np.random.Generator, males: int, **levels: Sequence[Any]) -> pd.DataFrame:

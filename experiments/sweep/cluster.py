@@ -11,12 +11,12 @@ from typing import Any
 
 from abm.errors import InputError
 from abm.version import __version__
-from experiments.sweep.batch import News, run_batch
+from experiments.sweep.dispatch import Update, load_job, run_batch
 
-TIMEOUT, PATIENCE = 10, 60  # seconds to wait for a scheduler at first, and once it has answered
+CONNECT_TIMEOUT, REPLY_TIMEOUT = 10, 60  # seconds to wait for a scheduler
 
 
-class ClusterPool:
+class ClusterWorkers:
     """The workers of a dask `scheduler`, which is an address, a Client or a cluster."""
 
     def __init__(self, job: bytes, scheduler: Any) -> None:
@@ -24,14 +24,16 @@ class ClusterPool:
             import distributed
         except ImportError:
             raise InputError('a cluster needs dask: pip install "matechoice[cluster]"') from None
-        self.news: SimpleQueue[News | BaseException] = SimpleQueue()
+        self.updates: SimpleQueue[Update | BaseException] = SimpleQueue()
         self._job, self._topic = job, f"matechoice-{uuid.uuid4().hex}"
         self._futures: dict[int, Any] = {}
         self._borrowed = isinstance(scheduler, distributed.Client)
         try:
             self._client = scheduler
             if not self._borrowed:
-                self._client = distributed.Client(scheduler, timeout=TIMEOUT, set_as_default=False)
+                self._client = distributed.Client(
+                    scheduler, timeout=CONNECT_TIMEOUT, set_as_default=False
+                )
         except (OSError, ValueError, TypeError) as error:
             reason = str(error).splitlines()[0]
             raise InputError(f"cannot reach a dask scheduler at {scheduler}: {reason}") from None
@@ -39,7 +41,7 @@ class ClusterPool:
         try:
             for worker, version in self._client.run(_remote()).items():
                 _check_version(worker, version)
-            self._client.subscribe_topic(self._topic, self._hear)
+            self._client.subscribe_topic(self._topic, self._receive)
         except BaseException:
             self.close()
             raise
@@ -49,48 +51,51 @@ class ClusterPool:
         if self._client.status != "running":
             raise self._lost()
         try:
-            return int(sum(self._client.nthreads(callback_timeout=PATIENCE).values()))
+            return int(sum(self._client.nthreads(callback_timeout=REPLY_TIMEOUT).values()))
         except Exception:
             raise self._lost() from None
 
-    def submit(self, ticket: int, tasks: Sequence[Any]) -> None:
-        order = pickle.dumps((self._job, self._topic, ticket, tasks))
+    def submit(self, number: int, tasks: Sequence[Any]) -> None:
+        request = pickle.dumps((self._job, self._topic, number, tasks))
         try:
-            future = self._client.submit(_remote(), order, key=f"{self._topic}-{ticket}")
+            future = self._client.submit(_remote(), request, key=f"{self._topic}-{number}")
         except Exception:
             raise self._lost() from None
-        self._futures[ticket] = future
-        future.add_done_callback(functools.partial(self._collect, ticket))
+        self._futures[number] = future
+        future.add_done_callback(functools.partial(self._collect, number))
 
     def close(self) -> None:
         from distributed.utils import silence_logging_cmgr
 
         # The scheduler may be gone, which dask would report again with a traceback.
         with contextlib.suppress(Exception), silence_logging_cmgr(logging.CRITICAL):
+            with contextlib.suppress(Exception):  # forgets the marks that `serve` set
+                forget = self._client.scheduler.set_metadata
+                self._client.sync(forget, keys=[self._topic], callback_timeout=1)
             if self._borrowed:
                 self._client.unsubscribe_topic(self._topic)
                 self._client.cancel(list(self._futures.values()))
             else:
                 self._client.close(timeout=1)
 
-    def _hear(self, event: tuple[float, bytes]) -> None:
-        self.news.put(pickle.loads(event[1]))
+    def _receive(self, event: tuple[float, bytes]) -> None:
+        self.updates.put(pickle.loads(event[1]))
 
-    def _collect(self, ticket: int, future: Any) -> None:
+    def _collect(self, number: int, future: Any) -> None:
         from distributed import KilledWorker
 
         try:
             worker, version, answer = future.result()
             _check_version(worker, version)  # it may have joined since the start
-            self.news.put(pickle.loads(answer))
+            self.updates.put(pickle.loads(answer))
         except KilledWorker:
-            self.news.put(News(ticket, "died"))
+            self.updates.put(Update(number, "died"))
         except InputError as error:
-            self.news.put(error)
+            self.updates.put(error)
         except BaseException as error:
             unloadable = InputError(f"a worker cannot load this sweep's model or rule: {error!r}")
-            self.news.put(unloadable if future.status == "error" else self._lost())
-        self._futures.pop(ticket, None)
+            self.updates.put(unloadable if future.status == "error" else self._lost())
+        self._futures.pop(number, None)
 
     def _lost(self) -> InputError:
         return InputError(f"lost the dask scheduler at {self._address}")
@@ -103,14 +108,14 @@ def _check_version(worker: str, version: str | None) -> None:
 
 
 def _remote() -> Callable[..., Any]:
-    """The function that workers run: without an order it only tells their version.
+    """The function that workers run: without a request it only returns their version.
 
-    Being nested, it travels by value, and its order is plain bytes. So the scheduler needs no
+    Being nested, it travels by value, and its request is plain bytes. So the scheduler needs no
     matechoice, and a worker with another version can say so before it loads anything.
     """
     wanted = __version__
 
-    def matechoice(order: bytes | None = None) -> Any:
+    def matechoice(request: bytes | None = None) -> Any:
         import importlib
 
         from distributed import get_worker
@@ -119,26 +124,32 @@ def _remote() -> Callable[..., Any]:
             version = importlib.import_module("abm.version").__version__
         except ImportError:
             version = None
-        if order is None:
+        if request is None:
             return version
         if version != wanted:
             return get_worker().address, version, None
         serve = importlib.import_module("experiments.sweep.cluster").serve
-        return get_worker().address, version, serve(order, get_worker())
+        return get_worker().address, version, serve(request, get_worker())
 
     return matechoice
 
 
-@functools.lru_cache(maxsize=4)
-def _load(job: bytes) -> Any:
-    return pickle.loads(job)
+_load = functools.lru_cache(maxsize=4)(load_job)
 
 
-def serve(order: bytes, worker: Any) -> bytes:
+def serve(request: bytes, worker: Any) -> bytes:
     """Run one batch on a dask worker."""
-    job, topic, ticket, tasks = pickle.loads(order)
+    from distributed import get_client
 
-    def send(news: News) -> None:
-        worker.log_event(topic, pickle.dumps(news))
+    job, topic, number, tasks = pickle.loads(request)
+    # When a worker dies, dask gives its batch to three more before it tells the sweep. So a batch
+    # is marked on the scheduler as it begins, and a second attempt only reports the death.
+    client, mark = get_client(), [topic, str(number)]
+    if client.get_metadata(mark, default=False):
+        return pickle.dumps(Update(number, "died"))
+    client.set_metadata(mark, True)
 
-    return pickle.dumps(run_batch(_load(job), ticket, tasks, send))
+    def send(update: Update) -> None:
+        worker.log_event(topic, pickle.dumps(update))
+
+    return pickle.dumps(run_batch(_load(job), number, tasks, send))

@@ -4,32 +4,32 @@ import contextlib
 import os
 import statistics
 import time
-from pathlib import Path
 from typing import Any, NamedTuple
 
-import loky
 import numpy as np
 
 from abm.engine.population import BLOCK, Population
+from abm.engine.runner import thread_count
 from abm.engine.setup import Setup
 from analysis.results.prediction import theory_of
 from analysis.wording import counted
+from experiments.output import expand_home
 from experiments.portable import pack
-from experiments.sweep.cluster import ClusterPool
+from experiments.sweep.cluster import ClusterWorkers
 from experiments.sweep.file import Source, read
 from experiments.sweep.folder import finished_runs
-from experiments.sweep.plan import Plan
+from experiments.sweep.plan import SweepPlan
 from experiments.sweep.run import make_plan, worker_count
 
-TRIALS = 24
-BUDGET, EACH = 5.0, 2.0  # seconds for all the trials, and for one
+TIMED_POINTS = 24
+SECONDS_IN_ALL, SECONDS_EACH = 5.0, 2.0  # to spend on timing
 SHORT = 0.01  # seconds: long enough to time
 
 
 class SweepEstimate(NamedTuple):
     """The size of a sweep, and the `seconds` for its `remaining` runs on so many `workers`.
 
-    That leaves out a few seconds to start and to report. It is `at_least` that long if a trial run
+    That leaves out a few seconds to start and to report. It is `at_least` that long if a timed run
     had to be cut short.
     """
 
@@ -40,6 +40,10 @@ class SweepEstimate(NamedTuple):
     workers: int
     seconds: float
     at_least: bool
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--dry-run --json` prints."""
+        return self._asdict()
 
     def __str__(self) -> str:
         size = f"{self.model}: {counted(self.runs, 'run')} at {counted(self.points, 'point')}"
@@ -64,14 +68,42 @@ def estimate_sweep(
     scheduler: Any = None,
     progress: bool = True,
 ) -> SweepEstimate:
-    """Check a sweep and time a few of its points, writing nothing. Arguments are as in `sweep`."""
-    file, folder = read(source), None if out is None else Path(out).expanduser()
+    """Check every point of a sweep and time a few of them, writing nothing.
+
+    Parameters
+    ----------
+    source
+        A TOML file or a dictionary, as for `sweep`.
+    out
+        The sweep's folder, if it has one. Runs already there are left out of the time.
+    workers
+        How many processes would run it; by default one for each core.
+    scheduler
+        A dask cluster, as for `sweep`. Its workers are counted, and taken to be as fast as this
+        machine.
+    progress
+        Show progress on standard error.
+
+    Returns
+    -------
+    SweepEstimate
+        The numbers of ``points``, ``runs`` and ``remaining`` runs, and the ``seconds`` that those
+        would take.
+
+    Examples
+    --------
+    >>> from matechoice import estimate_sweep
+    >>> estimate = estimate_sweep({"model": "search", "replicates": 3, "grid": {"bound": [2, 4]}})
+    >>> estimate.points, estimate.runs
+    (2, 6)
+    """
+    file, folder = read(source), None if out is None else expand_home(os.fspath(out))
     count = worker_count(workers, scheduler)
     plan = make_plan(file, folder, progress)
     left = (~finished_runs(folder, plan)).sum(axis=1)
-    at_once = min(count, loky.cpu_count())
+    at_once = min(count, thread_count(None))
     if scheduler is not None:
-        with contextlib.closing(ClusterPool(pack(plan.job()), scheduler)) as pool:
+        with contextlib.closing(ClusterWorkers(pack(plan.job()), scheduler)) as pool:
             count = at_once = max(pool.size, 1)
     seconds, cut_short = _seconds(plan, left) if left.any() else (0.0, False)
     return SweepEstimate(
@@ -79,30 +111,30 @@ def estimate_sweep(
     )
 
 
-def _seconds(plan: Plan, left: Any) -> tuple[float, bool]:
+def _seconds(plan: SweepPlan, left: Any) -> tuple[float, bool]:
     """The time on one core, from points drawn in proportion to the animals that they have left."""
     animals = plan.animals * left
     rng, job, spent = np.random.default_rng(0), plan.job(), 0.0
-    size = min(TRIALS, int(np.count_nonzero(animals)))
-    trials = []
+    size = min(TIMED_POINTS, int(np.count_nonzero(animals)))
+    timings = []
     for number in rng.choice(len(plan), size, replace=False, p=animals / animals.sum()):
         point = plan.point(number, [])
         try:
-            trial = _time(job.setup(point))
+            timing = _time(job.setup(point))
         except Exception:  # the sweep itself will record this point's error
             continue
-        trials.append(trial)
-        if (spent := spent + trial.spent) > BUDGET:
+        timings.append(timing)
+        if (spent := spent + timing.spent) > SECONDS_IN_ALL:
             break
-    if not trials:
+    if not timings:
         return 0.0, True
-    mean = _Trial(*np.mean(trials, axis=0))
-    once = statistics.median_low(trial.point for trial in trials)  # the first also imports
+    mean = _Timing(*np.mean(timings, axis=0))
+    once = statistics.median_low(timing.point for timing in timings)  # the first also imports
     total = mean.animal * animals.sum() + mean.run * left.sum() + once * np.count_nonzero(left)
     return float(total), bool(mean.cut_short)
 
 
-class _Trial(NamedTuple):
+class _Timing(NamedTuple):
     """The seconds that one point takes for each animal, for each run and once."""
 
     animal: float
@@ -112,9 +144,9 @@ class _Trial(NamedTuple):
     cut_short: bool
 
 
-def _time(setup: Setup) -> _Trial:
+def _time(setup: Setup) -> _Timing:
     design = setup.design
-    _live(setup, 1, patience=0)  # compiling is not what is being timed
+    _live(setup, 1, limit=0)  # compiling is not what is being timed
     began = time.perf_counter()
     theory_of(setup)
     once = time.perf_counter() - began
@@ -126,21 +158,26 @@ def _time(setup: Setup) -> _Trial:
     # Where a lone animal takes next to no time, that time is the cost of any run.
     overhead = first if count > 1 and not design.coupled and first < SHORT / 10 else 0.0
     each = max(seconds - overhead, 0) / count
-    return _Trial(each, overhead, once, time.perf_counter() - began, seconds >= EACH)
+    return _Timing(each, overhead, once, time.perf_counter() - began, seconds >= SECONDS_EACH)
 
 
 def _fastest(setup: Setup, count: int) -> float:
-    """A short time is taken three times, since one hiccup would be multiplied by the sweep."""
-    seconds = _live(setup, count, EACH)
-    return min([seconds, *(_live(setup, count, EACH) for _ in range(2 * (seconds < EACH / 4)))])
+    """A short time is taken three times, since one delay would be multiplied by the sweep."""
+    seconds = _live(setup, count, SECONDS_EACH)
+    return min(
+        [
+            seconds,
+            *(_live(setup, count, SECONDS_EACH) for _ in range(2 * (seconds < SECONDS_EACH / 4))),
+        ]
+    )
 
 
-def _live(setup: Setup, count: int, patience: float) -> float:
-    """The seconds that so many animals take, if that is within `patience`."""
+def _live(setup: Setup, count: int, limit: float) -> float:
+    """The seconds that so many animals take, if that is within `limit`."""
     began = time.perf_counter()
 
     def pause() -> None:
-        if time.perf_counter() - began > patience:
+        if time.perf_counter() - began > limit:
             raise TimeoutError
 
     population = Population(setup, 0, members=range(count))

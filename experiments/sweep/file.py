@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from abm.errors import InputError, unknown
+from experiments.output import expand_home
 from experiments.trials.text import decode
 
 MOST_POINTS = 1_000_000
@@ -51,6 +52,7 @@ class SweepFile:
     fixed: Mapping[str, Any]
     grid: Mapping[str, list[Any] | Range]
     sample: Sample | None = None
+    path: Path | None = None
 
     @property
     def names(self) -> list[str]:
@@ -65,7 +67,10 @@ def read(source: Source) -> SweepFile:
     """A sweep from a TOML file, or from a dictionary of the same shape."""
     if isinstance(source, SweepFile):
         return source
-    given = source if isinstance(source, Mapping) else _load(Path(source).expanduser())
+    if isinstance(source, Mapping):
+        given, path = source, None
+    else:
+        given = _load(path := expand_home(os.fspath(source)))
     _only(given, ["model", "seed", "replicates", "fixed", "grid", "sample"], "key")
     if "model" not in given:
         raise InputError('a sweep must name its model at the top, such as model = "search"')
@@ -77,6 +82,7 @@ def read(source: Source) -> SweepFile:
         fixed=_table(given.get("fixed", {}), "fixed"),
         grid={name: _axis(values, name) for name, values in grid.items()},
         sample=_sample(given["sample"]) if "sample" in given else None,
+        path=path,
     )
     for name in sweep.names:
         if sweep.names.count(name) > 1:
@@ -101,7 +107,7 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _hint(error: Exception, lines: list[str]) -> str:
-    """The line that TOML stopped at, and the two slips that people most often make there."""
+    """The line that TOML stopped at, and the two commonest mistakes."""
     number = str(error).partition("(at line ")[2].partition(",")[0]
     line = lines[int(number) - 1 if number else -1].strip() if lines else ""
     advice = '; put words in plain quotes, as "abc", and write decimals as 0.5'

@@ -1,35 +1,40 @@
 """A sweep's folder: what it records, who may write to it, and which sweeps may continue it."""
 
 import contextlib
+import errno
 import json
-from collections.abc import Iterator
+import os
+import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import filelock
 import numpy as np
 from numpy.typing import NDArray
-from pydantic_core import to_json
 
 from abm.errors import InputError
 from abm.version import __version__
 from analysis.results.description import as_typed
+from experiments.output import json_text
 from experiments.sweep import store
-from experiments.sweep.columns import cell
-from experiments.sweep.plan import Plan
+from experiments.sweep.job import cell
+from experiments.sweep.plan import SweepPlan
 
 FORMAT = 1
 RECORD, RUNS = "sweep.json", "runs"
-DERIVED = (
+OUTPUTS = (
     "summary.csv", "runs.csv", "report.html", "summary.png", "summary.pdf",
     "sensitivity.csv", "sensitivity.png", "sensitivity.pdf",
 )  # fmt: skip
+LEASE_SECONDS = 30.0
+_NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP}
 _ELSEWHERE = "choose another --out"
 _RECORDED = {"version", "model", "seed", "grid", "sampled", "varied", "parameters", "outcomes"}
 
 
 def read_record(folder: Path) -> dict[str, Any] | None:
-    """What the sweep in a folder says of itself, or None if the folder has no sweep's files."""
+    """What the sweep in a folder says of itself, or None if the folder has no record."""
     path = folder / RECORD
     try:
         record: dict[str, Any] = json.loads(path.read_bytes())
@@ -41,11 +46,9 @@ def read_record(folder: Path) -> dict[str, Any] | None:
         if record.keys() >= _RECORDED:
             return record
     except (FileNotFoundError, NotADirectoryError):
-        if taken := [name for name in (RUNS, *DERIVED) if (folder / name).exists()]:
-            raise InputError(f"{folder} holds {taken[0]} but no {RECORD}; {_ELSEWHERE}") from None
         return None
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise store.unreadable(path, error) from None
     except InputError:
         raise
     except (ValueError, KeyError, TypeError):
@@ -53,7 +56,7 @@ def read_record(folder: Path) -> dict[str, Any] | None:
     raise InputError(f"{path} is not the record of a sweep; {_ELSEWHERE}")
 
 
-def write_record(folder: Path, plan: Plan) -> None:
+def write_record(folder: Path, plan: SweepPlan) -> None:
     file = plan.file
     record = {
         "format": FORMAT,
@@ -65,30 +68,66 @@ def write_record(folder: Path, plan: Plan) -> None:
         "fixed": file.fixed,
         "grid": file.grid,
         "sample": file.sample,
-        "sampled": list(plan.design.sampled),
+        "sampled": list(plan.combinations.sampled),
         "varied": plan.varied,
         "parameters": {name: plan.labels[name] for name in plan.parameters},
         "outcomes": plan.outcomes,
     }
-    text = to_json(record, indent=2, fallback=lambda value: np.asarray(value).tolist())
-    store.replace(folder / RECORD, [text])
+    store.replace(folder / RECORD, [json_text(record).encode()])
+
+
+def check_folder(folder: Path, source: Path | None) -> None:
+    """Refuse a folder in which a sweep would replace its `source` file, or another program's."""
+    written = {folder.resolve() / name for name in (RECORD, *OUTPUTS)}
+    if source and {source.resolve(), source.parent.resolve() / source.name} & written:
+        raise InputError(f"the sweep would replace its own file, {source}; {_ELSEWHERE}")
+    if read_record(folder) is None:
+        for name in (RUNS, *OUTPUTS):
+            if os.path.lexists(folder / name):
+                raise InputError(f"{folder} holds {name} but no {RECORD}; {_ELSEWHERE}")
 
 
 @contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Be the folder's only writer. The system frees the lock however this process ends."""
+def locked(folder: Path) -> Iterator[Callable[[], None]]:
+    """Be the folder's only writer. Gives a function that raises if that is no longer so."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(folder / ".lock").acquire(blocking=False)
+        lock = _acquire(folder)
     except filelock.Timeout:
         raise InputError(f"another sweep is writing to {folder}; wait, or {_ELSEWHERE}") from None
     except OSError as error:
         raise InputError(f"cannot write to {folder}: {error.strerror}") from None
-    with lock:
-        yield
+
+    def check() -> None:
+        if isinstance(lock, filelock.SoftFileLease) and not lock.is_lock_held_by_us:
+            raise InputError(f"another sweep took over {folder} while this one was suspended")
+
+    try:
+        yield check
+    finally:
+        lock.release()
 
 
-def finished_runs(folder: Path | None, plan: Plan) -> NDArray[np.bool_]:
+def _acquire(folder: Path) -> filelock.BaseFileLock:
+    """A lock that ends with this process, however that ends.
+
+    Some cluster file systems have no `flock`. There filelock would leave a marker that stays if a
+    job is killed, so the sweep takes a lease, which lapses unless it is renewed.
+    """
+    lock: filelock.BaseFileLock = filelock.FileLock(folder / ".lock", fallback_to_soft=False)
+    try:
+        lock.acquire(blocking=False)
+    except OSError as error:
+        if error.errno not in _NO_FLOCK:
+            raise
+        if (marker := folder / ".lease").exists():
+            print(f"note: waiting to see whether a sweep still runs in {folder}", file=sys.stderr)
+        lock = filelock.SoftFileLease(marker, lease_duration=LEASE_SECONDS)
+        lock.acquire(timeout=1.5 * LEASE_SECONDS)
+    return lock
+
+
+def finished_runs(folder: Path | None, plan: SweepPlan) -> NDArray[np.bool_]:
     """Which replicates of which points are saved. Refuses a plan unlike the folder's runs."""
     done = np.zeros((len(plan), plan.file.replicates), bool)
     if folder is None or (record := read_record(folder)) is None:
@@ -100,16 +139,16 @@ def finished_runs(folder: Path | None, plan: Plan) -> NDArray[np.bool_]:
         if (numbers < 0).any():
             raise _unlike(folder, record, plan, keys[numbers < 0][0])
         if (table["code_digest"].to_numpy() != plan.digests(numbers)).any():
-            raise InputError(
-                f"{folder} holds runs of your rule or model from before its code, or Python, "
-                f"changed; {_ELSEWHERE}"
-            )
+            reason = "from before its code, the data that it reads, a library or Python changed"
+            if plan.opaque:
+                reason = f"and {plan.opaque} in it cannot be checked for changes"
+            raise InputError(f"{folder} holds runs of your rule or model {reason}; {_ELSEWHERE}")
         wanted = replicates < plan.file.replicates
         done[numbers[wanted], replicates[wanted]] = True
     return done
 
 
-def _check_record(folder: Path, record: dict[str, Any], plan: Plan) -> None:
+def _check_record(folder: Path, record: dict[str, Any], plan: SweepPlan) -> None:
     now = {"version": __version__, "model": plan.model.name, "seed": plan.seed}
     for key, value in now.items():
         if record[key] != value:
@@ -119,7 +158,7 @@ def _check_record(folder: Path, record: dict[str, Any], plan: Plan) -> None:
             )
 
 
-def _unlike(folder: Path, record: dict[str, Any], plan: Plan, key: int) -> InputError:
+def _unlike(folder: Path, record: dict[str, Any], plan: SweepPlan, key: int) -> InputError:
     """Name what sets a saved point apart from every point of the plan."""
     tables = store.scan(folder / RUNS, ["point", *record["parameters"]])
     rows = (table.filter(table["point"].to_numpy() == key)[:1].to_pylist() for table in tables)

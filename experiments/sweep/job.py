@@ -1,9 +1,11 @@
-"""The work that a sweep hands out: the theory of each point, and each run as a finished row."""
+"""The work that a sweep hands out, each point's theory and each run, and the rows that it gives."""
 
 import hashlib
-from collections.abc import Mapping
+import pickle
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from abm.engine import runner
 from abm.engine.setup import Setup
@@ -14,18 +16,34 @@ from analysis.results.prediction import theory_of
 from analysis.results.result import Result
 from analysis.results.theory import Theory
 from experiments.portable import Portable
-from experiments.sweep.columns import Row, cell, theory_cells
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Row = dict[str, Any]
 
 SEEDS = 10**11  # a spreadsheet shows, and saves, longer numbers in scientific notation
 
+_BEFORE = {"replicate": "int64", "seed": "int64"}
+_AFTER = {
+    "observations": "int64",
+    **dict.fromkeys(["basis", "yardstick", "note", "error", "code_digest"], "string"),
+    "point": "int64",
+}
+_TYPES: dict[str, set[type]] = {"bool": {bool}, "int64": {int}, "double": {int, float}}
+
 
 class Point(NamedTuple):
-    """One setting of the parameters, with a `digest` of the user's code that it runs."""
+    """One setting of the parameters, with a `digest` of the user's code that it runs.
+
+    `derived` holds the user's own derived values, pickled, as the digest saw them.
+    """
 
     key: int
     values: Mapping[str, Any]
     digest: str | None
     replicates: range | list[int]  # those still to run
+    derived: bytes = pickle.dumps({})
     theory: Theory | None = None
 
 
@@ -49,7 +67,7 @@ def _hash(text: str) -> int:
 
 @dataclass
 class Job:
-    """Does any task of one sweep. It knows how `parameters` are stored, and `outcomes`' columns."""
+    """Does any task of a sweep. `parameters` gives their stored types, `outcomes` their columns."""
 
     model: Portable
     seed: int
@@ -78,7 +96,10 @@ class Job:
         return shared | {"replicate": replicate, "seed": seed, "error": reason}
 
     def setup(self, point: Point) -> Setup:
-        return self.model.setup(point.values)
+        setup = self.model.setup(point.values)
+        # Not computed again, since a formula may read a file that has changed or is not here.
+        vars(setup.world).update(pickle.loads(point.derived))
+        return setup
 
     def _prepare(self, point: Point) -> tuple[Setup, Row]:
         """A point's setup and the cells that its rows share, kept while its replicates run."""
@@ -108,3 +129,69 @@ class Job:
         else:
             return row
         return row | theory_cells(theory, self.outcomes)
+
+
+def storage_type(annotation: Any) -> str:
+    """How a parameter of this type is stored. Whatever is not one number is stored as text."""
+    kinds = _kinds(annotation) - {type(None)}
+    numbers = (name for name, allowed in _TYPES.items() if kinds and kinds <= allowed)
+    return next(numbers, "string")
+
+
+def _kinds(annotation: Any) -> set[Any]:
+    """The types of the values that an annotation allows."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return set(map(type, parts))
+    if origin is Annotated:
+        return _kinds(parts[0])
+    return (
+        set().union(*map(_kinds, parts)) if origin in (Union, UnionType) else {origin or annotation}
+    )
+
+
+def cell(value: Any, stored_as: str) -> Any:
+    """A parameter's value in a row. Brackets keep a spreadsheet from reading 1,500 as a number."""
+    if value is None or stored_as != "string":
+        return value
+    if isinstance(value, tuple | list):
+        return f"[{as_typed(value)}]"
+    return value if type(value) is str else as_typed(value)
+
+
+def outcome_column(outcome: str, parameters: Collection[str]) -> str:
+    """An outcome's own name, unless a parameter or a sweep's own column has it."""
+    taken = outcome in parameters or outcome in _BEFORE or outcome in _AFTER
+    return f"simulated_{outcome}" if taken else outcome
+
+
+def theory_cells(theory: Theory, outcomes: Mapping[str, str]) -> Row:
+    """The cells of a row that hold its theory. `outcomes` gives each outcome's column."""
+    cells: Row = {
+        "basis": theory.basis if theory.values else None,
+        "yardstick": theory.yardstick_name if theory.yardstick else None,
+        "note": theory.note or None,
+    }
+    for kind, values in (("theory", theory.values), ("yardstick", theory.yardstick)):
+        for name, column in outcomes.items():
+            cells[f"{column}_{kind}"] = float(values[name]) if name in values else None
+    return cells
+
+
+def schema(parameters: Mapping[str, str], outcomes: Collection[str]) -> "pa.Schema":
+    """Every column with its type, given the parameters' types and the outcomes' columns."""
+    import pyarrow as pa
+
+    measured = [name + end for name in outcomes for end in ("", "_se", "_theory")]
+    columns = [
+        *parameters.items(),
+        *_BEFORE.items(),
+        *((name, "double") for name in (*measured, *(f"{name}_yardstick" for name in outcomes))),
+        *_AFTER.items(),
+    ]
+    seen = set()
+    for name, _ in columns:
+        if name in seen:
+            raise InputError(f"a sweep has its own column {name!r}; rename it in your model")
+        seen.add(name)
+    return pa.schema(columns)

@@ -1,6 +1,8 @@
-"""A sweep checked against its model: every point valid, and each one known by its key."""
+"""The points of a sweep: its grid crossed with its sample, each checked and known by its key."""
 
-from collections.abc import Callable, Iterator, Mapping
+import itertools
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,22 +10,23 @@ from numpy.typing import NDArray
 
 from abm.engine.parameters import about
 from abm.engine.population import Population
+from abm.engine.runner import check_that_it_compiles
 from abm.engine.setup import Setup
 from abm.errors import InputError, unknown
 from analysis.results.catalogue import model_class
 from analysis.results.description import as_typed
-from experiments.portable import Portable, fingerprint
-from experiments.sweep import columns
-from experiments.sweep.design import Design
-from experiments.sweep.file import Range, SweepFile
-from experiments.sweep.job import Job, Point, point_key
+from experiments.portable import Fingerprint, Portable, pack_derived
+from experiments.sweep.file import Range, Sample, SweepFile
+from experiments.sweep.job import Job, Point, outcome_column, point_key, schema, storage_type
 
+DIGITS = 9  # of a value taken from a range: few enough to pass through a spreadsheet unchanged
+DERIVED_BYTES = 100_000_000  # of derived values kept in memory; any more are computed again
 MOST_OUTCOMES = 500
 
 Labels = dict[str, tuple[str, str]]  # the meaning and unit of each outcome
 
 
-class Plan:
+class SweepPlan:
     """The points of a sweep. Settings that differ only in what their rule ignores are one point.
 
     It keeps a few numbers for each point, and makes its values again when they are wanted.
@@ -37,24 +40,25 @@ class Plan:
         rules = [rule for variants in book.rules.values() for rule in variants] if book else []
         worlds = [self.model.world_class, *(rule.world for rule in rules)]
         fields = {name: field for world in worlds for name, field in world.model_fields.items()}
-        self._types = {name: columns.storage_type(f.annotation) for name, f in fields.items()}
+        self._types = {name: storage_type(f.annotation) for name, f in fields.items()}
         self.labels = {name: (about(f).meaning, about(f).unit) for name, f in fields.items()}
         self._check_names()
         counts = [name for name, kind in self._types.items() if kind == "int64"]
-        self.design = Design(file, seed, counts)
-        self.varied = [name for name, axis in self.design.axes.items() if len(axis) > 1]
-        self.varied += self.design.sampled
+        self.combinations = Combinations(file, seed, counts)
+        self.varied = [name for name, axis in self.combinations.axes.items() if len(axis) > 1]
+        self.varied += self.combinations.sampled
         self._measured: Labels = {}
         self._used: set[str] = set()
         self._applicable: dict[int, list[str]] = {}
-        self._kinds: dict[Any, int] = {}
-        self._digests: list[str | None] = []
-        self._visit(progress)
+        self._fingerprints: dict[int, Fingerprint] = {}
+        self._checked: set[tuple[Any, ...]] = set()
+        self._derived: dict[str | None, bytes] = {}
+        self._check_points(progress)
         self.parameters = {k: kind for k, kind in self._types.items() if k in self._used}
         self._measured["unfinished"] = self._measured.pop("unfinished")
-        self._columns = {name: columns.outcome_column(name, self._types) for name in self._measured}
+        self._columns = {name: outcome_column(name, self._types) for name in self._measured}
         self.outcomes = {self._columns[name]: label for name, label in self._measured.items()}
-        self.schema = columns.schema(self.parameters, self.outcomes)
+        self.schema = schema(self.parameters, self.outcomes)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -63,12 +67,17 @@ class Plan:
     def runs(self) -> int:
         return len(self) * self.file.replicates
 
+    @property
+    def opaque(self) -> str | None:
+        """Something in the user's code that no digest can follow, if there is any."""
+        return next((each.opaque for each in self._fingerprints.values() if each.opaque), None)
+
     def job(self, threads: int = 1) -> Job:
         return Job(Portable(self.model), self.seed, self.parameters, self._columns, threads)
 
     def values(self, row: int) -> dict[str, Any]:
-        """A row of the design, less what its rule ignores."""
-        values, book = self.design[row], self.model.rulebook
+        """One of the combinations, less what its rule ignores."""
+        values, book = self.combinations[row], self.model.rulebook
         rule = id(book and book.choose(values))
         if rule not in self._applicable:  # slow to work out, and the same for all of a rule's rows
             self._applicable[rule] = list(self.model.applicable(values))
@@ -77,8 +86,14 @@ class Plan:
     def point(self, number: int, replicates: range | list[int]) -> Point:
         """The point whose key is `keys[number]`."""
         row = int(self._rows[number])
-        values, kind = self.values(row), int(self._kind_of_row[row])
-        return Point(int(self.keys[number]), values, self._digests[kind], replicates)
+        values, digest = self.values(row), self._digests[row]
+        if digest in self._derived:
+            derived = self._derived[digest]
+        else:
+            derived = pack_derived(setup := self._setup(row))
+            if self._digest(setup) != digest and not self.opaque:
+                raise InputError("your rule's derived values changed while the sweep ran")
+        return Point(int(self.keys[number]), values, digest, replicates, derived)
 
     def points(self, done: NDArray[np.bool_]) -> Iterator[Point]:
         """Each point that still has runs to do, in the order of the file."""
@@ -94,7 +109,7 @@ class Plan:
 
     def digests(self, numbers: NDArray[np.int64]) -> NDArray[Any]:
         """The digest of the user's code at each of these points."""
-        return np.array(self._digests, object)[self._kind_of_row[self._rows[numbers]]]
+        return self._digests[self._rows[numbers]]
 
     def _check_names(self) -> None:
         file = self.file
@@ -112,15 +127,19 @@ class Plan:
             if self._types[name] not in ("int64", "double"):
                 raise InputError(f"{name} is not a number, so it takes a list under [grid]")
 
-    def _visit(self, progress: Callable[[float], None]) -> None:
+    def _check_points(self, progress: Callable[[float], None]) -> None:
         """Check every setting, and learn what its rows will hold."""
-        size, any_pool = len(self.design), False
+        size, any_pool = len(self.combinations), False
         self.key_of_row, animals = np.empty(size, np.int64), np.empty(size)
-        self._kind_of_row = np.empty(size, np.int32)
+        self._digests, room = np.empty(size, object), DERIVED_BYTES
         for row in range(size):
             setup = self._setup(row)
             self.key_of_row[row] = point_key(parameters := setup.parameters)
-            self._kind_of_row[row] = self._kind(setup)
+            self._digests[row] = digest = self._digest(setup)
+            self._check_code(setup, is_users=bool(digest))
+            if room > 0 and digest not in self._derived:
+                self._derived[digest] = pack_derived(setup)
+                room -= len(self._derived[digest])
             animals[row] = setup.design.count * setup.design.pools
             self._used.update(parameters)
             self._measured = _merged(self._measured, setup.labels)
@@ -146,26 +165,25 @@ class Plan:
         try:
             return Setup(self.model, self.values(row))
         except InputError as error:
-            values = self.design[row]
+            values = self.combinations[row]
             place = " ".join(f"{name}={as_typed(values[name])}" for name in self.varied)
             raise InputError(f"{error} (at {place})" if place else str(error)) from None
 
-    def _kind(self, setup: Setup) -> int:
-        """A number for the code that a setup runs. New code is checked here, before any run."""
+    def _digest(self, setup: Setup) -> str | None:
+        if id(setup.rule) not in self._fingerprints:
+            self._fingerprints[id(setup.rule)] = Fingerprint(setup)
+        return self._fingerprints[id(setup.rule)].at(setup) or None
+
+    def _check_code(self, setup: Setup, is_users: bool) -> None:
+        """Refuse code that cannot be compiled, before any run. Each behaviour is tried once."""
         design = setup.design
         behaviours = (design.act, design.born, design.partners.born, design.partners.catch_up)
-        kind = (id(setup.rule), *(getattr(f, "__code__", f) for f in behaviours))
-        if kind not in self._kinds:
-            if step := self.model.own_python(setup):
-                raise InputError(
-                    f"a sweep runs compiled rules and cannot see the plain Python in {step}; "
-                    "write it as a rule, or use mesa.batch_run"
-                )
-            self._kinds[kind] = len(self._digests)
-            self._digests.append(fingerprint(setup) or None)
-            if self._digests[-1]:
-                _ = Population(setup, seed=0, members=range(1)).advance  # does it compile?
-        return self._kinds[kind]
+        code = (id(setup.rule), *(getattr(f, "__code__", f) for f in behaviours))
+        if code not in self._checked:
+            self._checked.add(code)
+            check_that_it_compiles(setup)
+            if is_users:
+                _ = Population(setup, seed=0, members=range(1)).advance
 
 
 def _merged(known: Labels, labels: Labels) -> Labels:
@@ -181,3 +199,89 @@ def _merged(known: Labels, labels: Labels) -> Labels:
             place += 1
     both = labels | known
     return {name: both[name] for name in names}
+
+
+class Combinations:
+    """A sequence of settings, each made when asked for. `counts` names the whole-number ones.
+
+    Rows run through the sample fastest, then through the grid from its last axis to its first.
+    """
+
+    def __init__(self, file: SweepFile, seed: int, counts: Collection[str]) -> None:
+        self.fixed = dict(file.fixed)
+        self.axes = {
+            name: _steps(axis, name, name in counts) if isinstance(axis, Range) else axis
+            for name, axis in file.grid.items()
+        }
+        self.sample = file.sample
+        self.sampled = _draw(file.sample, seed, counts) if file.sample else {}
+        self.shape = (*map(len, self.axes.values()), file.sample.rows if file.sample else 1)
+
+    def __len__(self) -> int:
+        return math.prod(self.shape)
+
+    def __getitem__(self, row: int) -> dict[str, Any]:
+        cell, draw = divmod(row, self.shape[-1])
+        values = self.fixed | {name: column[draw].item() for name, column in self.sampled.items()}
+        for name, axis in reversed(self.axes.items()):
+            cell, place = divmod(cell, len(axis))
+            values[name] = axis[place]
+        return values
+
+
+def _rounded(values: NDArray[np.float64], span: Range, name: str) -> NDArray[np.float64]:
+    size = max(abs(span.low), abs(span.high))
+    if span.high - span.low < size * 10.0 ** (3 - DIGITS):
+        raise InputError(f"the range of {name} is too narrow for values of {DIGITS} digits")
+    if not span.log:
+        values = np.where(abs(values) < 1e-14 * size, 0.0, values)  # zero, but for rounding
+    return np.clip([float(f"{value:.{DIGITS}g}") for value in values], span.low, span.high)
+
+
+def _between(low: float, high: float, log: bool, shares: NDArray[np.float64]) -> Any:
+    return low * (high / low) ** shares if log else low + (high - low) * shares
+
+
+def _check_whole(span: Range, name: str) -> None:
+    if not (span.low.is_integer() and span.high.is_integer()) or abs(span.high) > 1e15:
+        raise InputError(
+            f"{name} is a count, so its range needs whole ends, got {span.low:g} to {span.high:g}"
+        )
+
+
+def _steps(span: Range, name: str, whole: bool) -> list[Any]:
+    values = _between(span.low, span.high, span.log, np.linspace(0, 1, span.steps))
+    if whole:
+        _check_whole(span, name)
+        return list(dict.fromkeys(round(value) for value in values))
+    return list(dict.fromkeys(_rounded(values, span, name).tolist()))
+
+
+def _draw(sample: Sample, seed: int, counts: Collection[str]) -> Mapping[str, NDArray[Any]]:
+    # Dimensions go to names in alphabetical order, so the order in the file changes nothing.
+    shares = dict(zip(sorted(sample.ranges), _unit_cube(sample, seed).T, strict=True))
+    columns = {}
+    for name, span in sample.ranges.items():
+        if name in counts:
+            _check_whole(span, name)
+            values = _between(span.low, span.high + 1, span.log, shares[name])
+            columns[name] = np.minimum(np.floor(values), span.high).astype(np.int64)
+        else:
+            values = _between(span.low, span.high, span.log, shares[name])
+            columns[name] = _rounded(values, span, name)
+    return columns
+
+
+def _unit_cube(sample: Sample, seed: int) -> Any:
+    from scipy.stats import qmc
+
+    d, rng = len(sample.ranges), np.random.default_rng(seed)
+    if sample.method == "latin-hypercube":
+        return qmc.LatinHypercube(d, rng=rng).random(sample.points)
+    # Twice the dimensions even without sensitivity, so that it can be turned on later.
+    a, b = np.hsplit(qmc.Sobol(2 * d, rng=rng).random(sample.points), 2)
+    if not sample.sensitivity:
+        return a
+    # Saltelli's scheme: A, B, then A with each column in turn taken from B.
+    mixed = (np.where(np.arange(d) == column, b, a) for column in range(d))
+    return np.vstack(list(itertools.chain([a, b], mixed)))

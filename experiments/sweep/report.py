@@ -21,13 +21,19 @@ MOST_MAP_ROWS = 12
 _RULES = ("rule", "strategy")
 
 
+def panels_of(result: SweepResult) -> list[Panel]:
+    """The figures that a sweep has: its Sobol indices, and its outcomes if anything varies."""
+    panels = []
+    if result.sensitivity is not None:
+        panels.append(_sensitivity_panel(result, result.sensitivity))
+    if result.varied and len(result.summary):
+        panels.append(outcome_panel(result))
+    return panels
+
+
 def report_files(result: SweepResult) -> dict[str, bytes]:
     """The report and its figures, as the contents of files by name."""
-    summary, panels = result.summary, []
-    if result.varied and len(summary):
-        panels.append(outcome_panel(result))
-    if result.sensitivity is not None:
-        panels.insert(0, _sensitivity_panel(result, result.sensitivity))
+    summary, panels = result.summary, panels_of(result)
     files: dict[str, bytes] = {}
     for panel in panels:
         files |= figure_files(panel.name, panel.figure)

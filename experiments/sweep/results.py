@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from abm.errors import InputError
+from analysis.formatting import format_table, jsonable
 from analysis.wording import counted
-from experiments.output import csv_text
+from experiments.output import csv_text, expand_home, table_file
 from experiments.sweep import store
 from experiments.sweep.folder import RECORD, RUNS, read_record
 from experiments.sweep.summary import summarize
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 ROWS_AT_ONCE = 5000
+ROWS_IN_JSON = 10_000
+ROWS_SHOWN = 60
 
 
 class SweepResult:
@@ -40,7 +43,8 @@ class SweepResult:
     def runs(self) -> pd.DataFrame:
         """One row a run, in the order of the varied parameters and then of the replicates."""
         order = [*self.varied, "point", "replicate"]
-        return pd.read_parquet(self.folder / RUNS).sort_values(order, ignore_index=True)
+        runs = store.read_all(self.folder / RUNS).to_pandas()
+        return runs.sort_values(order, ignore_index=True) if len(runs) else runs
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -57,7 +61,12 @@ class SweepResult:
     def sensitivity(self) -> pd.DataFrame | None:
         """Sobol indices, where the sweep asked for them and has finished."""
         path = self.folder / "sensitivity.csv"
-        return pd.read_csv(path) if path.exists() else None
+        try:
+            return pd.read_csv(path)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise store.unreadable(path, error) from None
 
     @cached_property
     def finished(self) -> int:
@@ -101,6 +110,74 @@ class SweepResult:
 
         return outcome_panel(self, outcomes).figure
 
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The `summary`, and the `sensitivity` if there is one. The `runs` are kept apart."""
+        found = {"summary": self.summary, "sensitivity": self.sensitivity}
+        return {name: table for name, table in found.items() if table is not None}
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The figures of the report by name, newly drawn."""
+        from experiments.sweep.report import panels_of
+
+        return {panel.name: panel.figure for panel in panels_of(self)}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints. Its `summary` is None beyond 10,000 rows."""
+        return {
+            "model": self.model,
+            "seed": self.seed,
+            "version": self.version,
+            "out": str(self.folder),
+            "runs": self.finished + self.failed,
+            "new": self.new,
+            "failed": self.failed,
+            "summary": jsonable(self.summary) if len(self.summary) <= ROWS_IN_JSON else None,
+            "sensitivity": jsonable(self.sensitivity),
+            "notes": self.notes,
+        }
+
+    def provenance(self) -> dict[str, Any]:
+        """What repeats the sweep, with the version that ran it."""
+        asked = {k: self.record[k] for k in ("model", "replicates", "fixed", "grid", "sample")}
+        return {"command": "sweep", "version": self.version, "seed": self.seed, "parameters": asked}
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The record and the files of the runs."""
+        return [
+            path.absolute() for path in (self.folder / RECORD, *store.files(self.folder / RUNS))
+        ]
+
+    def files(self) -> dict[str, bytes]:
+        """What `save` writes: a copy of the sweep with its report, which `open_sweep` reads."""
+        from experiments.sweep.report import report_files
+
+        files, folder = report_files(self), self.folder.absolute()
+        for name, table in self.tables.items():
+            files |= table_file(name, table)
+        for path in self.inputs:
+            try:
+                files[path.relative_to(folder).as_posix()] = path.read_bytes()
+            except OSError as error:
+                raise store.unreadable(path, error) from None
+        return files
+
+    def text(self) -> str:
+        """What the command prints: the Sobol indices if there are any, or else the summary."""
+        name, table, formats = "summary", self.summary, {"se": ".2g"}
+        if self.sensitivity is not None:
+            name, table = "sensitivity", self.sensitivity
+            table = table.drop(columns=table.filter(regex="_theory$").columns)
+            formats = dict.fromkeys(table.loc[:, "first_order":], ".3f")
+        shown = ROWS_SHOWN if len(table) <= ROWS_SHOWN else ROWS_SHOWN // 3
+        runs = counted(self.finished + self.failed, "run")
+        lines = [f"{self.model}, seed {self.seed}: {runs}, {self.new:,} of them new", ""]
+        lines.append(format_table(table.head(shown), formats))
+        if len(table) > shown:
+            lines.append(f"... and {len(table) - shown:,} more rows in {name}.csv")
+        return "\n".join(lines)
+
     def _count(self, column: str, failed: bool) -> Counter[str]:
         counts: Counter[str] = Counter()
         for table in store.scan(self.folder / RUNS, [column], failed):
@@ -109,16 +186,35 @@ class SweepResult:
         return counts
 
     def __repr__(self) -> str:
-        heading = (
-            f"{self.model}, seed {self.seed}: {counted(self.finished, 'run')} in {self.folder}"
-        )
-        return "\n".join([heading, self.summary.to_string(index=False, max_rows=20), *self.notes])
+        return "\n".join([self.text(), *self.notes])
 
 
 def open_sweep(folder: str | os.PathLike[str]) -> SweepResult:
-    """The results in a folder, even while its sweep is running or from an earlier version."""
-    path = Path(folder).expanduser()
-    record = read_record(path) if (path / RECORD).exists() else None
+    """Read the results in a sweep's folder, even while the sweep is running.
+
+    It needs neither the sweep's file nor your plugins, and reads any earlier version's folder.
+
+    Parameters
+    ----------
+    folder
+        The sweep's ``out``.
+
+    Returns
+    -------
+    SweepResult
+        The ``runs`` saved so far, their ``summary``, and ``plot``.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from matechoice import open_sweep, sweep
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = sweep({"model": "search", "replicates": 2}, folder, workers=1, report=False)
+    ...     open_sweep(folder).finished
+    2
+    """
+    path = expand_home(os.fspath(folder))
+    record = read_record(path)
     if record is None:
         raise InputError(f"{path} is not a sweep's folder: it has no {RECORD}")
     return SweepResult(path, record)

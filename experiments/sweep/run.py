@@ -3,37 +3,37 @@
 import contextlib
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import loky
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from abm.engine.runner import thread_count
 from abm.engine.seed import choose_seed
 from abm.errors import InputError, whole_number
 from analysis.results.progress import progress_bar
-from experiments.output import check_writable
+from experiments.output import check_writable, expand_home
 from experiments.portable import pack
 from experiments.sweep import store
-from experiments.sweep.batch import Pool
-from experiments.sweep.cluster import ClusterPool
-from experiments.sweep.dispatch import Dispatcher
+from experiments.sweep.cluster import ClusterWorkers
+from experiments.sweep.dispatch import Dispatcher, LocalWorkers, Workers
 from experiments.sweep.file import Source, SweepFile, read
 from experiments.sweep.folder import (
-    DERIVED,
+    OUTPUTS,
     RUNS,
+    check_folder,
     finished_runs,
     locked,
     read_record,
     write_record,
 )
-from experiments.sweep.local import LocalPool
-from experiments.sweep.plan import Plan
+from experiments.sweep.plan import SweepPlan
 from experiments.sweep.results import SweepResult, open_sweep, write_csv
-from experiments.sweep.sensitivity import sensitivity
+from experiments.sweep.summary import sensitivity
 
 
 def sweep(
@@ -47,27 +47,63 @@ def sweep(
     report: bool = True,
     progress: bool = True,
 ) -> SweepResult:
-    """Run the sweep in a TOML file, or in a dictionary of that shape, into the folder `out`.
+    """Run a model at many settings, and store one row a run.
 
-    Runs already there are kept, so the same call finishes a sweep that was stopped or extended.
-    It uses `workers` processes, by default one a core, or a dask `scheduler`: an address, a Client
-    or a cluster. `csv` also writes the runs as CSV. Runs that fail are counted in `failed`.
+    Runs already in the folder are kept, so the same call finishes a sweep that was stopped or
+    extended. A script that calls this needs no ``__main__`` guard.
+
+    Parameters
+    ----------
+    source
+        A TOML file, or a dictionary of the same shape: ``model``, ``seed`` and ``replicates``,
+        and the tables ``fixed``, ``grid`` and ``sample``.
+    out
+        The folder of the results. It is refused if it holds runs of another model, seed or
+        version, of values that this sweep lacks, or of your own rule before an edit.
+    workers
+        How many processes to run on this machine; by default one for each core that it may use.
+        The results do not depend on it.
+    scheduler
+        Run on this dask cluster instead: its scheduler's address, a ``Client`` or a cluster.
+    csv
+        Also write the runs as ``runs.csv``.
+    report
+        Draw the figures and write ``report.html``.
+    progress
+        Show progress on standard error.
+
+    Returns
+    -------
+    SweepResult
+        The ``runs`` and their ``summary``. A run that fails raises nothing: it is counted in
+        ``failed``, and tried again by the next call.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from matechoice import sweep
+    >>> bounds = {"model": "search", "seed": 1, "replicates": 3, "grid": {"bound": [2, 4]}}
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     result = sweep(bounds, folder, workers=1, report=False, progress=False)
+    ...     result.runs.groupby("bound").size().to_dict()
+    {2.0: 3, 4.0: 3}
     """
-    file, folder = read(source), Path(out).expanduser()
+    file, folder = read(source), expand_home(os.fspath(out))
     count = worker_count(workers, scheduler)
     check_writable(folder)
     plan = make_plan(file, folder, progress)
-    with locked(folder):
+    with locked(folder) as check_lock:
         done = finished_runs(folder, plan)
         csv = csv or (folder / "runs.csv").exists()
         if left := int(done.size - done.sum()):
-            with contextlib.closing(_start(plan, left, count, scheduler)) as pool:
-                _fill(_reopen(folder, plan, stale=True), plan, done, pool, progress)
+            with contextlib.closing(_start_workers(plan, left, count, scheduler)) as pool:
+                saved = _reopen(folder, plan, check_lock, stale=True)
+                _run_remaining(saved, plan, done, pool, progress)
         else:
-            _reopen(folder, plan, stale=False)
+            _reopen(folder, plan, check_lock, stale=False)
         result = open_sweep(folder)
         result.new = left
-        _conclude(result, plan, csv, report)
+        _write_outputs(result, plan, csv, report)
     for note in result.notes:
         print(f"note: {note}", file=sys.stderr)
     return result
@@ -75,7 +111,7 @@ def sweep(
 
 def worker_count(workers: int | None, scheduler: Any) -> int:
     """The number of processes to use on this machine."""
-    cores = int(loky.cpu_count())  # it heeds the share that SLURM or a container allows
+    cores = thread_count(None)
     if workers is None:
         return cores
     if scheduler is not None:
@@ -83,40 +119,48 @@ def worker_count(workers: int | None, scheduler: Any) -> int:
     return whole_number("workers", workers, 1, max(4 * cores, 16))
 
 
-def make_plan(file: SweepFile, folder: Path | None, progress: bool) -> Plan:
+def make_plan(file: SweepFile, folder: Path | None, progress: bool) -> SweepPlan:
     """Check every point. A sweep without a seed takes its folder's, or else a fresh one."""
+    if folder:
+        check_folder(folder, file.path)
     record = read_record(folder) if folder else None
     seed = choose_seed(record["seed"] if record and file.seed is None else file.seed)
     with progress_bar("Checking every point", progress) as report:
-        return Plan(file, seed, report)
+        return SweepPlan(file, seed, report)
 
 
-def _start(plan: Plan, runs: int, workers: int, scheduler: Any) -> Pool:
+def _start_workers(plan: SweepPlan, runs: int, workers: int, scheduler: Any) -> Workers:
     if scheduler is not None:
-        return ClusterPool(pack(plan.job()), scheduler)
+        return ClusterWorkers(pack(plan.job()), scheduler)
     # With fewer runs than workers, the spare cores become threads.
-    return LocalPool(pack(plan.job(threads=max(workers // runs, 1))), min(workers, runs))
+    return LocalWorkers(pack(plan.job(threads=max(workers // runs, 1))), min(workers, runs))
 
 
-def _reopen(folder: Path, plan: Plan, stale: bool) -> store.Store:
+def _reopen(
+    folder: Path, plan: SweepPlan, check_lock: Callable[[], None], stale: bool
+) -> store.Store:
     """Make the folder this plan's. If `stale`, its tables and figures are about to be wrong."""
-    for name in DERIVED if stale else ():
+    for name in OUTPUTS if stale else ():
         try:
             (folder / name).unlink(missing_ok=True)
         except OSError as error:  # on Windows, while a spreadsheet has it open
             raise InputError(f"cannot replace {folder / name}: {error.strerror}") from None
     write_record(folder, plan)
-    saved = store.Store(folder / RUNS, plan.schema, [*plan.varied, "replicate"])
+    saved = store.Store(folder / RUNS, plan.schema, [*plan.varied, "replicate"], check_lock)
     saved.reopen()
     return saved
 
 
-def _fill(
-    saved: store.Store, plan: Plan, done: NDArray[np.bool_], pool: Pool, progress: bool
+def _run_remaining(
+    saved: store.Store, plan: SweepPlan, done: NDArray[np.bool_], pool: Workers, progress: bool
 ) -> None:
     work = Dispatcher(plan.job(), plan.points(done), int(done.size - done.sum()), saved.add)
-    if not pool.size:
-        print("note: the cluster has no workers yet; waiting for some", file=sys.stderr)
+    if plan.opaque:
+        print(
+            f"note: this sweep cannot be resumed, since {plan.opaque} in your code cannot be "
+            "checked for changes",
+            file=sys.stderr,
+        )
     try:
         with progress_bar(f"Sweeping {plan.runs:,} runs", progress) as report:
 
@@ -132,7 +176,7 @@ def _fill(
         raise InputError(f"{error}; finished runs are kept, and the same command resumes") from None
 
 
-def _conclude(result: SweepResult, plan: Plan, csv: bool, report: bool) -> None:
+def _write_outputs(result: SweepResult, plan: SweepPlan, csv: bool, report: bool) -> None:
     """Write everything that follows from the runs."""
     folder, sample = result.folder, plan.file.sample
     write_csv(folder / "summary.csv", [result.summary])

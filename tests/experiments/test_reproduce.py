@@ -45,6 +45,8 @@ def test_studies_share_one_report_and_a_fresh_seed_in_a_new_folder(papers, comma
 
 def test_a_study_that_fails_leaves_the_earlier_report_as_it_was(papers, command, tmp_path):
     (tmp_path / "report.html").write_bytes(b"earlier")
+    earlier = {"command": "reproduce", "files": ["report.html"]}
+    (tmp_path / "provenance.json").write_text(json.dumps(earlier), encoding="utf-8")
     status, _, err = command("reproduce", "broken", "--out", tmp_path, "--overwrite")
     assert (status, (tmp_path / "report.html").read_bytes()) == (2, b"earlier")
     assert "unknown verdict 'unsure'" in err

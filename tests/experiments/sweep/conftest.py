@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pytest
 
 from experiments.sweep import run
-from experiments.sweep.batch import run_batch
+from experiments.sweep.dispatch import run_batch
 from matechoice import load_plugin
 
 # A user's whole model. Its theory logs each call, and sleeps while there is a file called `slow`:
@@ -43,14 +43,14 @@ register_model(Coins, theory=theory)
 """
 
 
-class InlinePool:
+class InlineWorkers:
     """Works in this process, since a real worker takes seconds to import the package."""
 
     def __init__(self, job, size):
-        self.size, self.news, self.work = size, SimpleQueue(), pickle.loads(job)
+        self.size, self.updates, self.work = size, SimpleQueue(), pickle.loads(job)
 
-    def submit(self, ticket, tasks):
-        self.news.put(run_batch(self.work, ticket, tasks, self.news.put))
+    def submit(self, number, tasks):
+        self.updates.put(run_batch(self.work, number, tasks, self.updates.put))
 
     def close(self):
         pass
@@ -62,7 +62,7 @@ def sweep():
 
     def call(source, out, **options):
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(run, "LocalPool", InlinePool)
+            patch.setattr(run, "LocalWorkers", InlineWorkers)
             return run.sweep(source, out, **{"report": False, "progress": False} | options)
 
     return call
@@ -70,8 +70,8 @@ def sweep():
 
 @pytest.fixture
 def inline(monkeypatch):
-    monkeypatch.setattr(run, "LocalPool", InlinePool)
-    return InlinePool
+    monkeypatch.setattr(run, "LocalWorkers", InlineWorkers)
+    return InlineWorkers
 
 
 class Coins(NamedTuple):

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from experiments.sweep.design import Design
 from experiments.sweep.file import read
-from experiments.sweep.plan import Plan
+from experiments.sweep.plan import Combinations, SweepPlan
 from matechoice import InputError
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
@@ -17,7 +16,7 @@ RANGES = {"bound": [1, 9], "noise_sd": {"from": 0.1, "to": 10, "scale": "log"}}
 
 
 def design(counts=(), **parts):
-    return Design(read({"model": "search", **parts}), 1, counts)
+    return Combinations(read({"model": "search", **parts}), 1, counts)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -94,18 +93,20 @@ def test_a_sample_puts_one_point_in_each_slice_of_each_range(method):
 
 def test_a_sobol_sample_keeps_its_points_when_it_is_doubled_or_gains_sensitivity():
     def keys(**sample):
-        return set(Plan(read({"model": "search", "sample": sample | {"ranges": RANGES}}), 1).keys)
+        return set(
+            SweepPlan(read({"model": "search", "sample": sample | {"ranges": RANGES}}), 1).keys
+        )
 
     assert keys(points=8) < keys(points=8, sensitivity=True) < keys(points=16, sensitivity=True)
 
 
 def test_a_strategy_parameter_applies_only_to_the_rules_that_use_it():
     grid = {"rule": ["abc", "random", "best-of-n"], "bound": [1, 2, 2.0], "sample_size": [2, 3, 4]}
-    assert len(Plan(read({"model": "search", "grid": grid}), 1)) == 2 + 1 + 3
+    assert len(SweepPlan(read({"model": "search", "grid": grid}), 1)) == 2 + 1 + 3
 
 
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.toml")), ids=lambda path: path.stem)
 def test_the_examples_are_valid(path):
-    plan = Plan(read(path), 1)
+    plan = SweepPlan(read(path), 1)
     assert plan.model.name == path.stem
     assert len(plan) > 30

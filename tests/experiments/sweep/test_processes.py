@@ -3,22 +3,22 @@
 import contextlib
 import json
 import os
-import pickle
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import cloudpickle
 import pandas as pd
 import psutil
 import pytest
 from pandas.testing import assert_frame_equal
 
 import matechoice
-from experiments.sweep import batch, cluster
-from experiments.sweep.local import LocalPool
-from matechoice import InputError
+from experiments.sweep import cluster, dispatch
+from experiments.sweep.job import Point
+from matechoice import InputError, Theory
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -41,6 +41,11 @@ def kill_a_worker(coins, out):
     assert pid != os.getpid()
     psutil.Process(pid).kill()
     wait_for(lambda: saved(out).count(calls[-1]) == 6)
+
+
+def address_in(card):
+    text = wait_for(lambda: card.exists() and card.read_text(encoding="utf-8").rpartition("}")[0])
+    return json.loads(text + "}")["address"]
 
 
 def is_gone(process):
@@ -92,11 +97,10 @@ def test_a_cluster_survives_losing_a_worker_and_then_its_scheduler(
 ):
     out, card = tmp_path / "out", tmp_path / "scheduler.json"
     scheduler = start("-m", "dask", "scheduler", "--port", 0, "--scheduler-file", card, *LOOPBACK)
-    text = wait_for(lambda: card.exists() and card.read_text(encoding="utf-8").rpartition("}")[0])
-    address = json.loads(text + "}")["address"]
+    address = address_in(card)
     options = "--nthreads", 1, "--no-nanny", *LOOPBACK
     workers = [start("-m", "dask", "worker", address, *options) for _ in range(2)]
-    with contextlib.closing(cluster.ClusterPool(b"", address)) as pool:
+    with contextlib.closing(cluster.ClusterWorkers(b"", address)) as pool:
         wait_for(lambda: pool.size == 2)
     (tmp_path / "coins.py").unlink()  # workers need no files
 
@@ -123,28 +127,39 @@ def test_a_cluster_survives_losing_a_worker_and_then_its_scheduler(
     assert_frame_equal(rest.runs, sweep(coins.file, tmp_path / "whole").runs, check_exact=True)
 
 
-def test_a_worker_s_own_printing_and_its_death_do_not_confuse_the_pool():
-    with contextlib.closing(LocalPool(pickle.dumps(eval), 1)) as pool:
-        for ticket, task in enumerate(["print('noise')", "__import__('os')._exit(1)", "6 * 7"]):
-            pool.submit(ticket, [task])
-        news = (pool.news.get() for _ in range(99))
-        ends = [next(n for n in news if n.state != "running") for _ in range(3)]
-    assert [(n.state, *n.results) for n in ends] == [
-        ("finished", None),
-        ("died",),
-        ("finished", 42),
-    ]
+def test_on_a_cluster_a_run_kills_three_workers_and_then_fails(tmp_path, start):
+    card = tmp_path / "scheduler.json"
+    start("-m", "dask", "scheduler", "--port", 0, "--scheduler-file", card, *LOOPBACK)
+    options = "--scheduler-file", card, "--nthreads", 1, "--no-nanny", *LOOPBACK
+    address = address_in(card)
+    workers = [start("-m", "dask", "worker", *options) for _ in range(4)]
+
+    class Killer:
+        def __call__(self, task):
+            return os._exit(1) if task[1] == 0 else {"replicate": task[1]} if task[1] else Theory()
+
+        def failure(self, task, reason):
+            return {"replicate": task[1], "error": reason}
+
+    def save():
+        assert any(worker.poll() is None for worker in workers), "every worker was killed"
+
+    rows, points = [], iter([Point(1, {}, None, range(3))])
+    with contextlib.closing(cluster.ClusterWorkers(cloudpickle.dumps(Killer()), address)) as pool:
+        dispatch.Dispatcher(Killer(), points, 3, rows.append).run(pool, save)
+    assert [row["replicate"] for row in rows if "error" in row] == [0]
+    assert sum(worker.poll() is not None for worker in workers) == 3
 
 
 def test_a_slow_task_holds_back_neither_earlier_results_nor_later_tasks(monkeypatch):
-    monkeypatch.setattr(batch, "REPORT_EVERY", 0.2)
-    monkeypatch.setattr(batch, "BUDGET", 0)
+    monkeypatch.setattr(dispatch, "REPORT_EVERY", 0.2)
+    monkeypatch.setattr(dispatch, "HAND_BACK_AFTER", 0)
     heard, told = [], threading.Event()
 
-    def send(news):
-        heard.append(news)
+    def send(update):
+        heard.append(update)
         told.set()
 
-    last = batch.run_batch(lambda task: task or told.wait(), 0, ["a", "", "c"], send)
+    last = dispatch.run_batch(lambda task: task or told.wait(), 0, ["a", "", "c"], send)
     assert (heard[0].results, heard[0].keeps) == (["a"], 2)
     assert last.results == ["a", True]

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 from typing import Literal
 
@@ -9,10 +10,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
+from experiments.output import save
 from experiments.sweep import store
-from experiments.sweep.columns import storage_type
-from experiments.sweep.job import point_key, run_seed
-from experiments.sweep.sensitivity import sobol_indices
+from experiments.sweep.job import point_key, run_seed, storage_type
+from experiments.sweep.summary import sobol_indices
 from matechoice import InputError, estimate_sweep, open_sweep, simulate, theory
 
 STORED = Path(__file__).with_name("format_1")
@@ -178,6 +179,18 @@ def test_a_folder_of_format_1_still_opens():
     assert (old.model, old.version, old.finished, old.failed) == ("search", "0.1.0", 6, 0)
     assert_frame_equal(old.summary, pd.read_csv(STORED / "summary.csv"))
     assert old.plot("payoff").axes[0].get_xlabel() == "bound (evidence)"
+    assert_frame_equal(old.runs, pd.read_parquet(STORED / "runs"))
+    assert (old.to_dict()["version"], old.provenance()["version"]) == ("0.1.0", "0.1.0")
+
+
+def test_saving_a_sweep_copies_it_whole_and_never_over_itself(tmp_path):
+    old = open_sweep(shutil.copytree(STORED, tmp_path / "old"))
+    copy = open_sweep(save(old, tmp_path / "copy"))
+    assert_frame_equal(copy.runs, old.runs)
+    assert_frame_equal(pd.read_csv(copy.folder / "summary.csv"), old.tables["summary"])
+    assert [path.stem for path in copy.folder.glob("*.png")] == list(old.figures()) == ["summary"]
+    with pytest.raises(InputError, match=r"is an input"):
+        save(copy, copy.folder, overwrite=True)
 
 
 def test_a_later_format_is_refused(tmp_path):
