@@ -13,12 +13,13 @@ import filelock
 import numpy as np
 from numpy.typing import NDArray
 
+from abm.engine.runner import thread_count
 from abm.errors import InputError
 from abm.version import __version__
 from analysis.results.description import as_typed
 from experiments.output import json_text
 from experiments.sweep import store
-from experiments.sweep.job import cell
+from experiments.sweep.job import THEORY_FAILED, Row, cell
 from experiments.sweep.plan import SweepPlan
 
 FORMAT = 1
@@ -148,6 +149,44 @@ def finished_runs(folder: Path | None, plan: SweepPlan) -> NDArray[np.bool_]:
     return done
 
 
+def check_a_run_repeats(folder: Path, plan: SweepPlan, done: NDArray[np.bool_]) -> None:
+    """Refuse to go on if the smallest saved run now gives another row.
+
+    A user's theory or `Statistic` may read a file when it is called, which no fingerprint sees.
+    """
+    if not (plan.has_own_measures and done.any()):
+        return
+    number = int(np.where(done.any(axis=1), plan.animals, np.inf).argmin())
+    saved = _first_row(folder, plan.keys[number])
+    if str(saved["note"]).startswith(THEORY_FAILED):  # it may have killed its workers
+        return
+    job, point = plan.job(thread_count(None)), plan.point(number, [])
+    first = job.whole_row(point, saved["replicate"])
+    if changed := _differences(saved, first):
+        # What differs at every call, as a Monte Carlo integral does, is no sign of an edit.
+        changed -= _differences(first, job.whole_row(point, saved["replicate"]))
+    if changed:
+        raise InputError(
+            f"{folder} holds a run whose {min(changed)} your model no longer gives, as when a "
+            f"file that it reads has changed; {_ELSEWHERE}"
+        )
+
+
+def _differences(one: Row, other: Row) -> set[str]:
+    """The columns whose numbers differ, by more than two kinds of machine would."""
+    numbers = (name for name, value in one.items() if isinstance(value, float))
+    pairs = {name: np.array([one[name], other.get(name)], float) for name in numbers}
+    return {name for name, (a, b) in pairs.items() if not np.isclose(a, b, 1e-9, 1e-12, True)}
+
+
+def _first_row(folder: Path, key: int) -> Row:
+    """A saved run of the point with this key."""
+    tables = store.scan(folder / RUNS)
+    rows = (table.filter(table["point"].to_numpy() == key)[:1].to_pylist() for table in tables)
+    row: Row = next(found for found in rows if found)[0]
+    return row
+
+
 def _check_record(folder: Path, record: dict[str, Any], plan: SweepPlan) -> None:
     now = {"version": __version__, "model": plan.model.name, "seed": plan.seed}
     for key, value in now.items():
@@ -160,10 +199,8 @@ def _check_record(folder: Path, record: dict[str, Any], plan: SweepPlan) -> None
 
 def _unlike(folder: Path, record: dict[str, Any], plan: SweepPlan, key: int) -> InputError:
     """Name what sets a saved point apart from every point of the plan."""
-    tables = store.scan(folder / RUNS, ["point", *record["parameters"]])
-    rows = (table.filter(table["point"].to_numpy() == key)[:1].to_pylist() for table in tables)
-    saved = next(found for found in rows if found)[0]
-    apart = {name: saved[name] for name in record["parameters"] if saved[name] is not None}
+    saved = _first_row(folder, key)
+    apart = {name: saved[name] for name in record["parameters"] if saved.get(name) is not None}
     job = plan.job()
     for number in range(min(len(plan), 2000)):
         given = job.setup(plan.point(number, [])).parameters

@@ -5,7 +5,17 @@ import pickle
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from types import UnionType
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Literal,
+    NamedTuple,
+    Union,
+    cast,
+    get_args,
+    get_origin,
+)
 
 from abm.engine import runner
 from abm.engine.setup import Setup
@@ -22,6 +32,7 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
+THEORY_FAILED = "theory failed"
 SEEDS = 10**11  # a spreadsheet shows, and saves, longer numbers in scientific notation
 
 _BEFORE = {"replicate": "int64", "seed": "int64"}
@@ -86,11 +97,16 @@ class Job:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return self.failure(task, kind + str(error).strip().partition("\n")[0])
 
+    def whole_row(self, point: Point, replicate: int) -> Row:
+        """A run with its theory, both computed here and now."""
+        theory, self._last = self((point, None)), None
+        return cast(Row, self((point._replace(theory=cast(Theory, theory)), replicate)))
+
     def failure(self, task: Task, reason: str) -> Theory | Row:
         """What is kept of a task that could not be done."""
         point, replicate = task
         if replicate is None:
-            return Theory(note=f"theory failed: {reason}")
+            return Theory(note=f"{THEORY_FAILED}: {reason}")
         _, shared = self._prepare(point)
         seed = run_seed(self.seed, point.key, replicate)
         return shared | {"replicate": replicate, "seed": seed, "error": reason}

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from abm.compiler.sources import is_built_in
 from abm.engine.parameters import about
 from abm.engine.population import Population
 from abm.engine.runner import check_that_it_compiles
 from abm.engine.setup import Setup
 from abm.errors import InputError, unknown
-from analysis.results.catalogue import model_class
+from analysis.results.catalogue import entry, model_class
 from analysis.results.description import as_typed
 from experiments.portable import Fingerprint, Portable, pack_derived
 from experiments.sweep.file import Range, Sample, SweepFile
@@ -53,6 +54,7 @@ class SweepPlan:
         self._fingerprints: dict[int, Fingerprint] = {}
         self._checked: set[tuple[Any, ...]] = set()
         self._derived: dict[str | None, bytes] = {}
+        self.has_own_measures = False
         self._check_points(progress)
         self.parameters = {k: kind for k, kind in self._types.items() if k in self._used}
         self._measured["unfinished"] = self._measured.pop("unfinished")
@@ -184,6 +186,15 @@ class SweepPlan:
             check_that_it_compiles(setup)
             if is_users:
                 _ = Population(setup, seed=0, members=range(1)).advance
+                self.has_own_measures |= _has_own_measures(setup)
+
+
+def _has_own_measures(setup: Setup) -> bool:
+    """Whether a row holds what the user's plain Python computes: a theory or a `Statistic`."""
+    known = entry(setup.model)
+    statistics = (getattr(outcome, "compute", None) for outcome in setup.design.outcomes)
+    functions = filter(None, [known.theory, known.theory_of_run, *statistics])
+    return not all(map(is_built_in, functions))
 
 
 def _merged(known: Labels, labels: Labels) -> Labels:

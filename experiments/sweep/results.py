@@ -16,6 +16,7 @@ from analysis.wording import counted
 from experiments.output import csv_text, expand_home, table_file
 from experiments.sweep import store
 from experiments.sweep.folder import RECORD, RUNS, read_record
+from experiments.sweep.job import THEORY_FAILED
 from experiments.sweep.summary import summarize
 
 if TYPE_CHECKING:
@@ -96,7 +97,7 @@ class SweepResult:
                 f"at {(cut_off > 0).sum():,} of {len(cut_off):,} points, up to "
                 f"{100 * cut_off.max():.3g}% were cut off unfinished and are left out of the means"
             )
-        broken = [note for note in self.mentioned("note") if note.startswith("theory failed")]
+        broken = [note for note in self.mentioned("note") if note.startswith(THEORY_FAILED)]
         return notes + broken[:1]
 
     def mentioned(self, column: str) -> list[str]:

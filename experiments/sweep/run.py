@@ -25,6 +25,7 @@ from experiments.sweep.file import Source, SweepFile, read
 from experiments.sweep.folder import (
     OUTPUTS,
     RUNS,
+    check_a_run_repeats,
     check_folder,
     finished_runs,
     locked,
@@ -96,6 +97,7 @@ def sweep(
         done = finished_runs(folder, plan)
         csv = csv or (folder / "runs.csv").exists()
         if left := int(done.size - done.sum()):
+            check_a_run_repeats(folder, plan, done)
             with contextlib.closing(_start_workers(plan, left, count, scheduler)) as pool:
                 saved = _reopen(folder, plan, check_lock, stale=True)
                 _run_remaining(saved, plan, done, pool, progress)

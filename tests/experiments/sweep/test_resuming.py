@@ -86,6 +86,21 @@ def test_edited_code_is_refused_but_a_comment_is_not(coins, sweep, tmp_path):
         sweep(coins.file, tmp_path / "out")
 
 
+def test_a_theory_that_reads_an_edited_file_is_refused_but_a_random_one_is_not(
+    coins, sweep, tmp_path
+):
+    file, data = coins.file | {"grid": {}}, tmp_path / "won.txt"
+    coins.load('"won": world.heads', '"won": float(Path(FOLDER, "won.txt").read_text())')
+    data.write_text("0.5", encoding="utf-8")
+    sweep(file, tmp_path / "read")
+    data.write_text("0.6", encoding="utf-8")
+    with pytest.raises(InputError, match="won_theory your model no longer gives"):
+        sweep(file | {"replicates": 7}, tmp_path / "read")
+    coins.load('"won": world.heads', '"won": hash(os.urandom(8))')
+    sweep(file, tmp_path / "random")
+    assert sweep(file | {"replicates": 7}, tmp_path / "random").new == 1
+
+
 def test_a_sweep_of_version_0_1_0_is_never_continued(sweep, tmp_path):
     shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "old")
     record, before = open_sweep(tmp_path / "old").record, contents(tmp_path)
