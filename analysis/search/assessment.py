@@ -39,10 +39,6 @@ class Assessment(ABC):
         """Two rows: Φ, the chance that each male is accepted, and Ψ, his mean inspection time."""
 
     @abstractmethod
-    def time_moments(self, excess: Floats) -> Floats:
-        """Two rows for each male's inspection time τ: the mean of τ², and of τ × [accepted]."""
-
-    @abstractmethod
     def decided(self, excess: Floats, times: Floats) -> Floats:
         """The chance of a decision by each time, indexed (accepted or rejected, time, male)."""
 
@@ -68,6 +64,23 @@ class Assessment(ABC):
         acceptance, inspection = self.responses.total()
         excess = self.world.quality_sd * self.responses.total(power=1)[0] / acceptance
         return Meeting(float(acceptance), float(inspection), float(excess))
+
+    def time_moments(self, excess: Floats) -> Floats:
+        """Two rows: each male's mean τ² and τA, for inspection time τ and acceptance A (0 or 1).
+
+        This is for a τ that does not vary.
+        """
+        acceptance, inspection = self.response(excess)
+        return np.array([inspection**2, inspection * acceptance])
+
+    def second_moments(self) -> Floats:
+        """The means of τ², τA, τqA and q²A over all males, where q is the excess."""
+        sd, first = self.world.quality_sd, self.responses
+        reach = first.left[-1] + first.width[-1]
+        second = integrate(
+            lambda u: self.time_moments(sd * u), self._marks(), reach, roughness=1e-3
+        )
+        return np.array([*second.total(), sd * second.total(1)[1], sd**2 * first.total(2)[0]])
 
     def decided_overall(self, times: Floats) -> Floats:
         """As `decided`, for a male drawn from the population."""
@@ -97,12 +110,9 @@ class Assessment(ABC):
         An outcome with mean m sums some Y over her meetings, up to the first acceptance A. By
         Wald's second identity its variance is E[(Y - mA)²] / E[A], over single meetings.
         """
-        world, first = self.world, self.responses
-        sd, cost, finding = world.quality_sd, world.cost, world.search_time
-        reach = first.left[-1] + first.width[-1]
-        second = integrate(lambda u: self.time_moments(sd * u), self._marks(), reach)
-        (a, t), qa, qqa = first.total(), sd * first.total(1)[0], sd**2 * first.total(2)[0]
-        (tt, ta), tqa = second.total(), sd * second.total(1)[1]
+        cost, finding = self.world.cost, self.world.search_time
+        a, t, excess = self.meeting()
+        qa, (tt, ta, tqa, qqa) = excess * a, self.second_moments()
         # The means of products of 1, τ, qA and A. Each Y is a weighted sum of the first three.
         products = np.array([[1, t, qa, a], [t, tt, tqa, ta], [qa, tqa, qqa, qa], [a, ta, qa, a]])
         weights: dict[str, list[float]] = {

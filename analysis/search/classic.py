@@ -41,9 +41,6 @@ class _FixedLooks(Assessment):
     def response(self, excess: Floats) -> Floats:
         return np.array([self.acceptance(excess), np.full_like(excess, self.looks)])
 
-    def time_moments(self, excess: Floats) -> Floats:
-        return self.looks * self.response(excess)[::-1]
-
     def longest_inspection(self) -> float:
         return self.looks
 

@@ -10,9 +10,9 @@ These replace Castellano's A5 and A7, which are misprinted.
 import math
 
 import numpy as np
-from numpy.polynomial.polynomial import polyval
+from numpy.polynomial.polynomial import Polynomial, polyval
 from numpy.typing import ArrayLike
-from scipy.special import exprel, log_ndtr
+from scipy.special import exprel, log_ndtr, zeta
 
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
@@ -20,6 +20,8 @@ from analysis.search.assessment import Assessment
 from analysis.search.evidence import evidence
 
 _REMAINDER = [(-1) ** j / math.factorial(j + 2) for j in range(18)]  # (exp(-x) - 1 + x) / x²
+# (x coth x - 1) / x², as a series in x².
+_COTH = Polynomial([-2 * zeta(2 * n) * (-1 / math.pi**2) ** n for n in range(1, 20)])
 _ALL_DECIDED = 8.0  # in units of (2z/c)², by when under 1e-17 are left undecided
 
 
@@ -55,10 +57,10 @@ def _passage_cumulants(speed: Floats, distance: float) -> Floats:
     time from within two bounds to one of them is the difference of two such times.
     """
     x = np.abs(speed) * distance
-    large = np.maximum(x, 0.02)
-    ratio, shrunk = large / np.tanh(large), np.exp(-large) / exprel(-2 * large)  # x / sinh x
-    mean = np.where(x < large, 1 / 3 - x**2 / 45, (ratio - 1) / large**2)
-    variance = np.where(x < large, 2 / 45 - 8 * x**2 / 945, (shrunk**2 + ratio - 2) / large**4)
+    small, large = np.minimum(x, 1) ** 2, np.maximum(x, 1)
+    by_tanh, by_sinh = large / np.tanh(large), np.exp(-large) / exprel(-2 * large)  # x over each
+    mean = np.where(x < 1, _COTH(small), (by_tanh - 1) / large**2)
+    variance = np.where(x < 1, -2 * _COTH.deriv()(small), (by_sinh**2 + by_tanh - 2) / large**4)
     return np.array([mean * distance**2, variance * distance**4])
 
 

@@ -66,11 +66,16 @@ class BestPolicy(Assessment):
             result += [accepted, looks * (accepted + rejected)]
         return result
 
-    def time_moments(self, excess: Floats) -> Floats:
-        result = np.zeros((2, len(excess)))
-        for looks, (accepted, rejected) in enumerate(self._decisions(excess), start=1):
-            result += [looks**2 * (accepted + rejected), looks * accepted]
-        return result
+    def second_moments(self) -> Floats:
+        moments = np.zeros(4)
+        for looks, (beliefs, shares, variance, step, bound) in enumerate(self.stages, start=1):
+            lead, excess = (beliefs - bound) / step, beliefs - self.start
+            accepted, edge = ndtr(lead), step * normal_density(lead)
+            quality = excess * accepted + edge
+            square = (excess**2 + variance) * accepted + (2 * excess - step * lead) * edge
+            added = np.full_like(lead, 2 * looks - 1)  # to τ², by this look
+            moments += np.array([added, looks * accepted, looks * quality, square]) @ shares
+        return moments
 
     def longest_inspection(self) -> float:
         return len(self.stages)

@@ -64,11 +64,12 @@ def integrate(
     landmarks: Iterable[tuple[float, float]],
     reach: float = USUAL_REACH,
     floor: float = 0.0,
+    roughness: float = _ROUGHNESS,
 ) -> Integral:
     """Integrate `functions`, which returns a row for each, against the standard normal density.
 
     A landmark is a place where they change quickly, and over what width. Each is integrated to
-    a small share of its own total, or of `floor` if that is larger.
+    within `roughness` times its own total, or times `floor` if that is larger.
     """
 
     def sample(left: Floats, width: Floats) -> Floats:
@@ -81,7 +82,7 @@ def integrate(
     while len(left) <= MOST_PANELS and np.isfinite(values).all():
         size = np.maximum(np.abs(values @ _WEIGHTS) @ width, max(floor, 1e-300))
         error = np.abs(values @ _TO_SERIES[:, -2:]).sum(axis=2) * width
-        rough = (error > _ROUGHNESS * size[:, None]).any(axis=0)
+        rough = (error > roughness * size[:, None]).any(axis=0)
         if not rough.any():
             order = np.argsort(left)
             return Integral(left[order], width[order], values[:, order])

@@ -54,18 +54,10 @@ class Walk(Assessment):
         self._exits = source.look_for(np.array([[bound], [-bound]]) - origins) / world.noise_sd
 
     def response(self, excess: Floats) -> Floats:
-        source = self.evidence
-        result = np.empty((2, len(excess)))
-        one_way = np.zeros(len(excess), dtype=bool)
-        if isinstance(source, LinearEvidence) and abs(source.start) < self.world.bound:
-            one_way = np.abs(excess - source.neutral) > _ONE_WAY * self.world.noise_sd
-            result[:, one_way] = self._one_way(source.of_look(excess[one_way]))
-        if not one_way.all():
-            result[:, ~one_way] = self._in_batches(self._absorb, excess[~one_way])
-        return result
+        return self._solve(excess, self._absorb, slice(0, 2))
 
     def time_moments(self, excess: Floats) -> Floats:
-        return self._in_batches(self._absorb_twice, excess)
+        return self._solve(excess, self._absorb_twice, slice(2, 4))
 
     def longest_inspection(self) -> float:
         return (
@@ -86,6 +78,18 @@ class Walk(Assessment):
         if abs(self.evidence.start) > bound:  # then the first look sorts males on its own
             marks += [(noise_sd * look, noise_sd) for look in self._exits[:, -1]]
         return marks
+
+    def _solve(self, excess: Floats, by_chain: Callable[[Floats], Floats], rows: slice) -> Floats:
+        """Solve the chain for each male, but take these `rows` of `_one_way` where it applies."""
+        source = self.evidence
+        result = np.empty((2, len(excess)))
+        one_way = np.zeros(len(excess), dtype=bool)
+        if isinstance(source, LinearEvidence) and abs(source.start) < self.world.bound:
+            one_way = np.abs(excess - source.neutral) > _ONE_WAY * self.world.noise_sd
+            result[:, one_way] = self._one_way(source.of_look(excess[one_way]))[rows]
+        if not one_way.all():
+            result[:, ~one_way] = self._in_batches(by_chain, excess[~one_way])
+        return result
 
     def _chain(self, excess: Floats) -> tuple[Floats, Floats]:
         """Chances of moving (male, to, from) and of deciding (male, way, from).
@@ -128,13 +132,15 @@ class Walk(Assessment):
         return np.concatenate(decisions, axis=2).transpose(1, 2, 0)
 
     def _one_way(self, drift: Floats) -> Floats:
-        """Φ and Ψ of a normal walk that never turns back, from where it stands at each look."""
+        """Φ, Ψ and the `time_moments` of a normal walk that never turns back."""
         bound, spread = self.world.bound, self.evidence.spread
         looks = np.arange(1, 4 + 4 * bound / (_ONE_WAY * spread))[:, None]
         mean, sd = self.evidence.start + looks * drift, spread * np.sqrt(looks)
         above, below = ndtr((mean - bound) / sd), ndtr((-bound - mean) / sd)
         acceptance = np.where(drift > 0, 1 - below.sum(axis=0), above.sum(axis=0))
-        return np.array([acceptance, 1 + (1 - above - below).sum(axis=0)])
+        undecided = 1 - above - below
+        time, square = 1 + undecided.sum(axis=0), 1 + ((2 * looks + 1) * undecided).sum(axis=0)
+        return np.array([acceptance, time, square, acceptance * time])
 
     def _in_batches(self, solve: Callable[[Floats], Floats], excess: Floats) -> Floats:
         batches = min(len(excess), math.ceil(len(excess) * self._moves.size / _BATCH))

@@ -45,6 +45,7 @@ def test_agents_agree_with_theory(rule, process, noise, lean):
         {"rule": "obc", "threshold": 6, "bound": 1, "first_look": True},
         {"start": 4},
         {"start": 5, "process": "diffusion"},
+        {"start": 4 - 1e-7, "process": "diffusion"},
         {"rule": "obc", "threshold": 2},
         {"rule": "optimal", "cost": 0.2},
         {"rule": "optimal", "search_time": 0},

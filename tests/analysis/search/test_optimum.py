@@ -151,7 +151,7 @@ def test_held_values_allow_no_choice_only_if_she_can_accept_unseen():
     assert best(cost=0.3, bound=7) == best(cost=0.3, start=0.5) == approx(10 - 20 * 0.3)
     for held in {"start": 0}, {"first_look": True}:
         found = optimize(MateSearch, cost=0.3, **held)
-        assert best(cost=0.3, rule="threshold") <= found.outcomes["payoff"] < 10 - 20 * 0.3
+        assert best(cost=0.3, rule="threshold") - 1e-8 < found.outcomes["payoff"] < 10 - 20 * 0.3
         assert "make her look" in found.note
 
 

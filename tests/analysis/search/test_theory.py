@@ -120,6 +120,7 @@ def test_theory_that_cannot_be_accurate_is_withheld_with_a_reason(world, reason)
 
 
 EVERY_KIND = [
+    {"noise_sd": 0.2},
     *({"threshold": 11} | model for model in ACCUMULATORS),
     {"start": 1.5, "bound": 2, "search_time": 0, "cost": 1},
     {"start": 1.5, "bound": 2, "search_time": 0, "cost": 1, "process": "diffusion"},
