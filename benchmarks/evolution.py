@@ -16,6 +16,7 @@ WORLDS: dict[str, dict[str, Any]] = {
                     "threshold": 1150, "bound": 8},
     "costly choice": {"cost": 0.07, "noise_sd": 2, "search_time": 25, "threshold": 14, "bound": 6},
     "barely worth choosing": {"cost": 0.11, "threshold": 13, "bound": 8},
+    "from the plateau of no choice": {"cost": 0.12},
 }  # fmt: skip
 
 

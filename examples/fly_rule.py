@@ -10,7 +10,9 @@ from matechoice import CourtshipWorld, MaleFly, learning_rule, parameter, simula
 class Rebuffed(CourtshipWorld):
     """The rule's own parameter. Like every strategy, it also takes `initial_threshold`."""
 
-    step: float = parameter(0.02, "how far one courtship moves his threshold", ge=0, le=1)
+    step: float = parameter(
+        0.02, "how far one courtship moves his threshold", ge=0, le=1, usual=(0, 1)
+    )
 
 
 @learning_rule("rebuffed")

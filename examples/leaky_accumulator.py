@@ -12,7 +12,9 @@ from matechoice import Female, SearchWorld, accept, look, parameter, reject, sea
 class Leaky(SearchWorld):
     """The rule's own parameters. It also uses the model's `threshold`, `start` and `bound`."""
 
-    leak: float = parameter(0.1, "share of the evidence lost at each look", ge=0, le=1)
+    leak: float = parameter(
+        0.1, "share of the evidence lost at each look", ge=0, le=1, usual=(0, 1)
+    )
     collapse: float = parameter(0.05, "rate at which the bounds close in", ge=0, usual=(0, 0.5))
 
 

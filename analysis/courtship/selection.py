@@ -7,19 +7,19 @@ from analysis.results.selection import Selection
 
 
 def selection(world: CourtshipWorld) -> Selection:
-    """A fixed threshold evolves beside its optimum; a learner's memory and knowledge have none."""
+    """Theory has an optimum for a fixed threshold, and none for memory and knowledge."""
     best, fixed = optimize(world), world.strategy == "fixed"
     # With an evolved first threshold a male would have nothing left to learn.
     held = () if fixed else ("initial_threshold", "slope_scale")
     optimum = {"initial_threshold": best.strategy["initial_threshold"]}
     if competing(world):
         return Selection(
-            "matings", held, lives=2, generations=150, optimum=optimum if fixed else {},
+            "matings", held, lives=2, generations=300, optimum=optimum if fixed else {},
             best=best.outcomes["matings"], best_name="best reply to itself",
             note="males compete, so selection does not maximise the population's matings",
         )  # fmt: skip
     return Selection(
-        "matings", held, lives=2, generations=1500, optimum=optimum if fixed else {},
+        "matings", held, lives=2, generations=3000, optimum=optimum if fixed else {},
         best=best.outcomes["matings"], best_name="best fixed threshold",
         unchoosy=fixed_outcomes(world, 0.0)[0]["matings"],
     )  # fmt: skip

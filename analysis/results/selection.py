@@ -6,18 +6,17 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Selection:
-    """Fitness rises linearly with the outcome `payoff`, averaged over `lives` lives.
+    """How `evolve` treats a model: fitness rises linearly with the outcome `payoff`.
 
-    The rule's free parameters evolve, except those `held`. `scales` replaces the width of a
-    parameter's usual range as the size of its largest mutations. The result is held against the
-    `optimum` of each trait, where theory has one, and against the payoffs `best` and `unchoosy`.
+    By default every tunable parameter evolves but those `held`, for so many `generations` of so
+    many `lives`. The result is compared with the `optimum` of each trait, where theory has one,
+    and with the payoffs of the `best` strategy and of an `unchoosy` one.
     """
 
     payoff: str = "payoff"
     held: tuple[str, ...] = ()
-    scales: Mapping[str, float] = field(default_factory=dict)
-    lives: int = 32
-    generations: int = 600
+    lives: int = 16
+    generations: int = 1500
     optimum: Mapping[str, float] = field(default_factory=dict)
     best: float | None = None
     best_name: str = "optimum"

@@ -10,22 +10,18 @@ from analysis.search.classic import NoChoice
 from analysis.search.optimum import optimize
 from analysis.search.theory import theory
 
-MOST_LIVES = 256
+MOST_DEFAULT_LIVES, MOST_DEFAULT_GENERATIONS = 64, 3000
 
 
 def selection(world: SearchWorld) -> Selection:
-    """A rule is held against its own best strategy or, without one, the best of all policies."""
+    """A rule is compared with its own best strategy or, without one, the best of all policies."""
+    # In the built-in rule, gain only sets the scale of the bound and the start.
+    known = Selection(held=("gain",) if world.rule == "abc" else ())
     if world.males:
-        raise InputError(
-            f"evolve needs an endless pool, since an unmated female has no payoff; "
-            f"got males={world.males}"
-        )
+        note = "females compete, so theory has no optimum and selection need not raise mean payoff"
+        return replace(known, lives=2, generations=300, note=note)
     unchoosy = NoChoice(world).outcomes()["payoff"]
-    known = Selection(
-        held=("gain",),  # it only sets the scale of the bound and the start
-        scales={"threshold": 6 * world.quality_sd},
-        unchoosy=unchoosy,
-    )
+    known = replace(known, unchoosy=unchoosy)
     try:
         best = optimize(world)
     except NoTheoryError:
@@ -38,5 +34,8 @@ def selection(world: SearchWorld) -> Selection:
     if payoff <= unchoosy:  # any strategy that accepts at once is as good as another
         return replace(known, best=payoff, note=best.note)
     # The less that choosing gains, the more lives it takes for selection to see a difference.
-    lives = min(max(round(20 * world.quality_sd / (payoff - unchoosy)), known.lives), MOST_LIVES)
-    return replace(known, lives=lives, optimum=best.strategy, best=payoff)
+    # Progress grows with the generations but only with the root of the lives, so those are capped.
+    needed = max(round(10 * world.quality_sd / (payoff - unchoosy)), known.lives)
+    lives = min(needed, MOST_DEFAULT_LIVES)
+    generations = min(int(round(known.generations * needed / lives, -2)), MOST_DEFAULT_GENERATIONS)
+    return replace(known, lives=lives, generations=generations, optimum=best.strategy, best=payoff)

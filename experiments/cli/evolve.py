@@ -1,6 +1,6 @@
 """`matechoice evolve`"""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -14,14 +14,16 @@ from experiments.cli.common import (
     Settings,
     Threads,
     check_settings,
+    finish,
     load_plugins,
-    print_json,
     print_settings,
     print_table,
     read_settings,
-    say,
 )
 from experiments.output import Output
+
+if TYPE_CHECKING:
+    from experiments.strategies.evolution.result import Evolution
 
 FILES = ("evolved.csv", "history.csv", "history.png", "history.pdf")
 
@@ -30,7 +32,7 @@ def evolve(
     model: ModelName,
     settings: Settings = None,
     traits: Annotated[
-        str | None, Option(metavar="A,B", help="What evolves; the rule's free parameters.")
+        str | None, Option(metavar="A,B", help="What evolves; by default all that can.")
     ] = None,
     generations: Annotated[int | None, Option(help="By default, enough to settle.")] = None,
     lives: Annotated[int | None, Option(help="Lives over which payoff is averaged.")] = None,
@@ -42,9 +44,12 @@ def evolve(
     plugin: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
-    """Let a strategy evolve from the one given, and hold it against the optimum."""
+    """Let a strategy evolve by selection on payoff, and compare it with the optimum.
+
+    A trait's name=value is that of the ancestors. To hold a trait, leave it out of --traits.
+    """
     values = read_settings(settings, "traits", "generations", "lives", "mutation_rate")
-    output = Output("evolve", out, overwrite=overwrite, files=FILES) if out else None
+    output = Output("evolve", out, overwrite=overwrite, files=FILES, inputs=plugin) if out else None
 
     from experiments.strategies.evolution import run
 
@@ -60,30 +65,11 @@ def evolve(
         threads=threads,
         **values,
     )
-    found = {
-        "model": result.model,
-        "method": result.method,
-        "evolved": result.evolved,
-        "optimum": {k: v for k, v in result.selection.optimum.items() if k in result.evolved},
-        "outcomes": result.outcomes,
-        "errors": result.errors,
-        "share_of_gain": result.share_of_gain,
-        "notes": result.notes,
-    }
-    if as_json:
-        print_json(
-            found
-            | {"seed": result.seed, "version": result.version, "parameters": result.parameters}
-        )
-    else:
-        print_settings(f"{result.model}, seed {result.seed}", result.parameters)
-        print_settings("selection", result.method)
-        print_table(result.table(), dict.fromkeys(result.table(), ".4g"))
-    for note in result.notes:
-        say(f"note: {note}")
-    if output:
-        output.table("evolved", result.table())
-        output.table("history", result.history)
-        output.figure("history", result.plot())
-        folder = output.finish(seed=result.seed, parameters=result.parameters, **found)
-        say(f"wrote {folder}")
+    finish(result, output, as_json, _show)
+
+
+def _show(result: "Evolution") -> None:
+    print_settings(f"{result.model}, seed {result.seed}", result.parameters)
+    print_settings("selection", result.method)
+    print(result.describe_traits(), end="\n\n")
+    print_table(result.table(), dict.fromkeys(result.table(), ".4g"))

@@ -1,83 +1,193 @@
-"""Generations of life, selection and mutation in a population of constant size."""
+"""Generations in a population of constant size: lives, the choice of parents, and mutation.
 
-import itertools
-from collections.abc import Iterator
+A population's strategies are an array of `values`, with a row an animal and a column a trait.
+A strategy is *established* once it has passed unchanged through a few rounds of selection.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from abm.engine.animal import MOST_ACTIONS
+from abm.engine.animal import MOST_ACTIONS, Rows
 from abm.engine.outcomes import Mean
 from abm.engine.population import Population
-from abm.engine.runner import Pause, Task, in_order
+from abm.engine.runner import Pause, in_order
 from abm.engine.setup import Setup
+from abm.engine.world import world_record
 from abm.errors import InputError
 from analysis.arrays import Floats
-from experiments.strategies.evolution.genes import Genes
+from experiments.strategies.tunable import Range
 
-PATIENCE = 50  # times the usual number of actions, after which a mutant is given up on
-REACH = 5.0  # SDs below the median; a ruinous mutant must not flatten selection among the rest
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
+
+# The baseline of fitness is the lowest payoff of this many generations. Were it the lowest of the
+# present one, the worst luck would cost the same however bad it was, and rare ruin would be cheap.
+BASELINE_GENERATIONS = 10
+ESTABLISHED_AGE = 5  # generations; a ruinous mutant, who would flatten selection, is gone by then
+ACTION_ALLOWANCE = 50  # times the median number of actions, after which a life is interrupted
+# A mutation's size, as a share of the trait's range, is even on a log scale between the smallest
+# and the largest step. The largest shrinks to the last over the second half of a run.
+SMALLEST_STEP, LARGEST_STEP, LAST_STEP = 0.003, 0.5, 0.01
+REDRAWN = 0.2  # the share of mutants in the first half who are drawn anew from the whole range
 
 
 @dataclass(frozen=True)
 class Generation:
-    """Each trait's mean and its 10th and 90th percentiles in the parents, and the mean payoff."""
+    """The trait `values` of the parents, and the mean payoff of all and of the established."""
 
-    means: Floats
-    lows: Floats
-    highs: Floats
+    values: Floats
     payoff: float
+    established_payoff: float
 
 
-def viable(payoffs: Floats) -> NDArray[np.bool_]:
-    """Who finished, with a payoff that is not hopelessly far below the usual."""
-    low, middle, high = np.nanpercentile(payoffs, [16, 50, 84])
-    return np.asarray(payoffs >= middle - REACH * ((high - low) / 2 or np.inf))
+def breed(
+    setup: Setup,
+    traits: Mapping[str, Range],
+    payoff: Mean,
+    generations: int,
+    lives: int,
+    mutation_rate: float,
+    seed: int,
+    threads: int,
+) -> Iterator[Generation]:
+    """Evolve the strategy of `setup`. Each life is a replicate with fresh streams."""
+    rng, count = np.random.default_rng(seed), setup.design.count
+    values = np.tile([float(getattr(setup.world, name)) for name in traits], (count, 1))
+    worlds = np.repeat(setup.record, count)
+    ages = np.full(count, ESTABLISHED_AGE)  # generations since the last mutation
+    lowest: deque[float] = deque(maxlen=BASELINE_GENERATIONS)
+    allowance = MOST_ACTIONS
+    # The ancestors first live unselected, so that the baseline has its full past from the start.
+    for number, generation in enumerate(range(1 - BASELINE_GENERATIONS, generations)):
+        replicates = range(number * lives, (number + 1) * lives)
+        live = partial(run_life, setup, payoff, seed, worlds)
+        tasks = (partial(live, replicate, range(count), allowance) for replicate in replicates)
+        done = in_order(tasks, min(threads, lives))
+        payoffs, interrupted, actions = map(np.array, zip(*done, strict=True))
+        allowance = min(int(ACTION_ALLOWANCE * (20 + np.median(actions[0]))), MOST_ACTIONS)
+
+        established = ages >= min(ESTABLISHED_AGE, ages.max())
+        finish_lives(live, replicates, payoffs, interrupted, established, -np.inf)
+        lowest.append(payoffs.mean(axis=0)[established].min())
+        if generation < 0:
+            continue
+        finish_lives(live, replicates, payoffs, interrupted, ~established, min(lowest))
+        means = payoffs.mean(axis=0)
+
+        parents = choose_parents(expected_offspring(means, min(lowest)), values, rng)
+        values, worlds, ages = values[parents], worlds.take(parents), ages[parents] + 1
+        yield Generation(values.copy(), float(np.nanmean(means)), means[established].mean())
+
+        for row, strategy in mutations(
+            values, traits, mutation_rate, generation / generations, rng
+        ):
+            try:
+                worlds[row] = world_record(setup.world.replace(**strategy))[0]
+            except InputError:  # an impossible strategy, such as a start beyond the lower bound
+                continue
+            values[row], ages[row] = list(strategy.values()), 0
 
 
-def fitness(payoffs: Floats, breeds: NDArray[np.bool_]) -> Floats:
-    """Expected offspring: linear in payoff, from none for the poorest of those who breed.
+def run_life(
+    setup: Setup,
+    payoff: Mean,
+    seed: int,
+    worlds: Rows,
+    replicate: int,
+    members: range,
+    allowance: int,
+    pause: Pause = lambda: None,
+) -> tuple[Floats, Flags, Rows]:
+    """One life of each member: her payoff, whether `allowance` interrupted it, and her actions."""
+    own_worlds = worlds.take(np.arange(members.start, members.stop))  # far quicker than copy()
+    population = Population(setup, seed, replicate, members, own_worlds)
+    population.live(pause, allowance)
+    rows, design = population.animals, setup.design
+    interrupted = ~rows["done"] & (rows["actions"] == allowance)
+    interrupted &= allowance < MOST_ACTIONS and not design.coupled
+    payoffs = rows[payoff.field or payoff.name].astype(float)
+    if payoff.among:
+        payoffs[~rows[payoff.among]] = np.nan
+    if not (np.isfinite(payoffs) | interrupted).all():
+        raise InputError(
+            f"selection needs a finite {payoff.name} for every animal, and some ended without one"
+            + (f"; it counts only the {payoff.among}, so use among=None" if payoff.among else "")
+        )
+    return payoffs, interrupted, rows["actions"].copy()
 
-    A curve, such as rank, would favour or punish risk, and settle away from what pays best.
+
+def finish_lives(
+    live: Callable[[int, range, int], tuple[Floats, Flags, Rows]],
+    replicates: range,
+    payoffs: Floats,
+    interrupted: Flags,
+    animals: Flags,
+    baseline: float,
+) -> None:
+    """Run the interrupted lives of these `animals` in full, and correct `payoffs`, a row a life.
+
+    Interruption only saves time, and must decide nobody's offspring. So it stands only for an
+    animal whose payoff is already below `baseline`.
     """
-    weights = np.where(breeds, payoffs - payoffs[breeds].min(), 0)
-    weights = weights if weights.any() else breeds
+    for row in np.flatnonzero(animals & interrupted.any(axis=0)).tolist():
+        for life in np.flatnonzero(interrupted[:, row]):
+            if payoffs[:, row].mean() > baseline or baseline == -np.inf:
+                payoffs[life, row] = live(replicates[life], range(row, row + 1), MOST_ACTIONS)[0][0]
+
+
+def expected_offspring(payoffs: Floats, baseline: float) -> Floats:
+    """Offspring in proportion to payoff above `baseline`, below which only a new mutant falls.
+
+    Any curve, such as rank or a cut at some number of SDs, would favour or punish risk, and by an
+    amount that depends on how many lives are averaged.
+    """
+    weights = np.where(payoffs > baseline, payoffs - baseline, 0)
+    weights = weights if weights.any() else payoffs == baseline
     return np.asarray(weights * len(weights) / weights.sum())
 
 
-def choose_parents(expected: Floats, rng: np.random.Generator) -> NDArray[np.intp]:
-    """Give each animal her expected offspring, rounded up or down at random (Baker 1987)."""
+def choose_parents(expected: Floats, values: Floats, rng: np.random.Generator) -> Indices:
+    """A parent for each child, by stochastic universal sampling (Baker 1987).
+
+    Each animal has her `expected` offspring, rounded up or down at random. Sorting by strategy
+    makes that true of each clone as a whole, which lessens drift.
+    """
+    order = np.lexsort(values.T)
     marks = (rng.random() + np.arange(len(expected))) * (1 - 1e-12)
-    return rng.permutation(np.searchsorted(np.cumsum(expected), marks, side="right"))
+    return rng.permutation(order[np.searchsorted(np.cumsum(expected[order]), marks, side="right")])
 
 
-def generations(
-    setup: Setup, genes: Genes, payoff: Mean, lives: int, rate: float, seed: int, threads: int
-) -> Iterator[Generation]:
-    """Evolve `genes` without end. Each life is a replicate of the model, with fresh streams."""
-    rng, most_actions = np.random.default_rng(seed), MOST_ACTIONS
+def mutations(
+    values: Floats,
+    traits: Mapping[str, Range],
+    rate: float,
+    elapsed: float,
+    rng: np.random.Generator,
+) -> Iterator[tuple[int, dict[str, float]]]:
+    """The row and the new strategy of each mutant, once a share of the run has `elapsed`.
 
-    def life(replicate: int) -> Task[tuple[Floats, float]]:
-        def live(pause: Pause) -> tuple[Floats, float]:
-            population = Population(setup, seed, replicate, worlds=genes.worlds.copy())
-            population.live(pause, most_actions)
-            rows = population.animals
-            finished = rows[payoff.among or "done"]
-            payoffs = np.where(finished, rows[payoff.field or payoff.name], np.nan)
-            return payoffs, (rows["actions"] * finished).sum() / len(rows)
+    Early mutations reach far, which finds the way off a plateau of payoff. Later ones do not,
+    since a stream of distant mutants holds the population away from the optimum, and the further
+    the weaker selection is.
+    """
+    low, high = np.array([(each.low, each.high) for each in traits.values()]).T
+    mutants = np.flatnonzero(rng.random(len(values)) < rate)
+    shape = len(mutants), len(traits)
+    largest = LARGEST_STEP * (LAST_STEP / LARGEST_STEP) ** max(2 * elapsed - 1, 0)
+    sizes = np.exp(rng.uniform(np.log(SMALLEST_STEP), np.log(largest), (len(mutants), 1)))
+    stepped = values[mutants] + sizes * (high - low) * rng.standard_normal(shape)
+    redrawn = rng.random((len(mutants), 1)) < REDRAWN * (elapsed < 0.5)
+    changed = np.where(redrawn, rng.uniform(low, high, shape), stepped)
+    for row, new in zip(mutants.tolist(), changed, strict=True):
+        yield row, as_strategy(new, traits)
 
-        return live
 
-    for first in itertools.count(0, lives):
-        tasks = map(life, range(first, first + lives))
-        each, actions = zip(*in_order(tasks, min(threads, lives)), strict=True)
-        payoffs = np.mean(each, axis=0)
-        if np.isnan(payoffs).all():
-            raise InputError("the population died out: nobody finished all her lives by max_time")
-        most_actions = int(PATIENCE * (20 + max(actions)))
-        breeds = viable(payoffs)
-        genes.inherit(choose_parents(fitness(payoffs, breeds), rng))
-        lows, highs = np.percentile(genes.values, [10, 90], axis=0)
-        yield Generation(genes.values.mean(axis=0), lows, highs, payoffs[breeds].mean())
-        genes.mutate(rate, rng)
+def as_strategy(values: Floats, traits: Mapping[str, Range]) -> dict[str, float]:
+    """One row of trait values as parameters, kept within their limits."""
+    pairs = zip(traits.items(), values.tolist(), strict=True)
+    return {name: allowed.nearest(value) for (name, allowed), value in pairs}

@@ -29,7 +29,7 @@ def plot_trajectory(
 
 
 def plot_evolution(evolution: "Evolution") -> Figure:
-    """A panel for each trait, and one for the payoff."""
+    """A panel for each trait, and one for the payoff of established strategies."""
     setup, selection = evolution.setup, evolution.selection
     fields = type(setup.world).model_fields
     units = {name: about(fields[name]).unit for name in evolution.evolved}
@@ -38,8 +38,11 @@ def plot_evolution(evolution: "Evolution") -> Figure:
     columns = 2 if len(units) == 4 else min(len(units), 3)
     figure, grid = style.panels(math.ceil(len(units) / columns), columns)
     colour = style.colour(setup.rule.name if setup.rule else "")
+    # One ruinous mutant can lower the mean of all by more than the whole climb.
+    established = evolution.history[f"{selection.payoff}_established"]
+    history = evolution.history.assign(**{selection.payoff: established})
     for ax, (name, unit) in zip(grid.flat, units.items(), strict=False):
-        plot_trajectory(evolution.history, name, ax, colour)
+        plot_trajectory(history, name, ax, colour)
         ax.set_ylabel(style.text(f"{name} ({unit})" if unit and unit != name else name))
         if (level := best.get(name)) is not None:
             ax.axhline(

@@ -8,20 +8,26 @@ import pandas as pd
 
 from abm.engine.setup import Setup
 from abm.version import __version__
+from analysis.formatting import format_table, jsonable
+from analysis.results.description import as_typed
 from analysis.results.selection import Selection
 from analysis.wording import in_a_row
+from experiments.strategies.tunable import undeclared
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+PLATEAU = 0.1  # a share of the gain below which the population has not left no choice
+
 
 @dataclass(frozen=True, repr=False)
 class Evolution:
-    """The `evolved` mean strategy, its `outcomes`, and the `history` of the population.
+    """The `evolved` strategy, the parameters `held`, and the population's `history`.
 
-    The outcomes come from theory; where it has none they are simulated, and `errors` holds their
-    standard errors. `history` has a row a generation: each trait's mean, its 10th and 90th
-    percentiles (NAME_low, NAME_high), and the mean payoff.
+    The strategy's `outcomes` come from theory; where it has none they are simulated, and `errors`
+    holds their standard errors. `history` has a row a generation: each trait's mean and its 10th,
+    50th and 90th percentiles (NAME_low, NAME_median, NAME_high), and the mean payoff, both of all
+    animals and of those who are not new mutants (NAME_established).
     """
 
     setup: Setup
@@ -30,6 +36,7 @@ class Evolution:
     method: dict[str, Any]
     history: pd.DataFrame
     evolved: dict[str, float]
+    held: dict[str, Any]
     outcomes: dict[str, float]
     errors: dict[str, float]
     version: str = __version__
@@ -68,13 +75,19 @@ class Evolution:
                 f"the evolved strategy earns {share:.1%}{interval} of what the "
                 f"{selection.best_name} gains over no choice"
             )
-        if moving := self._still_moving():
+        if selection.optimum and share < PLATEAU:
+            notes.append(
+                "the population stayed on a plateau, where it does no better than no choice, and "
+                "has not found the optimum; try more generations or more lives"
+            )
+        elif moving := self._still_moving():
             notes.append(f"{in_a_row(moving)} had not settled; try more generations")
+        notes += undeclared(self.setup, self.setup.world.model_fields_set)
         source = "are simulated on fresh lives" if self.errors else "come from theory"
         return [*notes, f"its outcomes {source}", *filter(None, [selection.note])]
 
     def _still_moving(self) -> list[str]:
-        """Traits whose evolved mean lies outside the middle 80% of the halfway generation."""
+        """Traits whose evolved value lies outside the middle 80% of the halfway generation."""
         halfway = self.history.iloc[len(self.history) // 2]
         return [
             name
@@ -94,12 +107,49 @@ class Evolution:
         table = pd.DataFrame(rows, columns=["name", "ancestors", "evolved", selection.best_name])
         return table.astype(dict.fromkeys(table.columns[1:], float))
 
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that `save` writes, by name."""
+        return {"evolved": self.table(), "history": self.history}
+
     def plot(self) -> "Figure":
         """Each trait and the payoff through the generations, against the optimum."""
         from experiments.strategies.evolution.plots import plot_evolution
 
         return plot_evolution(self)
 
+    def figures(self) -> dict[str, "Figure"]:
+        """The figures that `save` writes, by name."""
+        return {"history": self.plot()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything but the history, as `--json` prints it."""
+        found = {
+            "model": self.model,
+            "method": self.method,
+            "evolved": self.evolved,
+            "held": self.held,
+            "optimum": {k: v for k, v in self.selection.optimum.items() if k in self.evolved},
+            "outcomes": self.outcomes,
+            "errors": self.errors,
+            "share_of_gain": self.share_of_gain,
+            "notes": self.notes,
+            "seed": self.seed,
+            "version": self.version,
+            "parameters": self.parameters,
+        }
+        return dict(jsonable(found))
+
+    def provenance(self) -> dict[str, Any]:
+        """What `save` records in provenance.json."""
+        return {"command": "evolve", **self.to_dict()}
+
+    def describe_traits(self) -> str:
+        """What evolved and what was held, on a line each."""
+        held = " ".join(f"{name}={as_typed(value)}" for name, value in self.held.items())
+        return f"evolved: {', '.join(self.evolved)}\nheld: {held or 'nothing'}"
+
     def __repr__(self) -> str:
         heading = f"{self.model} evolved, seed {self.seed}, matechoice {self.version}"
-        return "\n".join([heading, self.table().to_string(index=False), *self.notes])
+        table = format_table(self.table(), default=".4g")
+        return "\n".join([heading, self.describe_traits(), table, *self.notes])

@@ -1,9 +1,8 @@
-"""`evolve`: let a rule's parameters evolve, and hold the result against the optimum."""
+"""`evolve`: let a rule's parameters evolve, and compare the result with the optimum."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,8 +10,7 @@ import pandas as pd
 
 from abm.engine import runner
 from abm.engine.outcomes import Mean
-from abm.engine.population import check_that_it_ends
-from abm.engine.rulebook import Span
+from abm.engine.population import Population, check_that_it_ends
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.errors import InputError, unknown, whole_number
@@ -21,14 +19,14 @@ from analysis.results.prediction import theory_of
 from analysis.results.progress import progress_bar
 from analysis.results.selection import Selection
 from analysis.wording import in_a_row
-from experiments.strategies.evolution.generations import generations as breed
-from experiments.strategies.evolution.genes import Genes
+from experiments.strategies.evolution.generations import Generation, as_strategy, breed
 from experiments.strategies.evolution.result import Evolution
+from experiments.strategies.tunable import HOW_TO_DECLARE, Range, held_values, tunable
 
 MOST_ANIMALS = 100_000  # each carries her own copy of the world
 MOST_GENERATIONS = 1_000_000
 MOST_LIVES = 1000
-SETTLED = 0.25  # the last share of the generations, over which the evolved strategy is averaged
+AVERAGED = 0.25  # the last share of the generations, over which the evolved strategy is averaged
 SCORING_LIVES = 0.05  # of those that selection saw, to score a strategy that has no theory
 
 
@@ -45,41 +43,98 @@ def evolve(
     progress: bool = True,
     **parameters: Any,
 ) -> Evolution:
-    """Evolve the strategy that `parameters` give, in a population of the model's own size.
+    """Let a rule's parameters evolve by selection on payoff, and compare them with the optimum.
 
-    Each generation, every animal lives `lives` times and leaves offspring in line with her mean
-    payoff. A share `mutation_rate` of them mutate in `traits`, by default the rule's free
-    parameters. `generations` and `lives` default to what the model needs to settle.
+    The population has the model's own size. In each generation every animal lives several times,
+    and leaves offspring in proportion to her mean payoff above a common baseline.
+
+    Parameters
+    ----------
+    model
+        A model's class or name, such as ``"search"`` or ``"courtship"``.
+    traits
+        The parameters that evolve; the rule's others are held. By default, those of its numbers
+        that have a `usual` range or are declared to be strategy, less any that the model holds.
+    generations
+        By default, as many as the model needs to settle, and more with fewer `lives`.
+    lives
+        Lives over which each animal's payoff is averaged. More make selection stronger against
+        drift and mutation, and do not change what it favours. The default suits the model.
+    mutation_rate
+        The share of offspring who mutate.
+    rng
+        A seed, which alone fixes the result. Without one, a fresh seed is drawn and reported.
+    threads
+        By default, one for each core.
+    progress
+        Whether to show a progress bar.
+    **parameters
+        The model's parameters. A trait's value is that of the ancestors, and any other is held.
+
+    Returns
+    -------
+    Evolution
+        The `evolved` strategy, what was `held`, its `outcomes` and the population's `history`.
+
+    Examples
+    --------
+    >>> result = evolve("search", rule="threshold", threshold=2, generations=60, rng=1)
+    >>> 8 < result.evolved["threshold"] < 13
+    True
     """
     setup, seed = Setup(model_class(model), parameters), choose_seed(rng)
     threads = runner.thread_count(threads)
     selection = entry(setup.model).selection(setup.world)
-    payoff, spans = _payoff(setup, selection), _traits(setup, selection, traits)
-    selection = _allow_for_held(selection, setup.parameters, spans)
-    generations = selection.generations if generations is None else generations
-    lives = selection.lives if lives is None else lives
+    payoff, ranges = _payoff(setup, selection), _traits(setup, selection, traits)
+    selection = _allow_for_held(selection, setup.parameters, ranges)
+    lives = whole_number("lives", selection.lives if lives is None else lives, 1, MOST_LIVES)
+    if generations is None:  # selection is weaker with fewer lives, and so needs longer
+        generations = round(selection.generations * math.sqrt(max(selection.lives / lives, 1)))
     generations = whole_number("generations", generations, 1, MOST_GENERATIONS)
-    lives = whole_number("lives", lives, 1, MOST_LIVES)
     whole_number("the population", setup.design.count, 2, MOST_ANIMALS)
     if not 0 <= mutation_rate <= 1:
         raise InputError(f"mutation_rate must be from 0 to 1, got {mutation_rate}")
     runner.check_that_it_compiles(setup)
     check_that_it_ends(setup)
+    _check_pool(setup)
 
-    genes, rows = Genes(setup, spans, selection.scales), []
+    rows = []
     with progress_bar(f"Evolving {setup.model.name}", progress) as report:
-        lineage = breed(setup, genes, payoff, lives, mutation_rate, seed, threads)
-        for generation in islice(lineage, generations):
-            rows.append([*generation.means, *generation.lows, *generation.highs, generation.payoff])
+        lineage = breed(setup, ranges, payoff, generations, lives, mutation_rate, seed, threads)
+        for generation in lineage:
+            rows.append(_summarise(generation))
             report(len(rows) / generations)
-    columns = [*(name + end for end in ("", "_low", "_high") for name in spans), payoff.name]
+    columns = [name + end for end in ("", "_low", "_median", "_high") for name in ranges]
+    columns += [payoff.name, f"{payoff.name}_established"]
     history = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="generation"), columns)
-    settled = history[list(spans)].tail(math.ceil(SETTLED * generations))
-    evolved = genes.strategy(np.asarray(settled.mean()))
+    # Not the mean, which mutants drag toward the side where they lose least, more at fewer lives.
+    last = history[[f"{name}_median" for name in ranges]].tail(math.ceil(AVERAGED * generations))
+    evolved = as_strategy(np.asarray(last.mean()), ranges)
     pools = math.ceil(SCORING_LIVES * generations * lives)
     outcomes, errors = _score(setup, parameters | evolved, payoff.name, pools, seed, threads)
     method = {"generations": generations, "lives": lives, "mutation_rate": mutation_rate}
-    return Evolution(setup, seed, selection, method, history, evolved, outcomes, errors)
+    held = held_values(setup, ranges)
+    return Evolution(setup, seed, selection, method, history, evolved, held, outcomes, errors)
+
+
+def _summarise(generation: Generation) -> list[float]:
+    percentiles = np.percentile(generation.values, [10, 50, 90], axis=0)
+    means = generation.values.mean(axis=0)
+    return [*means, *percentiles.flat, generation.payoff, generation.established_payoff]
+
+
+def _check_pool(setup: Setup) -> None:
+    """Refuse a finite pool whose animals share a count in `world`, of which each has a copy."""
+    if not setup.design.coupled:
+        return
+    population = Population(setup, seed=0)
+    population.live()
+    for name in setup.record.dtype.names or ():
+        if population.worlds[name].tobytes() != setup.record[name].tobytes():
+            raise InputError(
+                f"evolve needs an endless pool here: the animals of this one share world.{name}, "
+                "and an evolving animal reads her own copy of the world"
+            )
 
 
 def _payoff(setup: Setup, selection: Selection) -> Mean:
@@ -89,19 +144,21 @@ def _payoff(setup: Setup, selection: Selection) -> Mean:
     raise InputError(f"model {setup.model.name} has no {selection.payoff} for selection to act on")
 
 
-def _traits(setup: Setup, selection: Selection, names: Sequence[str] | None) -> dict[str, Span]:
-    free = setup.rule.free if setup.rule else {}
+def _traits(setup: Setup, selection: Selection, names: Sequence[str] | None) -> dict[str, Range]:
+    ranges = tunable(setup)
     if names is None:
-        names = [name for name in free if name not in selection.held]
+        names = [name for name in ranges if name not in selection.held]
     elif isinstance(names, str):
         names = [names]
-    if not free or not names:
-        who = f"rule {setup.rule.name}" if setup.rule else f"model {setup.model.name}"
-        raise InputError(f"{who} has no trait to evolve: a numeric parameter with a usual range")
     for name in names:
-        if name not in free:
-            raise unknown("trait", name, free)
-    return {name: free[name] for name in names}
+        if name in held_values(setup, ranges):
+            raise InputError(f"{name} cannot evolve; for a number to do so, {HOW_TO_DECLARE}")
+        if ranges and name not in ranges:
+            raise unknown("trait", name, ranges)
+    if not ranges or not names:
+        who = f"rule {setup.rule.name}" if setup.rule else f"model {setup.model.name}"
+        raise InputError(f"{who} has no trait to evolve; for a number to be one, {HOW_TO_DECLARE}")
+    return {name: ranges[name] for name in names}
 
 
 def _allow_for_held(

@@ -1,23 +1,32 @@
-"""One world in which rules compete: what can be gained there, and what a strategy earns."""
+"""The worlds of a tournament and the rules that enter it, checked before any work."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 import numpy as np
 
-from abm.engine.population import BLOCK, Population
 from abm.engine.setup import Setup
+from abm.errors import InputError
+from abm.search.agents import search_rule
 from abm.search.model import MateSearch
 from abm.search.parameters import SearchWorld
-from analysis.arrays import Floats
 from analysis.search.classic import Threshold
 from analysis.search.policy import policy_for
 
 Strategy = dict[str, Any]
 
-WORLD = ("mean_quality", "quality_sd", "noise_sd", "search_time", "cost")
-BATCHES = 50  # of females, whose means give the standard errors
-PATIENCE = 30  # spans of time, after which a female still searching is cut off
+WORLD = ("mean_quality", "quality_sd", "noise_sd", "search_time", "cost", "unmated_payoff")
+DEADLINE_SPANS = 30  # after which a female still searching is cut off
+FACTORS = (0.25, 0.5, 2, 4)
+MOST_VALUES = 50  # of cost, and of noise
+
+_REFUSED = {
+    "rule": "name the rules as rules=[...], or with --rules A,B",
+    "males": "the optimal policy is known only for an endless pool of males",
+    "replicates": "the optimal policy is known only for an endless pool of males",
+    "process": "the optimal policy takes whole looks, so every rule must walk",
+    "max_time": "it sets its own deadline, and a female who misses it is unmated",
+}
 
 
 class Arena:
@@ -33,11 +42,19 @@ class Arena:
         self.no_choice = self.ceiling == self.floor
         # The time in which she meets one male and spends a standard deviation of quality.
         self.span = world.search_time + 1 + world.quality_sd / world.cost
+        # Waiting to be cut off must not pay, even where no mate is better than the average one.
+        head_start = max(world.unmated_payoff - world.mean_quality, 0)
+        self.deadline = min(DEADLINE_SPANS * self.span + head_start / world.cost, world.max_time)
 
     @property
     def gain(self) -> float:
         """What the optimal policy gains over no choice; NaN where it gains nothing."""
         return np.nan if self.no_choice else self.ceiling - self.floor
+
+    @property
+    def giving_up_pays(self) -> bool:
+        """Whether a female who gives up can beat the optimal policy, which always mates."""
+        return self.world.unmated_payoff > self.ceiling
 
     def setup(self, rule: str, strategy: Mapping[str, Any]) -> Setup:
         return Setup(MateSearch, {**self.values, "rule": rule, **strategy})
@@ -52,44 +69,79 @@ def _best_payoff(world: SearchWorld) -> float:
     return Threshold(best).outcomes()["payoff"]
 
 
-class Trials:
-    """Simulates strategies of one rule in one arena. With the same seed, they share their luck.
+def home_arena(parameters: Mapping[str, Any]) -> Arena:
+    """The world that the rules are tuned for."""
+    for name, reason in _REFUSED.items():
+        if name in parameters and str(parameters[name]) not in _allowed(name):
+            raise InputError(f"a tournament cannot take {name}={parameters[name]}: {reason}")
+    return Arena({name: value for name, value in parameters.items() if name in WORLD})
 
-    A female who is cut off pays for all the time that she was allowed, and gets an average male.
-    Leaving her out would reward a rule for never accepting.
-    """
 
-    def __init__(self, arena: Arena, rule: str, pause: Callable[[], None]) -> None:
-        self.arena, self.rule, self.pause = arena, rule, pause
-        self._compiled: dict[np.dtype[Any], Setup] = {}  # finding a user's code takes a millisecond
+def _allowed(name: str) -> tuple[str, ...]:
+    return {"males": ("0",), "process": ("walk",)}.get(name, ())
 
-    def payoff(self, setup: Setup, seed: int, females: int) -> float:
-        """The mean payoff, from only a few females if they show the strategy to be hopeless."""
-        arena = self.arena
-        few = float(self._totals(setup, seed, range(16))[0] / 16)
-        if few < arena.floor - 5 * arena.world.cost * arena.span:
-            return few
-        return float(self._totals(setup, seed, range(females))[0] / females)
 
-    def batches(self, strategy: Strategy, seed: int, females: int) -> tuple[Floats, float]:
-        """The mean payoff of each batch of females, and the share who were cut off."""
-        setup, size = self.arena.setup(self.rule, strategy), females // BATCHES
-        parts = (range(size * batch, size * (batch + 1)) for batch in range(BATCHES))
-        payoffs, cut_off = np.transpose([self._totals(setup, seed, part) for part in parts]) / size
-        return payoffs, float(cut_off.mean())
+def other_arenas(
+    home: Arena, name: str, values: Iterable[Any] | None
+) -> tuple[list[Arena], list[str]]:
+    """Worlds that differ from home in one parameter, and notes on any that had to be left out."""
+    here, notes = home.values[name], []
+    if values is None:
+        arenas = []
+        for factor in FACTORS:
+            value = float(f"{factor * (here or home.world.quality_sd / 2):.12g}")
+            try:
+                arenas.append(Arena(home.values | {name: value}))
+            except InputError as error:
+                notes.append(f"{name}={value:g} is left out: {error}")
+    else:
+        listed = as_list(values)
+        if len(listed) > MOST_VALUES:
+            raise InputError(f"give at most {MOST_VALUES} values of {name}, got {len(listed)}")
+        arenas = [Arena(home.values | {name: value}) for value in listed]
+    distinct = {arena.values[name]: arena for arena in arenas if arena.values[name] != here}
+    return [distinct[value] for value in sorted(distinct)], notes
 
-    def _totals(self, setup: Setup, seed: int, females: range) -> Floats:
-        """The sum of these females' payoffs, and how many were cut off."""
-        world, deadline = self.arena.world, PATIENCE * self.arena.span
-        compiled = self._compiled.setdefault(setup.record.dtype, setup)
-        group = Population(compiled, seed, members=females[:BLOCK], worlds=setup.record)
-        totals = np.zeros(2)
-        for first in range(0, len(females), BLOCK):
-            if first:
-                group.renew(females[first : first + BLOCK])
-            rows = group.animals
-            group.act_alone(range(len(rows)), deadline, int(10 * deadline) + 1000, self.pause)
-            mated = rows["mated"] & np.isfinite(rows["payoff"])
-            payoffs = np.where(mated, rows["payoff"], world.mean_quality - world.cost * deadline)
-            totals += payoffs.sum(), len(rows) - mated.sum()
-        return totals
+
+def as_list(values: Any) -> list[Any]:
+    """Several values, given as such, as one alone, or as text with commas."""
+    if isinstance(values, str):
+        return [word.strip() for word in values.split(",") if word.strip()]
+    return list(values) if isinstance(values, Iterable) else [values]
+
+
+def entrants(
+    names: Iterable[str] | None, home: Arena, parameters: Mapping[str, Any]
+) -> tuple[dict[str, Strategy], list[str]]:
+    """Each rule with the parameters that are held for it, and notes on rules that cannot enter."""
+    given = {k: v for k, v in parameters.items() if k not in (*WORLD, *_REFUSED)}
+    walkers = [
+        name
+        for name, variants in search_rule.rules.items()
+        if any(variant.when["process"] == "walk" for variant in variants)
+    ]
+    entered, notes = {}, []
+    for name in walkers if names is None else as_list(names):
+        rule = search_rule.choose({"rule": name, "process": "walk"})
+        held = {key: value for key, value in given.items() if key in rule.uses}
+        if names is None and (reason := refusal(home, name, {})):
+            notes.append(f"{name} is left out: {reason}")
+        else:
+            world = home.setup(name, held).world
+            entered[name] = {key: getattr(world, key) for key in held}
+    if not entered:
+        raise InputError("a tournament needs at least one rule")
+    for key in given.keys() - {key for held in entered.values() for key in held}:
+        if key not in search_rule.unused(search_rule.choose({"rule": "random"})):
+            Setup(MateSearch, {key: given[key]})  # which offers the nearest name
+        raise InputError(f"none of these rules uses {key}: {', '.join(entered)}")
+    return entered, notes
+
+
+def refusal(arena: Arena, rule: str, strategy: Strategy) -> str:
+    """Why a strategy is not allowed in a world; empty if it is."""
+    try:
+        arena.setup(rule, strategy)
+    except InputError as error:
+        return str(error)
+    return ""

@@ -23,20 +23,20 @@ def margin(batches: Floats, comparisons: int = 1) -> float:
 
 
 def rank(
-    payoffs: Mapping[str, Floats], slack: Mapping[str, float], floor: float, gain: float
+    payoffs: Mapping[str, Floats], tuning_error: Mapping[str, float], floor: float, gain: float
 ) -> pd.DataFrame:
     """One row a rule, best first. Its rank is one more than the number of rules that beat it.
 
     One rule beats another only if the interval of their paired difference, corrected for the
-    number of pairs (Bonferroni), lies above the other's `slack`: the payoff that better tuning
-    might still have found it. Otherwise the two are tied.
+    number of pairs (Bonferroni), lies above the other's `tuning_error`: the payoff that better
+    tuning might still have found for it. Otherwise the two are tied.
     """
     names = sorted(payoffs, key=lambda name: -payoffs[name].mean())
     pairs = max(math.comb(len(names), 2), 1)
 
     def beats(one: str, other: str) -> bool:
         lead = payoffs[one] - payoffs[other]
-        return bool(lead.mean() > margin(lead, pairs) + slack[other])
+        return bool(lead.mean() > margin(lead, pairs) + tuning_error[other])
 
     rows = []
     for name in names:

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from abm.version import __version__
+from analysis.formatting import format_cell, format_table, jsonable
+from analysis.results.description import as_typed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -15,8 +17,9 @@ if TYPE_CHECKING:
 class Tournament:
     """Rules ranked against the optimum, in the world given (`ranking`) and in all (`worlds`).
 
-    `strategies` holds each rule's tuned parameters, as `simulate` takes them. `losses` is the
-    payoff that a rule loses in another world by keeping them, against being tuned for that world.
+    `strategies` holds each rule's parameters, as `simulate` takes them. `tuned` names those that
+    were tuned; the rest were held, and `held` has those that were given. `losses` is the payoff
+    that a rule loses in another world by keeping its strategy, against being tuned for that world.
     Intervals are at 95%. `fingerprints` identifies the code of users' rules.
     """
 
@@ -27,6 +30,7 @@ class Tournament:
     optimal_payoff: float
     no_choice: bool
     strategies: dict[str, dict[str, Any]]
+    tuned: dict[str, list[str]]
     worlds: pd.DataFrame
     losses: pd.DataFrame
     fingerprints: dict[str, str]
@@ -42,10 +46,10 @@ class Tournament:
     def table(self) -> pd.DataFrame:
         """The ranking as text, for reading. `=` marks a rule that is tied with another."""
         rows, of = self.ranking, "payoff" if self.no_choice else "share"
-        style = "{:.5g}" if self.no_choice else "{:z.1%}"
+        style = ".5g" if self.no_choice else "z.1%"
 
         def shown(column: str) -> pd.Series:
-            return rows[column].map(style.format, na_action="ignore").astype(object).fillna("-")
+            return rows[column].map(lambda value: format_cell(value, style))
 
         return pd.DataFrame(
             {
@@ -57,6 +61,35 @@ class Tournament:
                 "tied with": rows["tied_with"],
             }
         )
+
+    def tuning(self) -> pd.DataFrame:
+        """What was tuned, how, and what was held, as text, for each rule that has parameters."""
+        rows = []
+        for rule, method in zip(self.ranking["rule"], self.ranking["tuned_by"], strict=True):
+            strategy, names = self.strategies[rule], self.tuned[rule]
+            tuned = " ".join(f"{name}={format_cell(strategy[name], '.4g')}" for name in names)
+            held = _typed({name: value for name, value in strategy.items() if name not in names})
+            if strategy:
+                rows.append((rule, method or "-", tuned or "-", held or "-"))
+        return pd.DataFrame(rows, columns=["rule", "tuned_by", "tuned", "held"])
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that `save` writes, by name, with each strategy as it would be typed."""
+        tables = {
+            name: table.assign(strategy=table["strategy"].map(_typed))
+            for name, table in [("ranking", self.ranking), ("worlds", self.worlds)]
+        }
+        return tables | ({"losses": self.losses} if len(self.losses) else {})
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The figures that `save` writes, by name."""
+        figures = {"ranking": self.plot()}
+        if len(self.worlds) > len(self.ranking):
+            figures["worlds"] = self.plot_ranks()
+        if len(self.losses):
+            figures["losses"] = self.plot_losses()
+        return figures
 
     def plot(self) -> "Figure":
         """Each rule's share of the gain, with its interval, over its theory."""
@@ -77,10 +110,19 @@ class Tournament:
         return plots.plot_losses(self.losses, self.parameters, list(self.ranking["rule"]))
 
     def to_dict(self) -> dict[str, Any]:
-        """Everything, as plain values."""
-        tables = {"ranking": self.ranking, "worlds": self.worlds, "losses": self.losses}
-        return vars(self) | {name: table.to_dict("records") for name, table in tables.items()}
+        """Everything, as `--json` prints it."""
+        return dict(jsonable(vars(self) | {"ranking": self.ranking}))
+
+    def provenance(self) -> dict[str, Any]:
+        """What `save` records in provenance.json."""
+        names = "seed", "parameters", "held", "strategies", "tuned", "fingerprints", "notes"
+        return {"command": "tournament"} | {name: getattr(self, name) for name in names}
 
     def __repr__(self) -> str:
         heading = f"tournament, seed {self.seed}, matechoice {self.version}"
-        return "\n".join([heading, self.table().to_string(index=False), *self.notes])
+        tables = (format_table(table) for table in (self.table(), self.tuning()) if len(table))
+        return "\n".join([heading, "\n\n".join(tables), *self.notes])
+
+
+def _typed(strategy: dict[str, Any]) -> str:
+    return " ".join(f"{name}={as_typed(value)}" for name, value in strategy.items())

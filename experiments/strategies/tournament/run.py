@@ -16,14 +16,20 @@ from analysis.arrays import Floats
 from analysis.results.prediction import theory_of
 from analysis.results.progress import progress_bar
 from experiments.portable import fingerprint
-from experiments.strategies.tournament.arena import BATCHES, Arena, Strategy, Trials
-from experiments.strategies.tournament.entrants import entrants, home_arena, other_arenas, refusal
+from experiments.strategies.tournament.arena import (
+    Arena,
+    Strategy,
+    entrants,
+    home_arena,
+    other_arenas,
+    refusal,
+)
 from experiments.strategies.tournament.ranking import margin, rank, standard_error
 from experiments.strategies.tournament.result import Tournament
-from experiments.strategies.tournament.tuning import Tuned, tune
+from experiments.strategies.tournament.tuning import BATCHES, Simulator, Tuned, tune
 
 FEWEST_FEMALES, MOST_FEMALES = 1000, 10**9
-AWAY = 5  # other worlds get this many times fewer
+HOME_WEIGHT = 5  # the given world has this many times the females of each other world
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,8 @@ class Score:
 
     tuned: Tuned
     payoffs: Floats
-    slack: float
+    tuning_error: float
+    unmated: float
     cut_off: float
     theory: float
     carried: Floats | None
@@ -51,10 +58,42 @@ def tournament(
 ) -> Tournament:
     """Rank search rules by their share of what the optimal policy gains over no choice.
 
-    `rules` are by default all that are known, yours included. `parameters` describe the world; a
-    strategy parameter among them is held, not tuned. Each rule is scored on so many `females`.
-    All is then repeated at other `costs` and `noises`, by default a quarter to four times those
-    given; pass `()` for none. The seed `rng` alone fixes the result.
+    Each rule is tuned, by theory or else by simulation, and scored on random numbers that tuning
+    never saw. Its payoff is a mean over all females, mated or not. All this is then repeated in
+    other worlds.
+
+    Parameters
+    ----------
+    rules
+        The names of the rules; by default all that take whole looks, your own included.
+    females
+        The number on whom each rule is scored. By default a million, or fewer for long searches.
+    costs, noises
+        The `cost` and `noise_sd` of the other worlds; by default a quarter, half, twice and four
+        times the given value. Pass ``()`` for none.
+    rng
+        A seed, which alone fixes the result. Without one, a fresh seed is drawn and reported.
+    threads
+        By default, one for each core.
+    progress
+        Whether to show a progress bar.
+    **parameters
+        The world: `mean_quality`, `quality_sd`, `noise_sd`, `search_time`, `cost` and
+        `unmated_payoff`. A rule's parameter that is given here is held. Its other numbers are
+        tuned if they have a `usual` range or are declared to be strategy.
+
+    Returns
+    -------
+    Tournament
+        The `ranking`, each rule's `strategies`, what was `tuned`, and the other `worlds`.
+
+    Examples
+    --------
+    >>> result = tournament(["threshold", "random"], females=10_000, costs=(), noises=(), rng=1)
+    >>> list(result.ranking["rule"])
+    ['threshold', 'random']
+    >>> result.tuned
+    {'threshold': ['threshold'], 'random': []}
     """
     seed, threads = choose_seed(rng), thread_count(threads)
     home = home_arena(parameters)
@@ -68,22 +107,22 @@ def tournament(
     scores: dict[Arena, dict[str, Score]] = {arena: {} for arena in (home, *away)}
 
     with progress_bar("Tournament", progress) as report:
-        work, done = AWAY * len(held) + len(visits), 0
+        work, done = HOME_WEIGHT * len(held) + len(visits), 0
 
-        def play(games: list[tuple[Arena, str]], weight: int) -> None:
+        def score_all(pairs: list[tuple[Arena, str]], weight: int) -> None:
             nonlocal done
-            size = BATCHES * math.ceil(max(count * weight / AWAY, FEWEST_FEMALES) / BATCHES)
+            size = BATCHES * math.ceil(max(count * weight / HOME_WEIGHT, FEWEST_FEMALES) / BATCHES)
             tasks = (
                 partial(_score, arena, rule, held[rule], scores[home].get(rule), seed, size)
-                for arena, rule in games
+                for arena, rule in pairs
             )
             results = in_order(tasks, threads, lambda: report(done / work))
-            for (arena, rule), score in zip(games, results, strict=True):
+            for (arena, rule), score in zip(pairs, results, strict=True):
                 scores[arena][rule], done = score, done + weight
 
-        # Users' rules come last in the book, and go first here so that a mistake shows at once.
-        play([(home, rule) for rule in reversed(held)], AWAY)
-        play(visits, 1)
+        # Users' rules are registered last, and go first here so that a mistake shows at once.
+        score_all([(home, rule) for rule in reversed(held)], HOME_WEIGHT)
+        score_all(visits, 1)
 
     codes = {rule: fingerprint(home.setup(rule, held[rule])) for rule in held}
     ordered = {a: {r: each[r] for r in held if r in each} for a, each in scores.items() if each}
@@ -95,10 +134,11 @@ def tournament(
         optimal_payoff=home.ceiling,
         no_choice=home.no_choice,
         strategies={rule: score.tuned.strategy for rule, score in ordered[home].items()},
+        tuned={rule: score.tuned.names for rule, score in ordered[home].items()},
         worlds=pd.concat([_standings(*each) for each in ordered.items()], ignore_index=True),
         losses=_losses(ordered),
         fingerprints={rule: code for rule, code in codes.items() if code},
-        notes=[*_remarks(home, ordered), *notes],
+        notes=[*_notes(home, ordered), *notes],
     )
 
 
@@ -125,30 +165,30 @@ def _score(
 ) -> Score:
     """Every rule is scored on one seed, which tuning never sees."""
     tuning, scoring = np.random.SeedSequence(seed).generate_state(2).tolist()
-    trials = Trials(arena, rule, pause)
+    simulator = Simulator(arena, rule, pause)
     guess = at_home.tuned.strategy if at_home else None
     if guess and refusal(arena, rule, guess):
         guess = None
     each_try = max(females // 20, 500)
-    tuned = tune(trials, held, guess, tuning, each_try)
+    tuned = tune(simulator, held, guess, tuning, each_try)
     setup = arena.setup(rule, tuned.strategy)
-    if not at_home and trials.batches(tuned.strategy, scoring, BATCHES)[1] == 1:
+    if not at_home and simulator.batches(tuned.strategy, scoring, BATCHES)[2] == 1:
         raise InputError(
             f"rule {rule} never decides: at the best parameters found, none of {BATCHES} females "
-            "accepted a male in time"
+            "finished her search in time"
         )
-    payoffs, cut_off = trials.batches(tuned.strategy, scoring, females)
-    carried = trials.batches(guess, scoring, females)[0] if guess and tuned.method else None
+    payoffs, unmated, cut_off = simulator.batches(tuned.strategy, scoring, females)
+    carried = simulator.batches(guess, scoring, females)[0] if guess and tuned.method else None
     # Tuning by simulation cannot resolve less than the standard error of one try.
-    slack = standard_error(payoffs) * math.sqrt(females / each_try) * (tuned.method == "simulation")
+    error = standard_error(payoffs) * math.sqrt(females / each_try) * (tuned.method == "simulation")
     expected = theory_of(setup).values.get("payoff", math.nan)
-    return Score(tuned, payoffs, slack, cut_off, expected, carried)
+    return Score(tuned, payoffs, error, unmated, cut_off, expected, carried)
 
 
 def _standings(arena: Arena, scores: dict[str, Score]) -> pd.DataFrame:
     payoffs = {rule: score.payoffs for rule, score in scores.items()}
-    slack = {rule: score.slack for rule, score in scores.items()}
-    table = rank(payoffs, slack, arena.floor, arena.gain)
+    errors = {rule: score.tuning_error for rule, score in scores.items()}
+    table = rank(payoffs, errors, arena.floor, arena.gain)
 
     def column(of: Callable[[Score], Any]) -> list[Any]:
         return [of(scores[rule]) for rule in table["rule"]]
@@ -159,8 +199,10 @@ def _standings(arena: Arena, scores: dict[str, Score]) -> pd.DataFrame:
         share_theory=column(lambda score: (score.theory - arena.floor) / arena.gain),
         payoff_theory=column(lambda score: score.theory),
         no_choice=arena.no_choice,
+        unmated=column(lambda score: score.unmated),
         cut_off=column(lambda score: score.cut_off),
         tuned_by=column(lambda score: score.tuned.method),
+        tuned=column(lambda score: ", ".join(score.tuned.names)),
         strategy=column(lambda score: score.tuned.strategy),
     )
 
@@ -178,7 +220,7 @@ def _losses(scores: dict[Arena, dict[str, Score]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _remarks(home: Arena, scores: dict[Arena, dict[str, Score]]) -> Iterable[str]:
+def _notes(home: Arena, scores: dict[Arena, dict[str, Score]]) -> Iterable[str]:
     """What a reader of the ranking must know."""
     if home.no_choice:
         yield (
@@ -190,9 +232,18 @@ def _remarks(home: Arena, scores: dict[Arena, dict[str, Score]]) -> Iterable[str
         if score.cut_off:
             yield (
                 f"{rule}: {100 * score.cut_off:.2g}% of females were cut off still searching, "
-                "and paid for their time"
+                "and count as unmated"
             )
-        if score.payoffs.mean() - home.ceiling > margin(score.payoffs, comparisons=10_000):
+        if score.unmated > score.cut_off:
+            yield (
+                f"{rule}: {100 * score.unmated:.3g}% of females ended unmated, and got "
+                f"unmated_payoff={home.world.unmated_payoff:g} less the cost of their time"
+            )
+        if score.payoffs.mean() - home.ceiling <= margin(score.payoffs, comparisons=10_000):
+            continue
+        if score.unmated and home.giving_up_pays:
+            yield f"{rule} beats the optimum, which always mates, because giving up pays here"
+        else:
             yield (
                 f"{rule} beats the optimum, so it must use what a female cannot know, such as "
                 "me.male_quality, or not pay for her time"

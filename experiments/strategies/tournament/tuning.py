@@ -1,74 +1,101 @@
-"""The best strategy of a rule in a world: by theory where there is one, or else by simulation."""
+"""What a strategy earns, and a rule's best one: by theory where there is one, or by simulation."""
 
 import contextlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import astuple, dataclass
 from typing import Any, cast
 
 import numpy as np
 
-from abm.engine.rulebook import Span
+from abm.engine.population import BLOCK, Population
 from abm.engine.setup import Setup
 from abm.errors import InputError
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
 from analysis.results.theory import NoTheoryError
 from analysis.search.optimum import optimize
-from experiments.strategies.tournament.arena import Strategy, Trials
+from experiments.strategies.tournament.arena import Arena, Strategy
+from experiments.strategies.tunable import Range, held_values, tunable, undeclared
 
-_UNDECLARED = 1e300  # a limit beyond this is none at all
+BATCHES = 50  # of females, whose means give the standard errors
+
+
+class Simulator:
+    """Simulates strategies of one rule in one arena. With the same seed, they share their luck."""
+
+    def __init__(self, arena: Arena, rule: str, pause: Callable[[], None]) -> None:
+        self.arena, self.rule, self.pause = arena, rule, pause
+        self._compiled: dict[np.dtype[Any], Setup] = {}  # finding a user's code takes a millisecond
+
+    def payoff(self, setup: Setup, seed: int, females: int) -> float:
+        """The mean payoff, from only a few females if they show the strategy to be hopeless."""
+        arena = self.arena
+        few = float(self._totals(setup, seed, range(16))[0] / 16)
+        if few < arena.floor - 5 * arena.world.cost * arena.span:
+            return few
+        return float(self._totals(setup, seed, range(females))[0] / females)
+
+    def batches(self, strategy: Strategy, seed: int, females: int) -> tuple[Floats, float, float]:
+        """The mean payoff of each batch of females, and the shares unmated and cut off."""
+        setup, size = self.arena.setup(self.rule, strategy), females // BATCHES
+        parts = (range(size * batch, size * (batch + 1)) for batch in range(BATCHES))
+        totals = np.transpose([self._totals(setup, seed, part) for part in parts])
+        payoffs, unmated, cut_off = totals / size
+        return payoffs, float(unmated.mean()), float(cut_off.mean())
+
+    def _totals(self, setup: Setup, seed: int, females: range) -> Floats:
+        """The sum of these females' payoffs, and how many were unmated and cut off."""
+        deadline = self.arena.deadline
+        compiled = self._compiled.setdefault(setup.record.dtype, setup)
+        group = Population(compiled, seed, members=females[:BLOCK], worlds=setup.record)
+        totals = np.zeros(3)
+        for first in range(0, len(females), BLOCK):
+            if first:
+                group.renew(females[first : first + BLOCK])
+            rows = group.animals
+            group.act_alone(range(len(rows)), deadline, int(10 * deadline) + 1000, self.pause)
+            cut_off = np.count_nonzero(~rows["done"])
+            group.end_lives()
+            totals += rows["payoff"].sum(), np.count_nonzero(~rows["mated"]), cut_off
+        if not np.isfinite(totals[0]):
+            raise InputError(f"rule {self.rule} made payoff {totals[0]}")
+        return totals
 
 
 @dataclass(frozen=True)
 class Tuned:
-    """A rule's `strategy`, how it was found, and anything that the reader should know of it."""
+    """A rule's whole `strategy`, the `names` in it that were tuned, and by what `method`."""
 
     strategy: Strategy
+    names: list[str]
     method: str
-    notes: tuple[str, ...] = ()
+    notes: list[str]
 
 
-def tune(trials: Trials, held: Strategy, guess: Strategy | None, seed: int, females: int) -> Tuned:
+def tune(
+    simulator: Simulator, held: Strategy, guess: Strategy | None, seed: int, females: int
+) -> Tuned:
     """Tune all but the `held` parameters, trying each strategy on up to so many `females`."""
-    setup = trials.arena.setup(trials.rule, held)
-    rule = setup.rule
-    assert rule
-    spans = {key: _in_world(key, span, setup) for key, span in rule.free.items() if key not in held}
-    numbers = {
-        key: value for key in rule.uses if type(value := getattr(setup.world, key)) is not bool
-    }
-    start = numbers | held
-    notes = [
-        f"{key} is held at {value:g}, as it has no range; declare one with usual=(low, high)"
-        for key, value in numbers.items()
-        if key not in (*spans, *held) and isinstance(value, int | float)
-    ]
-    if not spans:
-        return Tuned(start, "", tuple(notes))
+    setup = simulator.arena.setup(simulator.rule, held)
+    ranges = {name: each for name, each in tunable(setup).items() if name not in held}
+    start, notes = held_values(setup, ()), undeclared(setup, held)
+    if not ranges:
+        return Tuned(start, [], "", notes)
     with contextlib.suppress(NoTheoryError):
-        best = optimize(cast(SearchWorld, setup.world))
-        if all(best.strategy.get(key, value) == value for key, value in held.items()):
-            return Tuned(start | dict(best.strategy), "theory", (best.note,) if best.note else ())
-    space = _Space(spans)
-    found = _search(
-        trials, space, start | {k: v for k, v in (guess or {}).items() if k in spans}, seed, females
-    )
+        best = optimize(cast(SearchWorld, setup.world), held)
+        # Theory holds the gain, which only sets the scale of the bound and the start.
+        names = [name for name in best.strategy if name not in (*held, "gain")]
+        method = "theory" if names else ""
+        return Tuned(start | dict(best.strategy), names, method, [best.note] if best.note else [])
+    space = _Space(ranges)
+    start |= {name: value for name, value in (guess or {}).items() if name in ranges}
+    found = _search(simulator, space, start, seed, females)
     notes += [
-        f"the best {key} lies at the end of its range, {found[key]:g}; widen `usual`"
-        for key in space.at_open_ends(found)
+        f"the best {name} lies at the end of its range, {found[name]:g}; widen `usual`"
+        for name in space.at_open_ends(found)
     ]
-    return Tuned(found, "simulation", tuple(notes))
-
-
-def _in_world(name: str, span: Span, setup: Setup) -> Span:
-    """A range that holds the default. The model's threshold follows the quality of the males."""
-    world: Any = setup.world
-    if name == "threshold":
-        reach = 3 * math.hypot(world.quality_sd, world.noise_sd)
-        return span._replace(low=world.threshold - reach, high=world.threshold + reach)
-    default = getattr(world, name)
-    return span._replace(low=min(span.low, default), high=max(span.high, default))
+    return Tuned(found, list(ranges), "simulation", notes)
 
 
 class _Space:
@@ -77,11 +104,13 @@ class _Space:
     A point may leave that range as far as a declared limit, and not at all where there is none.
     """
 
-    def __init__(self, spans: Mapping[str, Span]) -> None:
-        self.spans = spans
-        self.low, self.high, least, most, whole = np.array(list(spans.values()), float).T
-        self.least = np.asarray(np.where(least < -_UNDECLARED, self.low, least), np.float64)
-        self.most = np.asarray(np.where(most > _UNDECLARED, self.high, most), np.float64)
+    def __init__(self, ranges: Mapping[str, Range]) -> None:
+        self.ranges = ranges
+        self.low, self.high, least, most, whole = np.array(
+            [*map(astuple, ranges.values())], float
+        ).T
+        self.least = np.asarray(np.where(np.isinf(least), self.low, least), np.float64)
+        self.most = np.asarray(np.where(np.isinf(most), self.high, most), np.float64)
         self.in_logs = (self.low > 1e-9 * self.high) & (self.least > 0) & (whole == 0)
 
     def _scaled(self, values: Floats) -> Floats:
@@ -95,8 +124,8 @@ class _Space:
         low, high = self._scaled(self.low), self._scaled(self.high)
         scaled = low + point * (high - low)
         values = np.where(self.in_logs, np.exp(scaled * self.in_logs), scaled)
-        pairs = zip(self.spans.items(), values.clip(self.least, self.most).tolist(), strict=True)
-        return {name: round(value) if span.whole else value for (name, span), value in pairs}
+        pairs = zip(self.ranges.items(), values.clip(self.least, self.most).tolist(), strict=True)
+        return {name: each.nearest(value) for (name, each), value in pairs}
 
     def near_the_limits(self, points: Floats) -> Floats:
         """Points a little past a limit stand for the limit itself, so that it can be reached."""
@@ -106,32 +135,36 @@ class _Space:
         """The parameters that were stopped by their usual range, and not by a limit."""
         return [
             name
-            for name, span in self.spans.items()
-            if (strategy[name] <= span.low and span.least < -_UNDECLARED)
-            or (strategy[name] >= span.high and span.most > _UNDECLARED)
+            for name, each in self.ranges.items()
+            if (strategy[name] <= each.low and math.isinf(each.least))
+            or (strategy[name] >= each.high and math.isinf(each.most))
         ]
 
 
-def _search(trials: Trials, space: _Space, start: Strategy, seed: int, females: int) -> Strategy:
+def _search(
+    simulator: Simulator, space: _Space, start: Strategy, seed: int, females: int
+) -> Strategy:
     """An evolution strategy: try a cloud of points, then move and reshape it towards the best.
 
-    Each cloud shares one seed, and has more females than the last. The answer is a mean of many
-    points, so unlike a simplex, which follows single comparisons, it is not led astray by noise.
+    Each cloud shares one seed, and has more females than the last.
     """
-    rng, size = np.random.default_rng(seed), len(space.spans)
+    # SciPy's optimisers need one fixed sample, and fit its noise. Tuning a copy of abc on as many
+    # females in all, in four worlds at three seeds, this missed 0.08% of the gain on average;
+    # Nelder-Mead missed 0.20%, differential evolution 0.31% and COBYQA 0.91%.
+    rng, size = np.random.default_rng(seed), len(space.ranges)
 
     def best_first(strategies: list[Strategy], count: float) -> list[int]:
         common, payoffs = int(rng.integers(10**15)), {}
-        for each in strategies:
-            if (key := tuple(each.values())) not in payoffs:
-                payoffs[key] = _payoff(trials, each, common, int(count))
+        for strategy in strategies:
+            if (key := tuple(strategy.values())) not in payoffs:
+                payoffs[key] = _payoff(simulator, strategy, common, int(count))
         return sorted(range(len(strategies)), key=lambda i: -payoffs[tuple(strategies[i].values())])
 
     def ranked(points: Floats, count: float) -> Floats:
         return points[best_first([start | space.strategy(point) for point in points], count)]
 
     counts = np.geomspace(females / 50, females, 10 + 8 * size)
-    default = space.point(np.array([start[name] for name in space.spans], float))
+    default = space.point(np.array([start[name] for name in space.ranges], float))
     spread_out = ranked(np.vstack([default, rng.random((24 * size, size))]), counts[0])
     centre, covariance = ranked(spread_out[:8], 8 * counts[0])[0], 0.2**2 * np.eye(size)
     weights = np.log((2 * size + 3.5) / np.arange(1, 2 * size + 4))
@@ -145,16 +178,16 @@ def _search(trials: Trials, space: _Space, start: Strategy, seed: int, females: 
     found = start | space.strategy(centre)
     rivals = [found, start] + [
         found | {name: found[name] + step}
-        for name, span in space.spans.items()
+        for name, each in space.ranges.items()
         for step in (-1, 1)
-        if span.whole and span.low <= found[name] + step <= span.high
+        if each.whole and each.low <= found[name] + step <= each.high
     ]
     return rivals[best_first(rivals, 4 * females)[0]]
 
 
-def _payoff(trials: Trials, strategy: Strategy, seed: int, females: int) -> float:
+def _payoff(simulator: Simulator, strategy: Strategy, seed: int, females: int) -> float:
     try:
-        setup = trials.arena.setup(trials.rule, strategy)
+        setup = simulator.arena.setup(simulator.rule, strategy)
     except InputError:  # such as a start beyond the bound; errors in the rule's code must show
         return -math.inf
-    return trials.payoff(setup, seed, females)
+    return simulator.payoff(setup, seed, females)

@@ -1,12 +1,17 @@
 """Selection finds what theory says is best."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 
-from experiments.strategies.evolution.generations import choose_parents, fitness, viable
+from experiments.output import save
+from experiments.strategies.evolution import generations
+from experiments.strategies.evolution.generations import choose_parents, expected_offspring
 from matechoice import (
     Female,
     InputError,
@@ -92,16 +97,96 @@ def test_threads_change_nothing_and_without_mutation_nothing_evolves():
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
-@given(st.lists(st.floats(-1e6, 1e6), min_size=2, max_size=40), st.integers(0, 99))
+@given(st.lists(st.integers(-(10**6), 10**6), min_size=2, max_size=40), st.integers(0, 99))
 def test_offspring_are_linear_in_payoff_and_keep_the_population_size(payoffs, seed):
-    payoffs = np.round([*payoffs, np.nan], 3)
-    breeds = viable(payoffs)
-    expected = fitness(payoffs, breeds)
-    assert expected == pytest.approx(fitness(3 * payoffs - 7, breeds), abs=1e-5)
-    counts = np.bincount(choose_parents(expected, np.random.default_rng(seed)), None, len(payoffs))
-    assert counts.sum() == len(payoffs)
-    assert counts[-1] == 0
-    assert np.abs(counts - expected).max() <= 1
+    payoffs, rng = np.array(payoffs, float), np.random.default_rng(seed)
+    baseline = payoffs.min() - seed - 1
+    expected = expected_offspring(payoffs, baseline)
+    assert expected == pytest.approx((payoffs - baseline) / (payoffs.mean() - baseline))
+    clones = rng.integers(3, size=len(payoffs))
+    parents = choose_parents(expected, clones[:, None], rng)
+    assert len(parents) == len(payoffs)
+    assert np.abs(np.bincount(parents, None, len(payoffs)) - expected).max() <= 1
+    by_clone = np.bincount(clones[parents], None, 3) - np.bincount(clones, expected, 3)
+    assert np.abs(by_clone).max() <= 1
+
+
+class Risk(SearchWorld):
+    hazard: float = parameter(0.05, "chance of dying between males", ge=0, le=1)
+
+
+class Bet(SearchWorld):
+    daring: float = parameter(0.6, strategy=True, ge=0, le=1)
+
+
+def mortal(me: Female, world: Risk):
+    if look(me, world) >= world.threshold:
+        accept(me)
+    elif me.stream.uniform() < world.hazard:
+        me.done = True
+    else:
+        reject(me, world)
+
+
+def best_mortal_threshold():
+    thresholds = np.linspace(0, 14, 1401)
+    accepts = norm.sf(thresholds, 10, 3)
+    dies = (1 - accepts) * 0.05
+    quality = 10 * accepts + 9 * norm.pdf(thresholds, 10, 3)
+    return thresholds[np.argmax((quality - 0.04 * 21) / (accepts + dies))]
+
+
+@pytest.mark.usefixtures("own_rules")
+def test_the_number_of_lives_does_not_change_where_selection_leads():
+    search_rule("mortal")(mortal)
+    world = {"rule": "mortal", "noise_sd": 0, "females": 400, "threshold": 12}
+    for lives in 1, 4, 32:
+        result = evolve("search", lives=lives, generations=400, rng=1, **world)
+        assert result.evolved == pytest.approx({"threshold": best_mortal_threshold()}, abs=0.35)
+    assert result.held == {"hazard": 0.05}
+    assert "held: hazard=0.05" in repr(result)
+
+
+@pytest.mark.usefixtures("own_rules")
+def test_a_gamble_that_nearly_always_pays_does_not_spread_if_it_loses_on_average():
+    @search_rule("gambler")
+    def gambler(me: Female, world: Bet) -> None:
+        if me.stream.uniform() < 0.002 * world.daring:
+            me.done = True
+        else:
+            me.male_quality = 10 + world.daring
+            accept(me)
+
+    # Daring gains 1 almost always, and loses 4 on average.
+    world = {"rule": "gambler", "unmated_payoff": -2500, "females": 1000}
+    result = evolve("search", lives=1, generations=300, rng=1, **world)
+    assert result.evolved["daring"] < 0.65
+
+
+@pytest.mark.usefixtures("own_rules")
+def test_interrupting_long_lives_changes_no_result(monkeypatch):
+    @search_rule("dawdler")
+    def dawdler(me: Female, world: SearchWorld) -> None:
+        # One in fifty takes 2,000 looks, far beyond the allowance.
+        if look(me, world) > world.threshold and (me.index % 50 or me.looks > 2000):
+            accept(me)
+
+    # Here a female who is interrupted gets far more than any mate could give her.
+    world = {"rule": "dawdler", "mean_quality": -1000, "females": 200, "max_time": 1e5}
+    quick = evolve("search", generations=30, lives=2, rng=1, **world)
+    monkeypatch.setattr(generations, "ACTION_ALLOWANCE", 10**9)
+    full = evolve("search", generations=30, lives=2, rng=1, **world)
+    pd.testing.assert_frame_equal(*(e.history.drop(columns="payoff") for e in (quick, full)))
+
+
+def test_a_population_leaves_the_plateau_of_no_choice_or_says_that_it_stayed():
+    far_out = {"threshold": 19, "start": 4000, "bound": 0.25, "cost": 0.08}
+    stayed = evolve("search", generations=4, lives=2, rng=1, **far_out)
+    assert stayed.share_of_gain == 0
+    assert any("stayed on a plateau" in note for note in stayed.notes)
+    left = evolve("search", generations=400, lives=16, rng=1, **far_out | {"start": 4})
+    assert left.share_of_gain > 0.8
+    assert not any("plateau" in note for note in left.notes)
 
 
 def test_a_trait_has_no_optimum_while_another_is_held_away_from_its_own():
@@ -132,7 +217,8 @@ def test_a_users_rule_evolves_where_the_best_policy_cannot_be_computed():
     [
         ("chorus", {}, "has no payoff"),
         ("search", {"rule": "optimal"}, "no trait to evolve"),
-        ("search", {"males": 50}, "needs an endless pool"),
+        ("search", {"males": 50, "max_time": 500}, "share world.males_left"),
+        ("search", {"traits": ["first_look"]}, "first_look cannot evolve"),
         ("search", {"traits": ["bond"]}, "did you mean 'bound'"),
         ("search", {"generations": 0}, "generations must be a whole number"),
         ("search", {"females": 10**7}, "population must be"),
@@ -144,9 +230,24 @@ def test_what_cannot_evolve_is_refused(model, settings, message):
         evolve(model, **settings)
 
 
-def test_the_command_prints_json_and_writes_its_history(command, tmp_path):
-    words = "evolve", "search", "--generations", 6, "--seed", 2, "--json", "--out", tmp_path
-    printed = command(*words).json
-    assert printed["evolved"] == evolve("search", generations=6, rng=2).evolved
-    assert {"model", "seed", "parameters", "outcomes"} < set(printed)
-    assert len(pd.read_csv(tmp_path / "history.csv")) == 6
+def test_the_command_prints_json_and_saves_what_python_saves(command, tmp_path):
+    words = "evolve", "search", "--generations", 6, "--seed", 2, "--json", "--out", tmp_path / "a"
+    result = evolve("search", generations=6, rng=2)
+    assert command(*words).json == result.to_dict()
+    assert set(result.to_dict()["held"]) == {"gain", "first_look"}
+    save(result, tmp_path / "b")
+    for name in "provenance.json", "evolved.csv", "history.csv", "history.png":
+        assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
+    assert len(pd.read_csv(tmp_path / "a/history.csv")) == 6
+
+
+@pytest.mark.parametrize("words", [("evolve", "search"), ("tournament",)])
+def test_a_plugin_is_never_written_over(command, tmp_path, words):
+    plugin = tmp_path / "rule.py"
+    plugin.write_text("# my rule")
+    (tmp_path / "provenance.json").write_text(
+        json.dumps({"command": words[0], "files": ["rule.py"]})
+    )
+    output = command(*words, "--plugin", plugin, "--out", tmp_path, "--overwrite")
+    assert output.status == 2 and "is an input" in output.err
+    assert plugin.read_text() == "# my rule"

@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.stats import norm
 
-from experiments.strategies.tournament.arena import PATIENCE, Arena, Trials
+from experiments.strategies.tournament.arena import Arena
 from experiments.strategies.tournament.ranking import rank
+from experiments.strategies.tournament.tuning import Simulator
 from matechoice import (
     InputError,
     SearchWorld,
@@ -49,7 +51,7 @@ def test_shares_agree_with_theory_and_run_from_no_choice_to_the_optimum(result):
         "random": 5,
     }
     assert table["tied_with"]["abc"] == "optimal"
-    assert result.strategies["abc"] == optimize("search", rule="abc").strategy
+    assert optimize("search", rule="abc").strategy.items() <= result.strategies["abc"].items()
 
 
 def test_losses_are_those_of_keeping_the_home_strategy(result):
@@ -78,8 +80,8 @@ def test_without_noise_a_threshold_is_the_optimum(result):
 def test_intervals_cover_the_truth_as_often_as_they_claim():
     covered = []
     for seed in range(300):
-        trials = Trials(Arena({}), "threshold", lambda: None)
-        payoffs = {"threshold": trials.batches({}, seed, 1000)[0]}
+        simulator = Simulator(Arena({}), "threshold", lambda: None)
+        payoffs = {"threshold": simulator.batches({}, seed, 1000)[0]}
         row = rank(payoffs, {"threshold": 0}, 0, 1).iloc[0]
         covered.append((row["payoff_low"], row["payoff_high"]))
     exact = theory("search", rule="threshold").values["payoff"]
@@ -113,11 +115,45 @@ def test_a_lead_within_the_error_of_tuning_is_a_tie():
     assert rank(payoffs, {"exact": 0.2, "simulated": 0}, 0, 1)["rank"].tolist() == [1, 2]
 
 
-def test_a_female_who_never_accepts_pays_for_her_time():
-    arena = Arena({})
-    payoffs, cut_off = Trials(arena, "threshold", lambda: None).batches({"threshold": 99}, 1, 50)
-    assert cut_off == 1
-    assert payoffs == pytest.approx(10 - 0.04 * PATIENCE * arena.span)
+@pytest.mark.parametrize("unmated_payoff", [0, 100])
+def test_a_female_who_never_accepts_is_unmated_and_does_worse_than_no_choice(unmated_payoff):
+    arena = Arena({"unmated_payoff": unmated_payoff})
+    simulator = Simulator(arena, "threshold", lambda: None)
+    payoffs, unmated, cut_off = simulator.batches({"threshold": 99}, 1, 50)
+    assert unmated == cut_off == 1
+    assert payoffs == pytest.approx(unmated_payoff - 0.04 * arena.deadline, abs=0.04 * 21)
+    assert payoffs.max() < arena.floor
+
+
+class Risk(SearchWorld):
+    hazard: float = parameter(0.05, ge=0, le=1)
+
+
+def test_the_dead_count_and_their_risk_is_not_tuned():
+    @search_rule("mortal")
+    def mortal(me, world: Risk):
+        if look(me, world) >= world.threshold:
+            accept(me)
+        elif me.stream.uniform() < world.hazard:
+            me.done = True
+        else:
+            reject(me, world)
+
+    world = {"noise_sd": 0, "unmated_payoff": -5, "females": 100_000}
+    result = tournament(["mortal"], rng=1, **world, **ONE_WORLD)
+    assert result.tuned == {"mortal": ["threshold"]}
+    assert result.tuning()["held"][0] == "hazard=0.05"
+    thresholds = np.array([result.strategies["mortal"]["threshold"], *np.linspace(5, 12, 71)])
+    accepts = norm.sf(thresholds, 10, 3)
+    dies = (1 - accepts) * 0.05
+    quality = 10 * accepts + 9 * norm.pdf(thresholds, 10, 3)
+    exact, row = (quality - 5 * dies - 0.04 * 21) / (accepts + dies), result.ranking.iloc[0]
+    assert abs(row["payoff"] - exact[0]) < 4 * (row["payoff_high"] - row["payoff"]) / Z
+    assert exact[0] > exact.max() - 0.02
+    assert row["unmated"] == pytest.approx(dies[0] / (accepts[0] + dies[0]), abs=0.002)
+
+    result = tournament(["mortal"], rng=1, hazard=1, unmated_payoff=20, females=1000, **ONE_WORLD)
+    assert any("giving up pays" in note for note in result.notes)
 
 
 class Own(SearchWorld):
@@ -170,7 +206,9 @@ def test_a_rule_that_never_decides_is_refused():
 def test_a_strategy_parameter_that_is_given_is_held():
     result = tournament(["abc", "threshold"], threshold="12", females=2000, rng=1, **ONE_WORLD)
     assert [each["threshold"] for each in result.strategies.values()] == [12, 12]
-    assert result.strategies["abc"]["bound"] != 4
+    assert result.tuned == {"abc": ["start", "bound"], "threshold": []}
+    assert optimize("search", threshold=12).strategy.items() <= result.strategies["abc"].items()
+    assert set(result.ranking["tuned_by"]) == {"theory", ""}
 
 
 @pytest.mark.parametrize(
@@ -198,7 +236,7 @@ def test_bad_input_gets_one_line(command, words, said):
 
 
 def test_the_command_prints_and_stores_a_plugins_rule(command, tmp_path):
-    plugin = Path(__file__).parents[3] / "examples/learned_threshold.py"
+    plugin = Path(__file__).parents[4] / "examples/learned_threshold.py"
     words = ["tournament", "females=2000", "--rules", "threshold,learned-threshold", "--seed", 3]
     words += ["--costs", 0.3, "--noises", 1, "--plugin", plugin, "--out", tmp_path, "--json"]
     printed = command(*words).json
