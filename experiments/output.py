@@ -81,7 +81,8 @@ def save(
     Parameters
     ----------
     result
-        What `simulate`, `optimize`, `fit`, `evolve`, `tournament` or `reproduce` returned.
+        What `simulate`, `optimize`, `fit`, `evolve`, `tournament` or `reproduce` returned, or
+        any other result with `tables` and `figures()`.
     out
         The folder. It is made if need be, and may hold other files.
     overwrite
@@ -269,40 +270,6 @@ class Output:
             while self.written:
                 (self.folder / self.written.pop()).unlink(missing_ok=True)
             raise
-        return self.folder
-
-    def write(self, name: str, content: str | bytes) -> Path:
-        """Write one file. `name` may start with a subfolder."""
-        if not self.written:
-            self._make_room([name])
-        self._create(name, content)
-        return self.folder / name
-
-    def write_all(self, files: Mapping[str, bytes]) -> Path:
-        """Write these contents under their names, and return the path of the first."""
-        paths = [self.write(name, content) for name, content in files.items()]
-        return paths[0]
-
-    def table(self, name: str, table: "pd.DataFrame") -> Path:
-        """Write NAME.csv."""
-        return self.write_all(table_file(name, table))
-
-    def figure(self, name: str, figure: "Figure") -> Path:
-        """Write NAME.png and NAME.pdf, and return the path of the first."""
-        return self.write_all(figure_files(name, figure))
-
-    def finish(self, *, seed: int | None, parameters: Mapping[str, Any], **more: Any) -> Path:
-        """Record what made these files, and return their folder."""
-        record = {
-            "format": FORMAT,
-            "version": __version__,
-            "command": self._command,
-            "seed": seed,
-            "parameters": dict(parameters),
-            **more,
-            "files": self.written,
-        }
-        self.write(PROVENANCE, json_text(record))
         return self.folder
 
     def _check(self, names: Iterable[str]) -> list[Path]:

@@ -53,7 +53,8 @@ def run(
     setup = check_settings(model, values)
     if agents:
         check_agents_fit(setup.design)
-    result = simulate(model, rng=seed, threads=threads, engine=engine, **values)
+    values["engine"] = engine  # simulate checks it
+    result = simulate(model, rng=seed, threads=threads, **values)
     finish(result, output, as_json, _show)
 
 

@@ -46,7 +46,7 @@ class Page:
     """A `title`, a `summary` in two sentences, and named `presets`, of which the first opens it.
 
     `views` gives the plots of a model. `idle` gives the parameters that have no effect at these
-    values. Setting a parameter in `rivals` unsets the one that it maps to.
+    values. Setting a parameter in `excludes` unsets the one that it maps to.
     """
 
     title: str
@@ -55,7 +55,7 @@ class Page:
     views: Callable[[Any], list[View]]
     time_unit: str = ""
     idle: Callable[[Mapping[str, Any]], set[str]] = lambda values: set()
-    rivals: Mapping[str, str] = field(default_factory=dict)
+    excludes: Mapping[str, str] = field(default_factory=dict)
 
 
 def page_of(model: ModelClass) -> Page:

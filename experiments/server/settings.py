@@ -31,7 +31,7 @@ class PageSettings:
 
     def change(self, name: str, value: Any) -> Self:
         """With one parameter set or, if it was left empty, back at its default."""
-        excluded = page_of(self.model).rivals.get(name)
+        excluded = page_of(self.model).excludes.get(name)
         given = {k: v for k, v in self.given.items() if k not in (name, excluded)}
         chosen = {name: value} if str(value).strip() else {}
         return replace(self, given=given | chosen, preset="")

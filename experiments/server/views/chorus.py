@@ -157,5 +157,5 @@ PAGE = Page(
     views=views,
     time_unit="minutes",
     idle=idle,
-    rivals={"callers": "preferences", "preferences": "callers"},
+    excludes={"callers": "preferences", "preferences": "callers"},
 )
