@@ -15,10 +15,14 @@ COMMON = 30  # expected animals, below which a count is too skewed to pass for n
 
 def of_means(result: Result) -> Scores:
     """The z of each outcome that has theory and varies. A constant that is wrong has NaN."""
-    table = result.table().dropna(subset="theory")
-    # A caller's matings are its share over again, times the females.
-    table = table[~table["outcome"].str.startswith("matings_") & (table["z"] != 0)]
-    return dict(zip(table["outcome"], table["z"], strict=True))
+    scores, animals = {}, result.setup.design.count * result.setup.design.pools
+    for row in result.table().dropna(subset="theory").itertuples():
+        is_share = result.setup.labels[row.outcome][1] == "share"
+        if is_share and not COMMON < row.theory * animals < animals - COMMON:
+            continue  # too discrete for a test of normality
+        if row.z and not row.outcome.startswith("matings_"):  # those repeat the callers' shares
+            scores[row.outcome] = row.z
+    return scores
 
 
 def of_counts(seen: ArrayLike, chances: ArrayLike) -> float:

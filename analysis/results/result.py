@@ -105,10 +105,13 @@ class Result:
         """What a reader of the outcomes must know."""
         notes, design = [], self.setup.design
         if share := self.outcomes["unfinished"].value if self.is_complete else 0:
-            notes.append(
-                f"{100 * share:.3g}% were cut off unfinished, by max_time or for never deciding; "
-                "means over those who finished leave them out"
-            )
+            note = f"{100 * share:.3g}% were cut off unfinished, by max_time or for never deciding"
+            everyone = self.outcomes["unfinished"].count
+            if partial := [name for name, each in self.outcomes.items() if each.count < everyone]:
+                note += f"; {', '.join(partial)} leave them out"
+            elif design.coupled:
+                note += "; means over those who finished leave them out"
+            notes.append(note)
         if design.coupled:
             count = self.outcomes["unfinished"].count
             notes.append(

@@ -78,7 +78,8 @@ def _best_strategy(world: SearchWorld, held: Collection[str]) -> Strategy:
 def _remark(best: Assessment, payoff: float, held: Collection[str]) -> str:
     """What is unusual about this optimum, if anything."""
     world = best.world
-    if isinstance(best, NoChoice) and world.rule != "random":
+    takes_anyone = isinstance(best, Diffusion) and best.meeting().acceptance > 1 - 1e-12
+    if takes_anyone or (isinstance(best, NoChoice) and world.rule != "random"):
         given = "with the held values " if held else ""
         return f"no choice: {given}she does best to accept the first male unseen"
     if payoff < (unseen := NoChoice(world).outcomes()["payoff"]):

@@ -10,6 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from analysis import style
 from analysis.results.result import Result
@@ -149,6 +150,11 @@ def plot_unmated(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc")
     ax.set(xlabel="Time (looks)", ylabel="Share of females unmated", ylim=(-0.04, 1.04))
     if 0 < 10 * table["time"].min() < table["time"].max():
         ax.set_xscale("log")
+        ax.tick_params(axis="x", which="minor", labelbottom=False)
+        ax.xaxis.set_major_locator(
+            LogLocator(subs=(1, 3) if table["time"].max() < 1000 * table["time"].min() else (1,))
+        )
+        ax.xaxis.set_major_formatter("{x:g}")
     ax.legend()
     return figure
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
-from itertools import product
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,8 @@ _GAP = 1e-9  # the nearest that a start comes to a bound, or a bound to zero, re
 _TINY = 1e-10  # a gain in payoff, in SDs of quality, that is within the error of the theory
 _OVERSHOOT = 0.5826  # of a normal walk past a bound, in SDs of a step (Siegmund 1979)
 _WIDE = 20  # SDs of a step to the bound, beyond which a walk is slow to solve and near a diffusion
+_DIFFERENCE = 1e-3  # the step of the finite differences
+_NEWTON = {"gtol": 1e-6, "initial_trust_radius": 0.5, "max_trust_radius": 2, "maxiter": 60}
 
 
 class Tuner:
@@ -84,19 +86,26 @@ class Tuner:
             repaying = self._checked(maximise(self._benefit_per_cost, start, enough=1.01))
             point = max(point, repaying, key=self._net_gain)
         if self._net_gain(point) > 0 or not unseen:
-            point = self._checked(maximise(self._net_gain, point))
+            starts = [point, *self._beyond_the_bounds()]
+            maxima = [maximise(self._net_gain, start) for start in starts]
+            point = self._checked(max(maxima, key=self._net_gain))
         if unseen and self._net_gain(point) <= _TINY:
             return unseen
         return self._at(point) | ({"first_look": True} if self.any_start else {})
 
     def _accepting_unseen(self) -> Strategy | None:
-        """A strategy whose start is at or above its bound, if the held values allow one."""
+        """A strategy that accepts every male at once, if the held values allow one."""
         start, bound = self.given_start, self.world.bound
         if "start" in self.free:
             bound = 1.0 if "bound" in self.free else bound
             start = max(float(log_odds(2.0)), bound if self.is_abc else 2 * bound)
         elif "bound" in self.free:
             bound = start / 2
+        if not self.is_walk and "threshold" in self.free and not 0 < bound <= start:
+            # So low a threshold carries the evidence to the bound in next to no time.
+            lowest = -(HUGE + self.given.mean_quality) / (2 * self.world.quality_sd)
+            bound = 1 - start if "bound" in self.free else bound
+            return self._strategy(lowest, start, bound)
         if not 0 < bound <= start or (self.any_start and "first_look" in self.held):
             return None
         threshold = -2.0 if self.is_abc else -float(from_log_odds(start))
@@ -136,6 +145,19 @@ class Tuner:
             guess = {"bound": world.bound, "start": 0.0, "threshold": 0.0}
             guess |= dict(zip(self.free, values, strict=True))
             yield self._point(guess["threshold"], guess["start"] * guess["bound"], guess["bound"])
+
+    def _beyond_the_bounds(self) -> Iterator[Floats]:
+        """Guesses for a first look under a held bound, where the payoff has two more maxima.
+
+        A start far beyond either bound, offset by the threshold, makes a second look decisive.
+        """
+        if self.any_start and self.free == ["start", "threshold"]:
+            world = self.world
+            for way in -1, 1:
+                start = way * (world.bound + 3 * self.step)
+                offset = start / (world.gain * world.quality_sd)
+                points = (self._point(offset + t, start, world.bound) for t in (-2, -1, 0, 1, 2))
+                yield max(points, key=self._net_gain)
 
     def _from_diffusion(self) -> list[Floats]:
         """The diffusion's optimum as the only guess, if it is wide enough to be near the walk's.
@@ -206,7 +228,9 @@ class Tuner:
         delay = (world.search_time * (1 - acceptance) + inspection) / acceptance
         if acceptance > 1 - 1e-9:  # the few males that she leaves are lost to rounding
             excess, delay = 0.0, inspection
-        if self.is_walk and not self.unseen:  # then the first look is no choice of hers
+        if (
+            self.is_walk and not self.unseen
+        ):  # she cannot save the first look, so it is no added cost
             delay -= 1
         return excess / world.quality_sd, world.cost * max(delay, 1e-200) / world.quality_sd
 
@@ -220,21 +244,40 @@ class Tuner:
 
 
 def maximise(objective: Objective, start: Floats, enough: float = math.inf) -> Floats:
-    """A local maximum of a smooth function, or the first point at which it is `enough`."""
-    value = cache(lambda *point: max(objective(np.array(point)), -1e200))
+    """A local maximum of a smooth function, or the first point at which it is `enough`.
 
-    def stop_when_enough(point: Floats) -> None:
+    It is SciPy's Newton method in a trust region, with derivatives by finite differences. BFGS took
+    up to three times the evaluations, and COBYQA's own overhead about doubled a usual optimisation.
+    """
+    value = cache(lambda *point: max(objective(np.array(point)), -1e200))
+    steps, best, scale = _DIFFERENCE * np.eye(len(start)), start, math.inf
+
+    def loss(point: Floats) -> float:
+        return -math.asinh(value(*point) / scale)
+
+    def gradient(point: Floats) -> Floats:
+        return np.array([loss(point + s) - loss(point - s) for s in steps]) / (2 * _DIFFERENCE)
+
+    def hessian(point: Floats) -> Floats:
+        here = loss(point)
+        if here > loss(best):  # SciPy asks even at a point that it is about to reject
+            return np.eye(len(point))
+        second = np.diag([loss(point + s) - 2 * here + loss(point - s) for s in steps])
+        for i, j in combinations(range(len(point)), 2):
+            one, other = point + steps[i], point + steps[j]
+            second[i, j] = second[j, i] = loss(one + steps[j]) - loss(one) - loss(other) + here
+        return second / _DIFFERENCE**2
+
+    def after_step(point: Floats) -> None:
+        nonlocal best
+        best = point
         if value(*point) > enough:
             raise StopIteration
 
-    def loss(point: Floats, scale: float) -> float:
-        return -math.asinh(value(*point) / scale)
-
     # Values of any size and sign are measured against the start's, and again if they shrink.
-    scale = math.inf
-    while (size := max(abs(value(*start)), _TINY)) < scale / 10:
+    while (size := max(abs(value(*best)), _TINY)) < scale / 10:
         scale = size
-        start = minimize(
-            loss, start, (scale,), "BFGS", "3-point", tol=1e-5, callback=stop_when_enough
-        ).x
-    return start
+        minimize(
+            loss, best, (), "trust-exact", gradient, hessian, callback=after_step, options=_NEWTON
+        )
+    return best

@@ -147,8 +147,14 @@ def test_a_strategy_that_is_wholly_held_has_its_own_outcomes(held):
     assert optimize(MateSearch, **held).outcomes == theory(MateSearch, **held).values
 
 
+def test_a_first_look_under_a_held_bound_may_start_far_beyond_it():
+    world = {"noise_sd": 0.7, "search_time": 4, "cost": 0.13, "first_look": True, "bound": 1.3}
+    assert best(**world) >= payoff(**world, threshold=3.4, start=-11.25)
+
+
 def test_held_values_allow_no_choice_only_if_she_can_accept_unseen():
     assert best(cost=0.3, bound=7) == best(cost=0.3, start=0.5) == approx(10 - 20 * 0.3)
+    assert best(cost=0.3, start=-1, process="diffusion") == approx(10 - 20 * 0.3)
     for held in {"start": 0}, {"first_look": True}:
         found = optimize(MateSearch, cost=0.3, **held)
         assert best(cost=0.3, rule="threshold") - 1e-8 < found.outcomes["payoff"] < 10 - 20 * 0.3
