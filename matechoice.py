@@ -29,9 +29,12 @@ if TYPE_CHECKING:
     from abm.courtship.model import Courtship as Courtship
     from abm.courtship.parameters import CourtshipWorld as CourtshipWorld
     from abm.engine.animal import Animal as Animal
+    from abm.engine.animal import scratch as scratch
     from abm.engine.design import Design as Design
+    from abm.engine.design import Generations as Generations
     from abm.engine.design import Partners as Partners
     from abm.engine.model import Model as Model
+    from abm.engine.outcomes import SHARE as SHARE
     from abm.engine.outcomes import Mean as Mean
     from abm.engine.outcomes import Shares as Shares
     from abm.engine.outcomes import Statistic as Statistic
@@ -39,7 +42,11 @@ if TYPE_CHECKING:
     from abm.engine.parameters import Parameters as Parameters
     from abm.engine.parameters import derived as derived
     from abm.engine.parameters import parameter as parameter
+    from abm.engine.parameters import shared as shared
     from abm.engine.rulebook import Rulebook as Rulebook
+    from abm.engine.space import SpatialAnimal as SpatialAnimal
+    from abm.engine.stream import Stream as Stream
+    from abm.engine.turns import wake as wake
     from abm.errors import InputError as InputError
     from abm.search.agents import Female as Female
     from abm.search.agents import accept as accept

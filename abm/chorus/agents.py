@@ -2,59 +2,32 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
-
-from mesa.experimental.continuous_space import ContinuousSpaceAgent
 
 from abm.chorus.parameters import ChorusWorld
 from abm.compiler.sources import rule
-from abm.engine.animal import Animal, Rows
+from abm.engine.animal import scratch
 from abm.engine.rulebook import Rulebook
+from abm.engine.space import SpatialAnimal
 
 
-class Frog(Animal):
+class Frog(SpatialAnimal):
     """A female who listens to the callers and takes one, or nobody."""
 
-    x: float  # metres
-    y: float
     looks: int
     choice: int  # the number of her mate, from 1; 0 is nobody
     responded: bool
     chose_first: bool
 
 
-class InSpace(ContinuousSpaceAgent):  # type: ignore[misc]
-    """Joins its model's continuous space."""
-
-    def __init__(self, model: Any) -> None:
-        super().__init__(model.space, model)
-
-
-class Caller(Animal, InSpace):
+class Caller(SpatialAnimal):
     """A calling male, or a loudspeaker."""
 
     preference: float
-    x: float  # metres
-    y: float
     matings: int  # counted on a pond
     silent_until: float
     # What the female now listening makes of him; minus infinity while he is silent.
-    response: float  # at her latest look
-    total: float  # over all her looks
-
-    def __init__(self, model: Any, rows: Rows, row: int) -> None:
-        super().__init__(model, rows, row)
-        self.position = self.x, self.y
-
-    @property
-    def position(self) -> Any:
-        """His place in the model's space. Setting it moves him, for the females too."""
-        return ContinuousSpaceAgent.position.fget(self)
-
-    @position.setter
-    def position(self, place: Any) -> None:
-        ContinuousSpaceAgent.position.fset(self, place)
-        self.x, self.y = place
+    response: float = scratch()  # at her latest look
+    total: float = scratch()  # over all her looks
 
     def remove(self) -> None:
         """Take him out of the model: nobody hears him again."""

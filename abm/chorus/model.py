@@ -2,10 +2,8 @@
 
 import math
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
-
-from mesa.experimental.continuous_space import ContinuousSpace
 
 import abm.chorus.rules  # noqa: F401  (registers the built-in rule)
 from abm.chorus.agents import (
@@ -73,7 +71,16 @@ SELECTION = (
 
 
 class Chorus(Model[ChorusWorld]):
-    """Female frogs who take the strongest caller above a threshold (Phelps, Rand & Ryan 2006)."""
+    """Female frogs who take the strongest caller above a threshold (Phelps, Rand & Ryan 2006).
+
+    Examples
+    --------
+    >>> from matechoice import Chorus
+    >>> model = Chorus(females=50, callers=6, pond_size=20, rng=1)
+    >>> model.run_model()
+    >>> len(model.space.agents)
+    56
+    """
 
     name = "chorus"
     world_class = ChorusWorld
@@ -89,8 +96,11 @@ class Chorus(Model[ChorusWorld]):
         outcomes += [LATENCY, CHOICE_LATENCY] if world.looks > 1 else [LATENCY]
         born = call_as_drawn if world.preferences is None else call_as_listed
         callers = Partners(Caller, world.chorus_size, born, the_same_in_replicates=True)
-        trial = Design(Frog, world.females, take_trial, outcomes, born=arrive, partners=callers)
-        trial = replace(trial, note=idle_parameters(world))
+        trial = Design(
+            Frog, world.females, take_trial, outcomes, born=arrive, partners=callers,
+            replicates=world.replicates, note=idle_parameters(world),
+            space=(world.pond_size, world.pond_size),  # in a trial, a single point
+        )  # fmt: skip
         if not world.pond_size:
             return trial
         each = [
@@ -102,12 +112,5 @@ class Chorus(Model[ChorusWorld]):
             act=visit_pond,
             outcomes=(*outcomes, *each, *SELECTION),
             coupled=True,
-            replicates=world.replicates,
             tick=world.night_length / STEPS_A_NIGHT,
         )
-
-    @cached_property
-    def space(self) -> ContinuousSpace:
-        """The pond, on which the callers sit. In a trial it is a single point."""
-        size, count = self.parameters["pond_size"], self.setup.design.partners.count
-        return ContinuousSpace([[0, size], [0, size]], random=self.random, n_agents=count)

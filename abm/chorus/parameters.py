@@ -104,8 +104,10 @@ class ChorusWorld(Parameters):
         usual=(0, 300),
     )  # fmt: skip
     replicates: Count = parameter(
-        10, "nights at the same pond, for standard errors", ge=1, le=100_000, usual=(1, 50)
-    )
+        lambda given: 10 if given.get("pond_size") else 1,
+        "nights with the same callers, from which a pond gets its standard errors", ge=1,
+        le=100_000, usual=(1, 50), default_text="10 on a pond, else 1",
+    )  # fmt: skip
 
     @derived
     def chorus_size(self) -> int:

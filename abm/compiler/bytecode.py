@@ -3,9 +3,25 @@
 import dis
 import functools
 import linecache
+import platform
 from pathlib import Path
 from types import CodeType
 from typing import NamedTuple
+
+from abm.errors import InputError
+
+_NAMING = {*dis.hasname, *dis.haslocal, *dis.hasfree}
+_ATTRIBUTE = {"LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR"}
+_OUTSIDE = {"LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME", "LOAD_CLASSDEREF"}
+_LOCAL = {
+    "LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_AND_CLEAR", "LOAD_FAST_BORROW",
+    "LOAD_FAST_LOAD_FAST", "LOAD_FAST_BORROW_LOAD_FAST_BORROW", "STORE_FAST_LOAD_FAST",
+}  # fmt: skip
+_READS_NOTHING = {
+    "STORE_FAST", "STORE_FAST_STORE_FAST", "STORE_DEREF", "STORE_GLOBAL", "STORE_NAME",
+    "DELETE_FAST", "DELETE_DEREF", "DELETE_GLOBAL", "DELETE_NAME", "DELETE_ATTR",
+    "LOAD_CLOSURE", "MAKE_CELL", "IMPORT_FROM", "LOAD_SUPER_ATTR",
+}  # fmt: skip
 
 
 class Mention(NamedTuple):
@@ -25,19 +41,25 @@ def mentions(code: CodeType) -> tuple[Mention, ...]:
     for step in dis.get_instructions(code):
         kind, name = step.opname, step.argval
         line = (step.positions and step.positions.lineno) or code.co_firstlineno
-        if kind in ("LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR"):
+        before = len(found)
+        if kind in ("COPY", "EXTENDED_ARG"):
+            continue
+        if kind in _ATTRIBUTE:
             last = found.pop() if chained else Mention("", (), False, line)
             found.append(last._replace(attributes=(*last.attributes, name)))
-        elif kind in ("LOAD_GLOBAL", "LOAD_DEREF"):
+        elif kind in _OUTSIDE:
             found.append(Mention(name, (), name not in code.co_cellvars, line))
-        elif "LOAD_FAST" in kind:  # newer Pythons load two variables at once
+        elif kind in _LOCAL:  # newer Pythons load two variables at once
             found.append(Mention(name if isinstance(name, str) else name[-1], (), False, line))
         elif kind == "IMPORT_NAME":
             found.append(Mention("import", tuple(name.split(".")), False, line))
-        elif kind not in ("COPY", "EXTENDED_ARG"):
-            chained = False
-            continue
-        chained = chained or kind not in ("COPY", "EXTENDED_ARG")
+        elif step.opcode in _NAMING and kind not in _READS_NOTHING:
+            # Skipping it could hide a name that the code reads, and so an edit to that value.
+            raise InputError(
+                f"{place(code.co_filename, line)}: matechoice does not know the instruction "
+                f"{kind} of Python {platform.python_version()}; use an earlier Python"
+            )
+        chained = kind in _ATTRIBUTE or len(found) > before
     inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
     return (*found, *(mention for each in inner for mention in mentions(each)))
 

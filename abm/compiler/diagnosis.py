@@ -4,7 +4,7 @@ import difflib
 import graphlib
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -12,13 +12,19 @@ from typing import Any
 import numpy as np
 
 from abm.compiler.bytecode import Mention, mentions, place
+from abm.compiler.records import visible
 from abm.compiler.sources import Function, Sources
 from abm.errors import InputError
 
 # The methods of a stream.
-DRAWS = ("normal", "uniform", "exponential", "integer", "bits")
+DRAWS = ("normal", "uniform", "exponential", "integer", "bits", "start_stream")
 USE_THE_STREAM = "draw from me.stream, which has normal(), uniform(), exponential() and integer(n)"
 UNSET = "has no value here, as variables are forgotten between actions; keep it in a field of `me`"
+READ_ONLY_ARRAY = (
+    "a rule cannot change an array that belongs to `world`, to a global or to a partner whom all "
+    "share; work on a copy of it, or keep it in a field of `me`"
+)
+REFUSED = "matechoice refuses: "  # marks our own words among numba's
 
 _RANDOM_MODULES = ("random", "_random", "secrets", "numpy.random")
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
@@ -26,6 +32,8 @@ _PLACE = re.compile(r'File "(.+)", line (\d+)|(?: at|Raised from) (.+?) \((\d+)\
 _WHAT_COMPILES = "a rule can use numbers, arrays, `math`, most of NumPy and plain functions"
 # What numba says, and what to say for it.
 _PHRASES = {
+    REFUSED + r"(.*)": r"\1",
+    r"(?i)(setitem|i[a-z]+|fill|sort)\(readonly|readonly array.*(out|fill|sort)": READ_ONLY_ARRAY,
     r"NameError: (name '\w+' is not defined)": r"\1",
     r"failed to analyze the bytecode. Variable '(\w+)' is not defined": rf"\1 {UNSET}",
     r"Untyped global name '(\w+)'": rf"\1 cannot be compiled; {_WHAT_COMPILES}",
@@ -36,7 +44,6 @@ _PHRASES = {
     r"missing a required argument: '(\w+)'": r"this call lacks its argument `\1`",
     r"too many positional arguments": "this call has too many arguments",
     r"Cannot unify .* for '(\w+)": r"\1 must hold one kind of value throughout",
-    r"setitem\(readonly": "a rule cannot change a global array; keep it in a field of `me`",
     r"Cannot cast|Cannot resolve setattr": "this field cannot hold that kind of value",
     r"(?s)No implementation of function Function\(<.*?function (\w+).*signature": (
         rf"\1 cannot take these kinds of value; {_WHAT_COMPILES}"
@@ -95,6 +102,29 @@ def refusal(function: Function, problem: str) -> InputError:
     return InputError(f"{place(code.co_filename, code.co_firstlineno)}: {problem}")
 
 
+def cannot_write(name: str, fields: Container[str]) -> str:
+    """What to say when a rule changes a read-only field of a record with these fields."""
+    if "stream" not in fields:
+        return (
+            "a rule cannot change `world`, which all animals share; keep the value in a field of "
+            "`me` or, where animals are coupled, in a value marked @shared"
+        )
+    change = "draws from a partner's stream" if name == "stream" else f"changes a partner's {name}"
+    return (
+        f"this {change}, which later animals would meet, but here each animal lives alone; "
+        "couple them (a finite pool, a pond, or coupled=True in a Design)"
+        + ("" if name == "stream" else ", or declare the field as scratch()")
+    )
+
+
+def does_not_fit(name: str) -> str:
+    """What to say when a field of whole numbers, or of true and false, would alter a value."""
+    return (
+        f"{name} holds whole numbers, or true and false, and this value would not be kept as it "
+        "is; declare it as float, or write int(...) or bool(...)"
+    )
+
+
 def no_such_field(name: str, fields: Sequence[str], elsewhere: Iterable[str] = ()) -> str:
     """What to say when a rule asks a record for a field that only other records, or none, have."""
     if "counter" in fields and "a" in fields:
@@ -110,7 +140,7 @@ def no_such_field(name: str, fields: Sequence[str], elsewhere: Iterable[str] = (
     else:
         hint = (
             f"declare it in a subclass as `{name}: float` (or int, bool or an array), "
-            f"and annotate the rule's `{'me' if is_animal else 'world'}` with that class"
+            f"and annotate that argument of the rule with the class"
         )
     return f"{who} has no {what} {name!r}; {hint}"
 
@@ -135,9 +165,7 @@ def explain(error: Exception, sources: Sources, arguments: tuple[Any, ...]) -> I
 
 def _misspelt(name: str, sources: Sources, arguments: tuple[Any, ...]) -> InputError | None:
     """Of a missing field numba gives the name alone, so look for the line that asks for it."""
-    records = [
-        each.dtype for each in arguments if isinstance(each, np.ndarray) and each.dtype.names
-    ]
+    records = list(_records(arguments))
     animals = [record for record in records if "stream" in record.names]
     worlds = [record for record in records if "stream" not in record.names]
     for function in sources.own if animals else ():
@@ -149,9 +177,17 @@ def _misspelt(name: str, sources: Sources, arguments: tuple[Any, ...]) -> InputE
                 owner = owner["stream"]
             if name in attributes[:2] and not is_outside and name not in owner.names:
                 other = animals[0] if owner is worlds[-1] else worlds[-1]
-                problem = no_such_field(name, owner.names, other.names)
+                problem = no_such_field(name, visible(owner.names), other.names)
                 return InputError(f"{place(code.co_filename, line)}: {problem}")
     return None
+
+
+def _records(arguments: tuple[Any, ...]) -> Iterable[Any]:
+    for each in arguments:
+        if isinstance(each, tuple):
+            yield from _records(each)
+        elif isinstance(each, np.ndarray) and each.dtype.names:
+            yield each.dtype
 
 
 def _problem(text: str) -> str:

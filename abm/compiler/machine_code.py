@@ -9,44 +9,95 @@ import contextlib
 import functools
 import hashlib
 import threading
-from collections.abc import Callable, Hashable, Mapping
+import time
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 import numpy as np
 
+from abm.compiler.agreement import Comparison
 from abm.compiler.diagnosis import check_sources, explain
-from abm.compiler.guards import guards, watched
-from abm.compiler.sources import F, Function, Sources, is_built_in
+from abm.compiler.interpreter import interpreted
+from abm.compiler.primitives import EXTENDING_FILES, INLINE
+from abm.compiler.record_types import type_of
+from abm.compiler.sources import F, Function, Sources
 from abm.errors import InputError
 
-# Division by zero gives inf, as in NumPy: checking each division would slow every rule.
-INLINE = {"forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 LAYOUT = 0x403  # NumPy's flags for C order, Fortran order and writeable
+SECONDS_A_CALL = 0.02  # Ctrl-C is noticed only between calls
 
-_machine_code: dict[Hashable, Function] = {}
+_built_in: dict[Hashable, "Kernel"] = {}
+_by_digest: dict[str, "Kernel"] = {}
 _lock = threading.RLock()
 
 
+class Kernel:
+    """A function that is ready to run on arguments of fixed types, which it does not check again.
+
+    The first calls of users' code go through a `comparison` with plain Python.
+    """
+
+    def __init__(self, code: Function, comparison: Comparison | None = None) -> None:
+        self._code, self._comparison = code, comparison
+
+    @property
+    def call(self) -> Function:
+        """What to call now. A loop that is short of time may keep it for a while."""
+        if self._comparison and self._comparison.is_over:
+            self._comparison = None
+        return self._comparison or self._code
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.call(*arguments)
+
+
+class Pace:
+    """Calls a loop whose last argument is how much work it may do, and keeps the calls brief."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel, self._allowance = kernel, 64
+
+    def __call__(self, *arguments: Any) -> Any:
+        """The loop gives a pair: its result, and whether it used all of its allowance."""
+        if isinstance(call := self.kernel.call, Comparison):
+            return call(*arguments, 1)[0]  # one action at a time, so that a difference has a line
+        start, allowance = time.perf_counter(), self._allowance
+        result, was_spent = call(*arguments, allowance)
+        if time.perf_counter() - start > 4 * SECONDS_A_CALL:
+            self._allowance = max(allowance // 8, 1)
+        elif was_spent and time.perf_counter() - start < SECONDS_A_CALL / 2:
+            self._allowance = allowance * 8
+        return result
+
+
 def compile_for(
-    function: Function, arguments: tuple[Any, ...], stand_ins: Mapping[Function, Function] = {}
-) -> Function:
-    """Machine code for arguments of just these types. It does not check them again."""
+    function: Function,
+    arguments: tuple[Any, ...],
+    stand_ins: Mapping[Function, Function] = {},
+    *,
+    debug: bool = False,
+) -> Kernel:
+    """Machine code for arguments of just these types or, with `debug`, plain Python."""
     kinds = tuple(map(_kind, arguments))
-    built_in = all(map(is_built_in, (function, *stand_ins.values())))
-    key: Hashable = (function, *stand_ins.values(), kinds)
-    if built_in and key in _machine_code:
-        return _machine_code[key]
+    key = (function, *stand_ins.items(), kinds, debug)
+    if key in _built_in:  # which cannot change, unlike a user's code and the values that it reads
+        return _built_in[key]
     sources = Sources(function, stand_ins)
-    digest = sources.fingerprint(kinds, _extensions())
-    if not built_in:
+    if sources.own:
         check_sources(sources)
-        key = digest
-    with _lock:
-        if key not in _machine_code:
-            _machine_code[key] = _compile(sources, digest, arguments, built_in)
-    return _machine_code[key]
+    if debug or numba.config.DISABLE_JIT:
+        kernel = Kernel(interpreted(sources))
+    else:
+        digest = sources.fingerprint(kinds, _extensions(*EXTENDING_FILES))
+        with _lock:
+            if digest not in _by_digest:
+                _by_digest[digest] = _compile(sources, digest, arguments)
+        kernel = _by_digest[digest]
+    if not sources.own:
+        _built_in[key] = kernel
+    return kernel
 
 
 def compiled(function: F) -> F:
@@ -60,32 +111,40 @@ def compiled(function: F) -> F:
     def call(*arguments: Any) -> Any:
         kinds = tuple(map(_kind, arguments))
         if kinds not in known:
-            known[kinds] = compile_for(function, arguments)
+            code = compile_for(function, arguments).call
+            # Random streams wrap round on purpose, of which plain Python would warn.
+            known[kinds] = np.errstate(over="ignore")(code) if numba.config.DISABLE_JIT else code
         return known[kinds](*arguments)
 
     return cast(F, call)
 
 
-def _compile(
-    sources: Sources, digest: str, arguments: tuple[Any, ...], built_in: bool
-) -> Callable[..., Any]:
-    def finish(copy: Function, is_root: bool) -> Any:
-        if is_root:
+def _compile(sources: Sources, digest: str, arguments: tuple[Any, ...]) -> Kernel:
+    def finish(copy: Function, original: Function) -> Any:
+        if original is sources.root:
             return numba.njit(copy, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-        return numba.njit(copy, **INLINE, no_cpython_wrapper=True, **guards(copy, sources))
+        return numba.njit(copy, **INLINE, no_cpython_wrapper=True, **_checks(original, sources))
 
-    kernel = sources.copy(finish, f"_{digest}")
-    signature = tuple(map(numba.typeof, arguments))
-    if built_in:  # a user's rule can read things that no digest sees, so it is never stored
+    root, signature = sources.copy(finish, f"_{digest}"), tuple(map(type_of, arguments))
+    if not sources.own:  # a user's rule can read things that no digest sees, so is never stored
         with contextlib.suppress(RuntimeError):  # no folder can be written to
-            kernel.enable_caching()
-        return cast(Function, kernel.compile(signature))
+            root.enable_caching()
+        return Kernel(root.compile(signature))
     try:
-        return watched(kernel.compile(signature), sources)
+        code = root.compile(signature)
     except InputError:
         raise
     except Exception as error:
         raise explain(error, sources, arguments) from None
+    return Kernel(code, Comparison(code, sources))
+
+
+def _checks(function: Function, sources: Sources) -> dict[str, Any]:
+    if not sources.own:
+        return {}
+    from abm.compiler import checks  # so that a name moved in numba stops no built-in model
+
+    return checks.options(function, sources)
 
 
 def _kind(value: Any) -> Any:
@@ -95,8 +154,8 @@ def _kind(value: Any) -> Any:
 
 
 @functools.cache
-def _extensions() -> str:
+def _extensions(*registered: str) -> str:
     """A digest of the code that rules reach through numba's registry and not by name."""
-    here = Path(__file__).parent
-    files = (here.parent / "engine/stream.py", here / "registers.py", Path(__file__))
+    own = (Path(__file__).with_name(f"{name}.py") for name in ("primitives", "record_types"))
+    files = (*own, Path(__file__), *map(Path, registered))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -56,10 +56,16 @@ class Sources:
         self.reads: dict[Function, dict[str, Any]] = {}
         self._visit(root)
 
-    @property
+    @functools.cached_property
     def own(self) -> list[Function]:
         """The functions that a user wrote."""
         return [function for function in self.reads if not is_built_in(function)]
+
+    @functools.cached_property
+    def behaviours(self) -> set[Function]:
+        """The functions that fill the stand-ins, or are a user's, and all that they call."""
+        tops = [*(top for top in self.stand_ins.values() if top in self.reads), *self.own]
+        return {called for top in tops for called in Sources(top, self.stand_ins).reads}
 
     def _visit(self, function: Function) -> None:
         if function not in self.reads:
@@ -82,7 +88,8 @@ class Sources:
             return _Members({k: self._follow(v, caller, depth + 1) for k, v in used.items()})
         # A helper that the user compiled holds its constants as they were then, so compile it anew.
         plain = value.py_func if hasattr(type(value), "nopython_signatures") else value
-        if isinstance(plain, FunctionType) and (
+        is_plain = isinstance(plain, FunctionType) and not hasattr(plain, "is_primitive")
+        if is_plain and (
             plain.__module__ == caller.__module__
             or is_built_in(plain)
             or hasattr(plain, "is_rule")
@@ -93,10 +100,13 @@ class Sources:
         return value
 
     def fingerprint(self, *context: object) -> str:
-        """A digest of the code, of every constant that it reads, and of `context`."""
+        """A digest of the code, of the constants that numba can read in it, and of `context`."""
         parts: list[object] = [*context]
         for function, reads in self.reads.items():
-            parts += [*_instructions(function.__code__), self._describe(function.__defaults__)]
+            code = function.__code__
+            parts += [*_instructions(code), self._describe(function.__defaults__)]
+            if not is_built_in(function):  # its messages name its lines
+                parts += [code.co_filename, code.co_firstlineno, code.co_linetable]
             parts += [(name, self._describe(value)) for name, value in reads.items()]
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
@@ -120,16 +130,17 @@ class Sources:
             return self._describe([getattr(value, f.name) for f in dataclasses.fields(value)])
         return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", _text(value))
 
-    def copy(self, finish: Callable[[Function, bool], Any], suffix: str = "") -> Any:
-        """Copy every function, passing each through `finish(copy, is_root)`; give the root's."""
+    def copy(self, finish: Callable[[Function, Function], Any], suffix: str = "") -> Any:
+        """Copy every function, passing each through `finish(copy, original)`; give the root's."""
         plain: dict[Function, FunctionType] = {}
         for number, function in enumerate(self.reads):
             code = function.__code__
             cells = tuple(CellType(None) for _ in code.co_freevars)
             scope = dict(function.__globals__)
             plain[function] = FunctionType(code, scope, None, function.__defaults__, cells)
+            plain[function].__kwdefaults__ = function.__kwdefaults__
             plain[function].__qualname__ = f"{function.__name__}{number or ''}{suffix}"
-        finished = {old: finish(new, old is self.root) for old, new in plain.items()}
+        finished = {old: finish(new, old) for old, new in plain.items()}
 
         def swap(value: Any) -> Any:
             if isinstance(value, _Members):

@@ -34,7 +34,16 @@ PREVALENCE = Statistic("prevalence", "females met who would accept", prevalence_
 
 
 class Courtship(Model[CourtshipWorld]):
-    """Male fruit flies who learn which females are worth courting (Lange & Dukas 2009)."""
+    """Male fruit flies who learn which females are worth courting (Lange & Dukas 2009).
+
+    Examples
+    --------
+    >>> from matechoice import Courtship
+    >>> model = Courtship(males=100, strategy="linear", memory=0.9, rng=1)
+    >>> model.run_model()
+    >>> model.outcomes["matings"].count
+    100
+    """
 
     name = "courtship"
     world_class = CourtshipWorld
@@ -44,7 +53,9 @@ class Courtship(Model[CourtshipWorld]):
     def design(world: CourtshipWorld) -> Design:
         tick = max(world.lifetime / 120, world.birth / 1000)  # five minutes, by default
         outcomes = (MATINGS, EXPECTED_MATINGS, *OTHERS)
-        endless = Design(MaleFly, world.males, roam, outcomes, born=emerge, tick=tick)
+        endless = Design(
+            MaleFly, world.males, roam, outcomes, emerge, replicates=world.replicates, tick=tick
+        )
         if not world.females:
             return endless
         return replace(
@@ -53,5 +64,4 @@ class Courtship(Model[CourtshipWorld]):
             outcomes=(MATINGS, *OTHERS, PREVALENCE),
             partners=Partners(FemaleFly, world.females, born=join_the_pool, catch_up=develop),
             coupled=True,
-            replicates=world.replicates,
         )

@@ -84,8 +84,10 @@ class CourtshipWorld(Parameters):
         default_text="2 × cycle_time where mating resets females, else 0", usual=(0, 3000),
     )  # fmt: skip
     replicates: Count = parameter(
-        10, "independent copies of a finite pool, for standard errors", ge=1, le=100_000
-    )
+        lambda given: 10 if given.get("females") else 1,
+        "independent copies, from which a finite pool gets its standard errors", ge=1, le=100_000,
+        default_text="10 in a finite pool, else 1",
+    )  # fmt: skip
 
     @property
     def cost_ratio(self) -> float:

@@ -1,16 +1,14 @@
 """The DataCollector that every model starts with."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import mesa
+import numpy as np
 import pandas as pd
 
-from abm.engine.animal import columns
+from abm.engine.animal import field_names
 from abm.errors import InputError
-
-if TYPE_CHECKING:
-    from abm.engine.model import Model
 
 
 class Collector(mesa.DataCollector):  # type: ignore[misc]
@@ -20,15 +18,13 @@ class Collector(mesa.DataCollector):  # type: ignore[misc]
     named like a parameter becomes simulated_NAME, or `batch_run` would write one over the other.
     """
 
-    def __init__(self, model: "Model[Any]", record_every: int | None) -> None:
+    def __init__(self, model: Any, record_every: int | None) -> None:
         if record_every is not None and not (isinstance(record_every, int) and record_every > 0):
             raise InputError(f"record_every must be a whole number, at least 1, got {record_every}")
         self._model, self._record_every, self._has_agents = model, record_every, False
-        fields = list(columns(model.setup.kind))
-        reporters: dict[str, Any] = {}
-        if model.partners:
-            reporters["kind"] = _kind
-            fields += columns(model.setup.design.partners.kind)
+        kinds = [group.kind for group in model.setup.design.groups if group.count]
+        fields = [name for kind in kinds for name in field_names(kind)]
+        reporters: dict[str, Any] = {"kind": _kind} if len(kinds) > 1 else {}
         reporters |= {self.column(n): partial(_field, n) for n in fields if n != "actions"}
         outcomes = {self.column(name): partial(_outcome, name) for name in model.setup.labels}
         super().__init__(outcomes, reporters)
@@ -37,7 +33,7 @@ class Collector(mesa.DataCollector):  # type: ignore[misc]
         """Where an outcome, or a field of the agents, is recorded."""
         return f"simulated_{name}" if name in self._model.setup.names else name
 
-    def collect(self, model: "Model[Any]") -> None:
+    def collect(self, model: Any) -> None:
         reporters = self.agent_reporters
         if model.running and (not self._record_every or model.ticks % self._record_every):
             self.agent_reporters: dict[str, Any] = {}
@@ -56,12 +52,14 @@ class Collector(mesa.DataCollector):  # type: ignore[misc]
         return now.get_agent_vars_dataframe()
 
 
-def _outcome(name: str, model: "Model[Any]") -> float:
-    return model.outcomes[name].value
+def _outcome(name: str, model: Any) -> float:
+    return float(model.outcomes[name].value)
 
 
 def _field(name: str, agent: Any) -> Any:
-    return getattr(agent, name, None)
+    for part in name.split("."):
+        agent = getattr(agent, part, None)
+    return agent.copy() if isinstance(agent, np.ndarray) else agent  # or it would go on changing
 
 
 def _kind(agent: Any) -> str:

@@ -1,41 +1,62 @@
-"""The loops that run behaviours over rows. Each is compiled with the stand-ins filled in."""
+"""The loops that run behaviours over rows. Each is compiled with its stand-ins filled in.
 
-import math
+A loop whose last argument is an `allowance` stops after so many rows or actions. It gives the
+place to go on from, and whether it was the allowance that stopped it.
+"""
+
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from abm.compiler.registers import borrowed, overwrite, working_copy
+from abm.compiler.primitives import borrowed, clear_writable, overwrite, own_world, working_copy
 from abm.engine.animal import MOST_ACTIONS, Rows
-from abm.engine.stream import start_stream
 
-BURST = 2**18  # actions in one call, so that Ctrl-C never waits long
-
-TURN = np.dtype([("time", "f8"), ("lot", "f8"), ("row", "i8"), ("actions", "i8")])
+Progress = tuple[int, bool]
 
 
 def born(me: Any, world: Any) -> None:
-    """Stands for a design's `born`."""
+    """Stands for a group's `born`."""
 
 
-def act(me: Any, world: Any, partners: Any) -> None:
-    """Stands for a design's `act`."""
-
-
-def catch_up(her: Any, world: Any, time: float) -> None:
-    """Stands for the partners' `catch_up`."""
+def act(me: Any, world: Any, *groups: Any) -> None:
+    """Stands for a group's `act`."""
 
 
 def at_end(me: Any, world: Any) -> None:
-    """Stands for a design's `at_end`."""
+    """Stands for a group's `at_end`."""
 
 
-def end_lives(animals: Rows, worlds: Rows, end: float) -> None:
-    for row in range(len(animals)):
-        me = animals[row]
-        if me.done or me.clock >= end or me.actions >= MOST_ACTIONS:
-            at_end(me, world_of(worlds, row))
+def catch_up(him: Any, world: Any, time: float) -> None:
+    """Stands for a group's `catch_up`."""
+
+
+def inherit(child: Any, mother: Any, father: Any, world: Any) -> None:
+    """Stands for the rule of inheritance."""
+
+
+def inherit_without_world(child: Any, mother: Any, father: Any) -> None:
+    """Stands for a rule of inheritance that takes no world."""
+
+
+def drop_the_world(child: Any, mother: Any, father: Any, world: Any) -> None:
+    inherit_without_world(child, mother, father)
+
+
+def in_place() -> bool:
+    """Stands for whether an animal acts on her row itself, as she must if she can see her group."""
+    return False
+
+
+def always() -> bool:
+    return True
+
+
+def before_action(groups: Any) -> None:
+    """Stands for `clear_scratch`, where that is needed."""
+
+
+def clear_scratch(groups: Any) -> None:
+    """Leave the next action nothing of what the last one wrote on the partners."""
+    for him in groups[0]:
+        clear_writable(him)
 
 
 def world_of(worlds: Rows, row: int) -> Any:
@@ -43,40 +64,75 @@ def world_of(worlds: Rows, row: int) -> Any:
     return worlds[row if len(worlds) > 1 else 0]
 
 
-def give_birth(rows: Rows, newborn: Rows, key: NDArray[Any], first: int, worlds: Rows) -> None:
-    for row in range(len(rows)):
-        me = working_copy(newborn[0])
-        me.index = first + row
-        start_stream(me.stream, key, me.index)
-        born(me, world_of(worlds, row))
+def is_active(me: Any, end: float) -> Any:
+    """Whether she will act again before this time."""
+    return (not me.done) & (me.clock < end) & (me.actions < MOST_ACTIONS)
+
+
+def give_birth(
+    first: int, rows: Rows, embryos: Rows, key: Rows, number: int, worlds: Rows, allowance: int
+) -> Progress:
+    """Fill the rows from an embryo each, or from one for all. Row 0 is animal `number`."""
+    stop = min(first + allowance, len(rows))
+    for row in range(first, stop):
+        me = working_copy(embryos[row if len(embryos) > 1 else 0])
+        me.index = number + row
+        me.stream.start_stream(key, me.index)
+        born(me, own_world(world_of(worlds, row), me))
         overwrite(rows[row], me)
+    return stop, stop < len(rows)
 
 
-def bring_up_to_date(partners: Rows, worlds: Rows, time: float) -> None:
-    for row in range(len(partners)):
-        catch_up(partners[row], worlds[0], time)
+def conceive(
+    first: int, embryos: Rows, key: Rows, mothers: Rows, fathers: Rows, parents: Rows,
+    worlds: Rows, allowance: int,
+) -> Progress:  # fmt: skip
+    """Let each embryo inherit from the mother and father whose rows are in `parents`."""
+    stop = min(first + allowance, len(embryos))
+    for row in range(first, stop):
+        child = embryos[row]
+        child.index = row
+        child.stream.start_stream(key, row)
+        world = own_world(worlds[0], child)
+        inherit(child, mothers[parents[0, row]], fathers[parents[1, row]], world)
+    return stop, stop < len(embryos)
+
+
+def bring_up_to_date(first: int, rows: Rows, worlds: Rows, time: float, allowance: int) -> Progress:
+    stop = min(first + allowance, len(rows))
+    for row in range(first, stop):
+        catch_up(rows[row], own_world(worlds[0], rows[row]), time)
+    return stop, stop < len(rows)
+
+
+def end_lives(first: int, rows: Rows, worlds: Rows, end: float, allowance: int) -> Progress:
+    """Call `at_end` for those who will not act again before the time `end`."""
+    stop = min(first + allowance, len(rows))
+    for row in range(first, stop):
+        if not is_active(rows[row], end):
+            at_end(rows[row], own_world(world_of(worlds, row), rows[row]))
+    return stop, stop < len(rows)
 
 
 def advance(
-    animals: Rows, first: int, stop: int, worlds: Rows, partners: Rows, until: float, each: int
-) -> int:
-    """Let each animal from `first` to `stop` act up to `each` times, while her clock is early.
-
-    Returns the row to go on from, which is `stop` once all have acted.
-    """
-    others, allowance = borrowed(partners), BURST
+    first: int, animals: Rows, stop: int, worlds: Rows, groups: Any, until: float, most: int,
+    allowance: int,
+) -> Progress:  # fmt: skip
+    """Let each animal up to row `stop` act, until a time or until she has taken `most` actions."""
+    seen = borrowed(groups)
     for row in range(first, stop):
-        me, world = working_copy(animals[row]), world_of(worlds, row)
-        before = me.actions
-        last = min(before + min(each, allowance), MOST_ACTIONS)
+        me = animals[row] if in_place() else working_copy(animals[row])
+        world, before = own_world(world_of(worlds, row), me), me.actions
+        last = min(before + allowance, most)
         while not me.done and me.clock < until and me.actions < last:
-            act(me, world, others)
+            before_action(seen)
+            act(me, world, *seen)
             me.actions += 1
         overwrite(animals[row], me)
         allowance -= me.actions - before
         if allowance == 0:
-            return row + 1 if me.actions - before == each else row
-    return stop
+            return row, True
+    return stop, False
 
 
 def find_due(animals: Rows, waiting: Rows, due: Rows, until: float, end: float) -> tuple[int, int]:
@@ -86,54 +142,32 @@ def find_due(animals: Rows, waiting: Rows, due: Rows, until: float, end: float) 
     """
     still = now = 0
     for row in waiting:
-        me = animals[row]
         waiting[still] = due[now] = row
-        active = (not me.done) & (me.clock < end) & (me.actions < MOST_ACTIONS)
+        active = is_active(animals[row], end)
         still += active
-        now += active & (me.clock < until)
+        now += active & (animals[row].clock < until)
     return still, now
 
 
-def take_turns(
-    animals: Rows, queue: Rows, lots: Rows, worlds: Rows, partners: Rows, until: float,
-    watch_from: int, watch_to: int,
-) -> int:  # fmt: skip
-    """Let animals act in the order of their clocks. Stops at a watched one and gives her row."""
-    others = borrowed(partners)
-    for _ in range(BURST):
-        row = queue[0].row
-        if not queue[0].time < until:
-            break
-        act(animals[row], world_of(worlds, row), others)
-        animals[row].actions += 1
-        next_turn(animals, queue, lots, until)
-        if watch_from <= row < watch_to:
-            return int(row)
-    return -1
+def draw_order(animals: Rows, order: Rows, lots: Rows, end: float) -> int:
+    """List the active animals at the start of `order`, shuffled, and give their number."""
+    count = 0
+    for row in range(len(animals)):
+        if is_active(animals[row], end):
+            place = lots[0].draws.integer(count + 1)
+            order[count], order[place] = order[place], row
+            count += 1
+    return count
 
 
-def next_turn(animals: Rows, queue: Rows, lots: Rows, until: float) -> int:
-    """Put whoever just acted back in the queue. Give the next row due before `until`, or -1.
-
-    The queue is a binary heap on the clock. Ties are settled by a lot drawn afresh for each turn.
-    """
-    turn = working_copy(queue[0])
-    me = animals[turn.row]
-    if me.actions == turn.actions and me.clock <= turn.time:
-        me.clock = until  # an overridden step() that did nothing waits for the next step
-    over = me.done or me.actions >= MOST_ACTIONS or math.isnan(me.clock)
-    turn.time, turn.actions = math.inf if over else me.clock, me.actions
-    turn.lot = lots[0].stream.uniform()
-    place, child = 0, 1
-    while child < len(queue):
-        child += child + 1 < len(queue) and _sooner(queue[child + 1], queue[child])
-        if _sooner(turn, queue[child]):
-            break
-        overwrite(queue[place], queue[child])
-        place, child = child, 2 * child + 1
-    overwrite(queue[place], turn)
-    return int(queue[0].row) if queue[0].time < until else -1
-
-
-def _sooner(one: Any, other: Any) -> Any:
-    return (one.time < other.time) | ((one.time == other.time) & (one.lot < other.lot))
+def act_in_order(
+    first: int, order: Rows, animals: Rows, worlds: Rows, groups: Any, end: float, allowance: int
+) -> Progress:
+    """Let each of the animals listed take one action, unless an earlier one has ended her life."""
+    seen, stop = borrowed(groups), min(first + allowance, len(order))
+    for place in range(first, stop):
+        me = animals[order[place]]
+        if is_active(me, end):
+            act(me, own_world(worlds[0], me), *seen)
+            me.actions += 1
+    return stop, stop < len(order)

@@ -1,5 +1,8 @@
 """The Mesa path: an ordinary model whose agents are views on the rows that `simulate` runs."""
 
+import copy
+import dataclasses
+import inspect
 from collections.abc import Mapping
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -7,16 +10,16 @@ import mesa
 import numpy as np
 
 from abm.compiler.sources import is_built_in
-from abm.engine import kernels
-from abm.engine.animal import MOST_ACTIONS, Animal
+from abm.engine.animal import Animal
 from abm.engine.collector import Collector
 from abm.engine.design import Design
 from abm.engine.outcomes import Estimate
-from abm.engine.parameters import Parameters
+from abm.engine.parameters import Parameters, as_docstring, as_signature
 from abm.engine.population import Population, check_that_it_ends
 from abm.engine.rulebook import Rulebook
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
+from abm.engine.space import Positions
 from abm.engine.stepper import Stepper
 from abm.errors import InputError
 
@@ -24,13 +27,25 @@ World = TypeVar("World", bound=Parameters)
 
 MOST_AGENTS = 2_000_000  # about 1 GB of Python objects
 
+_OPTIONS = """\
+rng : int, optional
+    The seed, or a NumPy generator or `SeedSequence`. Without one a fresh seed is kept as `seed`.
+record_every : int, optional
+    Steps between the DataCollector's records of the agents. By default it records them at the end.
+debug : bool
+    Whether rules run as plain Python, in which a debugger can stop.
+scenario : Scenario, optional
+    Mesa's way to give the parameters and the seed.
+**parameters
+    Those of a rule of your own."""
+
 
 class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
     """A Mesa model, given by its `name`, its parameters, its rules and its `design`.
 
-    It takes the parameters as keywords and the seed as `rng`. `record_every=1` makes the
-    DataCollector record the agents at every step, and `debug=True` runs rules as plain Python.
-    To write `step()` yourself, subclass the model's animal and set `agent_class` to it.
+    A subclass sets `name`, `world_class` and perhaps `rulebook`, and writes `design(world)`. It
+    then takes its parameters as keywords. To write an agent's `step()` in plain Python, subclass
+    the model's animal and set `agent_class` to it.
     """
 
     name: ClassVar[str]
@@ -46,6 +61,18 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         """Who lives in this world, what they do and what is measured."""
         raise NotImplementedError
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Show the parameters in `help`, from their one declaration."""
+        super().__init_subclass__(**kwargs)
+        own = list(inspect.signature(cls.__init__).parameters.values())[1:]
+        if cls.__init__ is Model.__init__ and hasattr(cls, "world_class"):
+            own = [*(p for p in as_signature(cls.world_class) if p.name not in _TAKEN), *own]
+        cls.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in own])
+        if "world_class" in vars(cls) and cls.__doc__:
+            summary, title, examples = inspect.cleandoc(cls.__doc__).partition("\n\nExamples\n")
+            listed = f"Parameters\n----------\n{as_docstring(cls.world_class)}\n{_OPTIONS}"
+            cls.__doc__ = f"{summary}\n\n{listed}{title}{examples}"
+
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         model: Self = super().__new__(cls)
         model._call = args, kwargs  # so that a subclass with its own __init__ can be replicated
@@ -53,33 +80,63 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
 
     def __init__(
         self, *, rng: Any = None, record_every: int | None = None, debug: bool = False,
-        **kwargs: Any,
+        scenario: Any = None, **parameters: Any,
     ) -> None:  # fmt: skip
-        kwargs.pop("scenario", None)  # SolaraViz sends an empty one at each reset
-        self.setup = Setup(type(self), kwargs)
+        if scenario is not None:
+            parameters = self._with_scenario(scenario, parameters | {"rng": rng})
+            rng = parameters.pop("rng")
+        self.setup = Setup(type(self), parameters)
         self.seed, replicate = self._replicate_of or (choose_seed(rng), 0)
         super().__init__(rng=[self.seed, replicate] if replicate else self.seed)
-        design = self.setup.design
-        if (size := design.count + design.partners.count) > MOST_AGENTS:
+        if scenario is not None:
+            self.scenario = copy.copy(scenario)  # Mesa ties a scenario to one model
+        if (size := self.setup.design.size) > MOST_AGENTS:
             raise InputError(
                 f"a Mesa model holds at most {MOST_AGENTS:,} agents, got {size:,}; "
                 "the compiled engine takes more"
             )
         if not debug and not self.own_python(self.setup):
             check_that_it_ends(self.setup)
-        self.ticks = 0
-        self.population = population = Population(self.setup, self.seed, replicate)
-        rows, others = population.animals, population.partners
-        self.animals = [self.setup.kind(self, rows, row) for row in range(len(rows))]
-        self.partners = [design.partners.kind(self, others, row) for row in range(len(others))]
-        self.stepper = Stepper(population, self.partners, debug)
-        self._waiting = np.arange(len(rows))
+        self.ticks = self._season_began = 0
+        self.population = Population(self.setup, self.seed, replicate, debug=debug)
+        self._make_agents()
         self._outcomes: dict[str, Estimate] | None = None
+        self._season_is_over = False
         self.datacollector = Collector(self, record_every)
+
+    def _with_scenario(self, scenario: Any, keywords: dict[str, Any]) -> dict[str, Any]:
+        """The keywords and a scenario's values together. A subclass may read others for itself."""
+        if not hasattr(scenario, "rng"):
+            raise InputError(f"scenario must be a Mesa Scenario, got {type(scenario).__name__}")
+        values = {k: v for k, v in vars(scenario).items() if not k.startswith("_")}
+        values["rng"] = scenario.rng
+        for name, value in values.items():
+            given = keywords.get(name)
+            if not (given is None or value is None or np.array_equal(given, value)):
+                raise InputError(
+                    f"{name} is given twice: as {given}, and as {value} in the scenario"
+                )
+        merged = values | {k: v for k, v in keywords.items() if v is not None or k not in values}
+        kind = self.rulebook.choose(merged).world if self.rulebook else self.world_class
+        methods = type(self).step, type(self).__init__, (self.agent_class or Animal).step
+        if all(map(is_built_in, methods)):
+            return merged
+        return {k: v for k, v in merged.items() if k in kind.model_fields or k in keywords}
+
+    def _make_agents(self) -> None:
+        self.groups: list[list[Any]] = [
+            [group.kind(self, rows, row) for row in range(len(rows))]
+            for group, rows in zip(self.setup.design.groups, self.population.groups, strict=True)
+        ]
+        self.animals, self.partners = self.groups[:2]
+        self.stepper = Stepper(self.population, self.groups)
+        self.positions = Positions(self, self.groups)
 
     def __getattr__(self, name: str) -> Any:
         if "setup" in vars(self) and name in self.setup.names:
             return getattr(self.setup.world, name)
+        if name == "space" and "positions" in vars(self) and self.setup.design.space:
+            return self.positions.space
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -96,14 +153,14 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
 
     @property
     def world(self) -> World:
-        """The parameters and what is derived from them, as rules see them."""
-        world: World = self.population.worlds.view(np.recarray)[0]
+        """The parameters, what is derived from them and what is shared, as rules see them."""
+        world: World = self.population.world
         return world
 
     @property
     def clock(self) -> float:
-        """The time, in the model's own unit."""
-        return self.ticks * self.setup.design.tick
+        """The time since this season began, in the model's own unit. Mesa's `time` counts steps."""
+        return (self.ticks - self._season_began) * self.setup.design.tick
 
     @property
     def outcomes(self) -> dict[str, Estimate]:
@@ -114,42 +171,76 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         return self.setup.estimates(self.population.tally())
 
     def step(self) -> None:
-        """Let one tick pass, stepping each animal whose next action falls within it."""
+        """Let one tick or round pass, stepping each animal whose next action falls within it."""
         if not self.running:
             return
+        population = self.population
+        if self._season_is_over:
+            self._next_generation()
         self.ticks += 1
-        design = self.setup.design
-        self.stepper.until = until = min(self.clock, design.max_time)
-        self.stepper.each = 1 if design.coupled else MOST_ACTIONS
-        more = self._take_turns(until) if design.coupled else self._step_those_due(until)
-        self.stepper.by_hand()
-        self.running: bool = more and self.clock < design.max_time
-        self.population.catch_up(self.clock if self.running else None)
+        if not population.has_died_out:
+            self._season_is_over = not self.stepper.step(self.clock)
+        if self._season_is_over:
+            population.end_season()
+        else:
+            population.catch_up(self.clock)
+        self.running: bool = not (self._season_is_over and population.is_last_season)
+        self.positions.update()
         self._outcomes = self.outcomes  # measured once for all the reporters
         self.datacollector.collect(self)
         self._outcomes = None
 
-    def _step_those_due(self, until: float) -> bool:
-        rows, end = self.population.animals, self.setup.design.max_time
-        due = np.empty_like(self._waiting)
-        find_due = self.setup.kernel(kernels.find_due, rows, self._waiting, due, 0.0, 0.0)
-        waiting, count = find_due(rows, self._waiting, due, until, end)
-        animals = self.animals
-        for row in due[:count].tolist():
-            animals[row].step()
-        if count == waiting:  # only then can this have been the last step
-            waiting, _ = find_due(rows, self._waiting[:waiting], due, until, end)
-        self._waiting = self._waiting[:waiting]
-        return bool(waiting)
+    def _next_generation(self) -> None:
+        self.population.breed()
+        if not self.population.has_died_out:
+            parents = {agent for group in self.groups for agent in group}
+            for agent in [agent for agent in self.agents if agent in parents]:
+                self.deregister_agent(agent)
+            self._season_began = self.ticks
+            self._make_agents()
 
-    def _take_turns(self, until: float) -> bool:
-        (queue, lots), rows, animals = self.population.queue, self.population.animals, self.animals
-        next_turn = self.setup.kernel(kernels.next_turn, rows, queue, lots, until)
-        row = queue["row"][0] if queue["time"][0] < until else -1
-        while row >= 0:
-            animals[row].step()
-            row = next_turn(rows, queue, lots, until)
-        return bool(queue["time"][0] < self.setup.design.max_time)
+    def reset_rng(self, rng: Any = None) -> None:
+        """Draw from this seed, or again from the model's own.
+
+        A model that is still as it was made becomes the one that this seed makes. In any other,
+        only the draws to come are new, so `compare` reports it as altered.
+        """
+        self.seed = self.seed if rng is None else choose_seed(rng)
+        self.rng = np.random.default_rng(self.seed)
+        self.random.seed(self.seed)
+        self.population.reseed(self.seed)
+
+    def reset_randomizer(self, seed: Any = None) -> None:
+        """The same as `reset_rng`."""
+        self.reset_rng(seed)
+
+    # Mesa's `time` must count steps, or its `batch_run` would pair the wrong rows.
+
+    def run_until(self, end_time: float) -> None:
+        """Run until this time, in the model's own unit."""
+        super().run_until(self._in_steps(end_time))
+
+    def run_for(self, duration: float) -> None:
+        """Run for this long, in the model's own unit."""
+        super().run_until(round(self.time + self._in_steps(duration), 9))
+
+    def schedule_event(self, function: Any, **when: Any) -> Any:
+        """As Mesa's, with `at` or `after` in the model's own unit of time."""
+        times = {key: self._in_steps(when[key]) for key in ("at", "after") if when.get(key)}
+        return super().schedule_event(function, **when | times)
+
+    def schedule_recurring(self, function: Any, schedule: Any, *more: Any, **named: Any) -> Any:
+        """As Mesa's, with the schedule in the model's own unit of time."""
+        if "datacollector" in vars(self):  # before that it is Mesa, scheduling the steps
+            given = {name: getattr(schedule, name) for name in ("interval", "start", "end")}
+            times = {name: self._in_steps(time) for name, time in given.items() if time}
+            schedule = dataclasses.replace(schedule, **times)
+        return super().schedule_recurring(function, schedule, *more, **named)
+
+    def _in_steps(self, time: Any) -> Any:
+        if callable(time):
+            return lambda model: self._in_steps(time(model))
+        return round(time / self.setup.design.tick, 9)
 
     def replicate(self, number: int) -> Self:
         """A new model like this one at its start, as another replicate of the same seed."""
@@ -161,13 +252,18 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
 
     @classmethod
     def own_python(cls, setup: Setup) -> str | None:
-        """The name of a user's `step` or `__init__`, which only the Mesa path can run."""
-        animals = setup.kind, setup.design.partners.kind
-        methods = [setup.kind.step, cls.step, cls.__init__, *(kind.__init__ for kind in animals)]
-        return next((f"{m.__qualname__}()" for m in methods if not is_built_in(m)), None)
+        """The name of an overridden `step` or `__init__`, which only the Mesa path can run."""
+        kinds = [(group.kind, Animal) for group in setup.design.groups] + [(cls, Model)]
+        pairs = (
+            (getattr(k, n), getattr(base, n)) for n in ("step", "__init__") for k, base in kinds
+        )
+        return next((f"{own.__qualname__}()" for own, usual in pairs if own is not usual), None)
 
     @classmethod
     def applicable(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """These parameter values, less the strategy parameters that their rule does not use."""
         unused = cls.rulebook.unused(cls.rulebook.choose(values)) if cls.rulebook else set()
         return {name: value for name, value in values.items() if name not in unused}
+
+
+_TAKEN = set(inspect.signature(Model.__init__).parameters)

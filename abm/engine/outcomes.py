@@ -4,7 +4,9 @@ A tally has a row for each outcome: how many animals it counts, their sum, and t
 squares about the mean. Tallies of blocks merge, so memory does not grow with the population.
 """
 
+import functools
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.compiler.machine_code import compiled
-from abm.engine.animal import Rows
-from abm.errors import unknown
+from abm.compiler.records import GENES, Rows
+from abm.errors import InputError, unknown
 
 Tally = NDArray[np.float64]
 
@@ -65,25 +67,28 @@ class Shares:
     def _values(self) -> Rows:
         return np.array([value for *_, value in self.options])
 
-    def measure(self, animals: Rows, partners: Rows, worlds: Rows, tally: Tally) -> None:
+    def measure(self, animals: Rows, groups: Sequence[Rows], world: Any, tally: Tally) -> None:
         _count_up(animals[self.field], animals["done"], self._values, tally)
 
 
 @dataclass(frozen=True)
 class Statistic:
-    """One number for a whole finite pool, `compute(animals, partners, world)`, or NaN."""
+    """One number for a whole replicate, `compute(animals, partners, world)`, or NaN.
+
+    It is plain Python, on arrays with a row an animal. Any further groups come before `world`.
+    """
 
     name: str
     meaning: str
-    compute: Callable[[Rows, Rows, Any], float]
+    compute: Callable[..., float]
     unit: str = ""
 
     @property
     def labels(self) -> list[tuple[str, str, str]]:
         return [(self.name, self.meaning, self.unit)]
 
-    def measure(self, animals: Rows, partners: Rows, worlds: Rows, tally: Tally) -> None:
-        value = self.compute(animals, partners, worlds.view(np.recarray)[0])
+    def measure(self, animals: Rows, groups: Sequence[Rows], world: Any, tally: Tally) -> None:
+        value = self.compute(*groups, world)
         tally[0] = (0, 0, 0) if math.isnan(value) else (1, value, 0)
 
 
@@ -94,37 +99,74 @@ UNFINISHED = Mean(
 )
 
 
+EXTINCT = {"extinct": ("replicates that died out, and give their last generation", SHARE)}
+
+
 class Ledger:
-    """Measures outcomes on rows of this type. The means share one pass, which is far quicker."""
+    """Measures each group's outcomes, given with the type of its rows and whether it acts."""
 
-    def __init__(self, outcomes: Sequence[Outcome], rows: np.dtype[Any]) -> None:
-        fields: Mapping[str, Any] = rows.fields or {}
-        means, line = [], 0
-        self._others: list[tuple[int, Shares | Statistic]] = []
+    def __init__(
+        self, groups: Sequence[tuple[Sequence[Outcome], np.dtype[Any], bool]], can_die_out: bool
+    ) -> None:
+        listed = [*(outcome for outcomes, _, _ in groups for outcome in outcomes), UNFINISHED]
+        labels = [(name, tuple(rest)) for outcome in listed for name, *rest in outcome.labels]
+        self._unfinished, self._can_die_out = len(labels) - 1, can_die_out
+        labels += EXTINCT.items() if can_die_out else ()
+        self.labels: dict[str, Any] = dict(labels)
+        if len(self.labels) < len(labels):
+            twice = Counter(name for name, _ in labels).most_common(1)[0][0]
+            raise InputError(f"two outcomes are named {twice!r}; rename one")
+        self._means: list[Rows] = []
+        self._others: list[list[tuple[int, Shares | Statistic]]] = []
+        line = 0
+        for outcomes, rows, acts in groups:
+            lines = []
+            for outcome in outcomes:
+                lines.append((line, outcome))
+                line += len(outcome.labels)
+            lines += [(self._unfinished, UNFINISHED)] * acts
+            means = [(n, *_places(o, rows)) for n, o in lines if isinstance(o, Mean)]
+            self._means.append(np.array(means, np.int64).reshape(-1, 5))
+            self._others.append([(n, o) for n, o in lines if not isinstance(o, Mean)])
 
-        def find(name: str, *kinds: Any) -> tuple[int, int]:
-            if name not in fields or fields[name][0] not in kinds:
-                fitting = (other for other in fields if fields[other][0] in kinds)
-                raise unknown("field for this mean", name, fitting)
-            return kinds.index(fields[name][0]), fields[name][1]
+    def tally(self, groups: Sequence[Rows], world: Any = None, died_out: bool = False) -> Tally:
+        """Measure these groups, which may be only the first."""
+        total = np.zeros((len(self.labels), 3))
+        for number, animals in enumerate(groups):
+            tally = np.zeros_like(total) if number else total
+            if len(means := self._means[number]):  # in one pass, which is far quicker
+                raw = animals.view(np.uint8).reshape(len(animals), animals.itemsize)
+                _sum_up(raw.view(np.float64), raw.view(np.int64), raw, means, tally)
+            for line, outcome in self._others[number]:
+                outcome.measure(animals, groups, world, tally[line:])
+            if number:
+                merge(total, tally)
+        if self._can_die_out:
+            total[-1] = 1, died_out, 0
+        return total
 
-        for outcome in outcomes:
-            if isinstance(outcome, Mean):
-                kind, place = find(outcome.field or outcome.name, np.float64, np.int64, np.bool_)
-                flag = find(outcome.among, np.bool_)[1] if outcome.among else -1
-                means.append((line, kind, place, flag, outcome.negated))
-            else:
-                self._others.append((line, outcome))
-            line += len(outcome.labels)
-        self._means, self._lines = np.array(means, np.int64), line
 
-    def tally(self, animals: Rows, partners: Rows, worlds: Rows) -> Tally:
-        tally = np.zeros((self._lines, 3))
-        raw = animals.view(np.uint8).reshape(len(animals), animals.itemsize)
-        _sum_up(raw.view(np.float64), raw.view(np.int64), raw, self._means, tally)
-        for line, outcome in self._others:
-            outcome.measure(animals, partners, worlds, tally[line:])
-        return tally
+def _places(mean: Mean, rows: np.dtype[Any]) -> tuple[int, int, int, bool]:
+    """The kind of a mean's field, where it and its flag lie in a row, and whether it is negated."""
+
+    def find(name: str, *kinds: Any) -> tuple[int, int]:
+        fields = _fields(rows)
+        if name not in fields or fields[name][0] not in kinds:
+            fitting = (other for other in fields if fields[other][0] in kinds)
+            raise unknown("field for this mean", name, fitting)
+        return kinds.index(fields[name][0]), fields[name][1]
+
+    kind, place = find(mean.field or mean.name, np.float64, np.int64, np.bool_)
+    return kind, place, find(mean.among, np.bool_)[1] if mean.among else -1, mean.negated
+
+
+@functools.lru_cache(maxsize=256)
+def _fields(rows: np.dtype[Any]) -> Mapping[str, Any]:
+    """The type and place of each field, and of each gene as "genes.NAME"."""
+    fields = dict(rows.fields or {})
+    genes, start = fields.get(GENES, (np.dtype(float), 0))[:2]
+    inner = (genes.fields or {}).items()
+    return fields | {f"{GENES}.{name}": (kind, start + at) for name, (kind, at, *_) in inner}
 
 
 @compiled
@@ -161,7 +203,7 @@ def _count_up(values: Rows, done: Rows, options: Rows, tally: Tally) -> None:
     for row in range(len(values)):
         if done[row]:
             if not 0 <= values[row] < len(counts):
-                raise ValueError("a rule chose an option that does not exist")
+                raise InputError("a rule chose an option that does not exist")
             counts[values[row]] += 1
             finished += 1
     for option in range(len(options)):

@@ -1,5 +1,6 @@
 """Parameters: each one's default, range, unit, meaning and symbol, stated once."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +30,32 @@ Count = Annotated[int, BeforeValidator(_whole)]
 
 
 class derived(cached_property[T]):
-    """A number or a table worked out once a run, which rules read as ``world.name``."""
+    """Marks a method of a world: a number or table worked out once a run, read as `world.NAME`.
+
+    Examples
+    --------
+    >>> from matechoice import SearchWorld, derived
+    >>> class Wary(SearchWorld):
+    ...     @derived
+    ...     def look_sd(self):
+    ...         return (self.quality_sd**2 + self.noise_sd**2) ** 0.5
+    """
+
+
+class shared(derived[T]):
+    """Marks a method of a world: the first value of a number or table that rules may change.
+
+    Each replicate has its own, which all its animals read and write as `world.NAME`, and which
+    starts afresh each season. Only coupled animals can change it.
+
+    Examples
+    --------
+    >>> from matechoice import SearchWorld, shared
+    >>> class Crowded(SearchWorld):
+    ...     @shared
+    ...     def courtships(self):
+    ...         return 0
+    """
 
 
 @dataclass(frozen=True)
@@ -60,10 +86,27 @@ def parameter(
 ) -> Any:
     """Declare a parameter.
 
-    `default` is a value, or a function of the parameters declared before it, which
-    `default_text` then describes. A `strategy` parameter belongs to the rules that use it; the
-    others describe the world. `usual` is the range that sliders show and that tuning searches;
-    `gt`, `ge`, `lt` and `le` are the limits of what is allowed.
+    Parameters
+    ----------
+    default : value or function
+        A function is given the parameters declared before this one, as a dictionary.
+    meaning, unit, symbol : str
+        Shown in tables, in help and on the server's controls.
+    strategy : bool
+        Whether it belongs to the animal's rule, and not to the world. A strategy is tuned and
+        evolves.
+    usual : (float, float), optional
+        The range that sliders show. A rule's own parameter that has one is tuned and evolves.
+    default_text : str
+        Describes a default that is a function.
+    gt, ge, lt, le : float, optional
+        The limits of what is allowed: above, at least, below and at most.
+
+    Examples
+    --------
+    >>> from matechoice import SearchWorld, parameter
+    >>> class Leaky(SearchWorld):
+    ...     leak: float = parameter(0.1, "evidence lost at each look", ge=0, le=1, usual=(0, 0.5))
     """
     start: dict[str, Any] = {"default_factory" if callable(default) else "default": default}
     field = Field(**start, description=meaning, gt=gt, ge=ge, lt=lt, le=le)
@@ -118,6 +161,35 @@ class Parameters(BaseModel):
         """These parameters with some changed. Defaults that depend on others follow them."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return type(self)(**given | changes)
+
+
+class _Described(str):
+    """A default that is shown in words."""
+
+    def __repr__(self) -> str:
+        return f"<{self}>"
+
+
+def as_signature(kind: type[Parameters]) -> list[inspect.Parameter]:
+    """A world's parameters as the keywords of a call."""
+    listed = []
+    for name, field in kind.model_fields.items():
+        words = about(field).default_text or "computed"
+        default = _Described(words) if field.default_factory else field.default
+        given = inspect.Parameter.empty if field.is_required() else default
+        listed.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=given))
+    return listed
+
+
+def as_docstring(kind: type[Parameters]) -> str:
+    """A world's parameters as the entries of a docstring."""
+    entries = []
+    for name, field in kind.model_fields.items():
+        meaning, unit = about(field).meaning, about(field).unit
+        said = f"{meaning[:1].upper()}{meaning[1:]}" + (f" ({unit})" if unit else "")
+        taken = allowed(field) or getattr(field.annotation, "__name__", "numbers")
+        entries.append(f"{name} : {taken}" + (f"\n    {said}." if said else ""))
+    return "\n".join(entries)
 
 
 def _plain(number: float) -> str:

@@ -4,7 +4,7 @@ import importlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, get_type_hints
+from typing import Any, ClassVar, NamedTuple, get_args, get_type_hints
 from weakref import WeakSet
 
 from abm.compiler.diagnosis import refusal
@@ -37,6 +37,7 @@ class Rule:
     declared: tuple[str, ...]  # parameters that it uses, whatever its code shows
     inferred: bool  # whether its code is read for more
     through: Mapping[str, str] = field(default_factory=dict)
+    others: tuple[type[Animal], ...] = ()  # the classes that it gives to the animals it meets
 
     @property
     def uses(self) -> tuple[str, ...]:
@@ -115,8 +116,9 @@ class Rulebook:
         """Register the decorated function as the rule `name`.
 
         Annotate `me` with a subclass of the model's animal to give the rule state of its own, and
-        `world` with a subclass of its parameters to give it parameters of its own. `uses` names
-        the model's strategy parameters that it reads, if they cannot be seen in its code.
+        `world` with a subclass of its parameters to give it parameters of its own. Annotate the
+        partners as `Sequence[Subclass]` to give them fields. `uses` names the model's strategy
+        parameters that it reads, if they cannot be seen in its code.
         """
         if not isinstance(name, str):
             raise InputError(f'give the {self.parameter} a name in brackets, as in ("my-rule")')
@@ -130,15 +132,17 @@ class Rulebook:
             given = [hints.get(arg, object) for arg in function.__code__.co_varnames[:2]]
             animal = next((c for c in given if _extends(c, self.animal)), self.animal)
             world = next((c for c in given if _extends(c, self.world)), self.world)
-            check_declarations(world, animal)
+            met = (kind for hint in hints.values() for kind in get_args(hint))
+            others = tuple(kind for kind in met if _extends(kind, Animal))
+            check_declarations(world, animal, *others)
             fields = world.model_fields
             for wrong in set(uses or ()) - set(fields):
                 raise refusal(function, str(unknown("parameter in `uses`", wrong, fields)))
             own = (name for name in fields if name not in self.world.model_fields)
             named = (name for name in uses or () if about(fields[name]).strategy)
             declared, holds = (*self._always, *named, *own), self._when | when
-            new = Rule(name, function, animal, world, holds, declared, uses is None, self._through)
-            self.add(new)
+            known = holds, declared, uses is None, self._through, others
+            self.add(Rule(name, function, animal, world, *known))
             function.__dict__["rule_name"] = name
             return rule(function)
 

@@ -1,5 +1,7 @@
 """The compiled path: blocks of independent animals, or replicates of a pool, on threads."""
 
+import functools
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -9,12 +11,12 @@ from typing import TypeVar
 
 import loky
 
-from abm.engine.outcomes import Estimate, Tally, merge
-from abm.engine.population import BLOCK, Population, check_that_it_ends
+from abm.engine.outcomes import Estimate, Tally, as_one_observation, merge
+from abm.engine.population import BLOCK, Population, carry_on, check_that_it_ends
+from abm.engine.population import Pause as Pause
 from abm.engine.setup import Setup
 from abm.errors import InputError, whole_number
 
-Pause = Callable[[], None]
 T = TypeVar("T")
 Task = Callable[[Pause], T]
 
@@ -34,22 +36,33 @@ def run(
     check_that_it_ends(setup)
     count, tasks = _divide(setup, seed, threads)
     total, finished = setup.empty_tally(), 0
+    tasks_a_replicate, replicate = count // setup.design.replicates, setup.empty_tally()
 
     def report() -> None:
         progress(finished / count)
 
     for tallies in in_order(tasks, min(threads, count), report):
         for tally in tallies:
-            merge(total, tally)
+            merge(replicate, tally)
         finished += 1
+        if finished % tasks_a_replicate == 0:
+            merge(total, as_one_observation(replicate) if setup.design.shares_luck else replicate)
+            replicate = setup.empty_tally()
     return setup.final_estimates(total)
 
 
 def thread_count(threads: int | None) -> int:
     """The number of threads to use: as given, or one for each core."""
     if threads is None:
-        return int(loky.cpu_count())  # only those that a container or a batch job allows
+        return _cores()
     return whole_number("threads", threads, 1, MOST_THREADS)
+
+
+@functools.cache
+def _cores() -> int:
+    """Those that a container or a batch job allows. SLURM may set a number, but no affinity."""
+    granted = os.environ.get("SLURM_CPUS_PER_TASK", "").strip()
+    return int(min(loky.cpu_count(), int(granted) or 1 if granted.isdecimal() else MOST_THREADS))
 
 
 def check_that_it_compiles(setup: Setup) -> None:
@@ -65,7 +78,7 @@ def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task[l
     """The number of tasks, and the tasks: one a replicate, or one for every few blocks."""
     design = setup.design
     size = design.count
-    if not design.coupled:
+    if not design.is_held_whole:
         size = BLOCK * max(1, min(BLOCKS_A_TASK, design.count // (16 * threads * BLOCK)))
 
     kept = threading.local()
@@ -73,31 +86,31 @@ def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task[l
     def born(replicate: int, members: range) -> Population:
         """Each thread reuses one block's memory: under dask, fresh pages are slow."""
         population: Population | None = getattr(kept, "population", None)
-        if population is None:
+        if population is None or population.replicate != replicate:
             population = Population(setup, seed, replicate, members)
-            kept.population = None if design.coupled else population
+            kept.population = None if design.is_held_whole else population
         else:
             population.renew(members)
         return population
 
     def task(replicate: int, members: range) -> Task[list[Tally]]:
         def work(pause: Pause) -> list[Tally]:
-            step, tallies = size if design.coupled else BLOCK, []
+            step, tallies = size if design.is_held_whole else BLOCK, []
             for first in range(0, len(members), step):
                 population = born(replicate, members[first : first + step])
                 population.live(pause)
-                tallies.append(population.tally())
+                tallies.append(population.measure())
             return tallies
 
         return work
 
     everyone, firsts = range(design.count), range(0, design.count, size)
-    replicates = range(design.pools)
+    replicates = range(design.replicates)
     tasks = (task(r, everyone[first : first + size]) for r in replicates for first in firsts)
     return len(replicates) * len(firsts), tasks
 
 
-def in_order(tasks: Iterator[Task[T]], threads: int, report: Pause = lambda: None) -> Iterator[T]:
+def in_order(tasks: Iterator[Task[T]], threads: int, report: Pause = carry_on) -> Iterator[T]:
     """Run tasks on threads, a few ahead, and give their results in order."""
     if threads == 1:
         yield from (task(report) for task in tasks)

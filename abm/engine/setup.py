@@ -1,22 +1,31 @@
 """A model with its parameters checked and its rule chosen, ready to run at any seed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm.compiler.machine_code import compile_for
+from abm.compiler.machine_code import Pace, compile_for
+from abm.compiler.records import GENES
 from abm.compiler.sources import Function, is_built_in
-from abm.engine import kernels
-from abm.engine.animal import Animal, Rows, newborn
+from abm.engine.animal import (
+    Animal,
+    Column,
+    Rows,
+    are_kin,
+    cached_by_class,
+    newborn,
+    scratch_fields,
+)
 from abm.engine.declarations import check_declarations
 from abm.engine.design import Design
-from abm.engine.outcomes import UNFINISHED, Estimate, Ledger, Tally, estimate
-from abm.engine.parameters import Parameters
+from abm.engine.outcomes import Estimate, Ledger, Tally, estimate
+from abm.engine.parameters import Parameters, shared
 from abm.engine.rulebook import Rule
-from abm.engine.world import world_record
+from abm.engine.world import WOKEN, Heredity, formulas, world_record
 from abm.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,12 +35,20 @@ MOST_IN_A_POOL = 10_000_000  # a finite pool is held whole: about 1 GB for each 
 
 
 class Setup:
-    """Everything about a run but its seed. Code is compiled when it is first needed."""
+    """Everything about a run but its seed. Code is compiled when it is first needed.
+
+    `alter` may change the model's design, as `evolve` does to give it generations.
+    """
 
     def __init__(
-        self, model: "type[Model[Any]]", values: Mapping[str, Any], rule: Rule | None = None
+        self,
+        model: "type[Model[Any]]",
+        values: Mapping[str, Any],
+        rule: Rule | None = None,
+        alter: Callable[[Design], Design] | None = None,
     ) -> None:
-        self.model, book = model, model.rulebook
+        book = model.rulebook
+        self.model, self._alter = model, alter
         self.rule = rule or (book.choose(values) if book else None)
         self._unused: set[str] = set()
         self.stand_ins: dict[Function, Function] = {}
@@ -46,18 +63,57 @@ class Setup:
             self.world: Parameters = self.rule.world(**{**self.rule.when, **values})
         else:
             self.world = model.world_class(**values)
-        self.design: Design = model.design(self.world)
-        check_declarations(type(self.world), self.design.kind, self.design.partners.kind)
-        size = self.design.count + self.design.partners.count
-        if self.design.coupled and size > MOST_IN_A_POOL:
-            raise InputError(
-                f"a finite pool holds at most {MOST_IN_A_POOL:,} animals, got {size:,}"
-            )
-        self._kernels: dict[tuple[Any, ...], Function] = {}
+        design: Design = model.design(self.world)
+        design = alter(design) if alter else design
+        self.noun = design.kind.__name__.lower()
+        heritable = design.generations.heritable if design.generations else ()
+        self.heredity = Heredity(self.world, heritable) if heritable else None
+        self.design = self._with_full_kinds(design)
+        self._check()
+        self._kernels: dict[Hashable, Pace] = {}
         self.is_known_to_end = False
 
+    def _with_full_kinds(self, design: Design) -> Design:
+        """The design, with the fields that the rule, a subclass and the genes add to each group."""
+        added = (self.rule.animal, *self.rule.others) if self.rule else ()
+        kinds = [
+            _joined(*(kind for kind in added if are_kin(kind, group.kind)), group.kind)
+            for group in design.groups
+        ]
+        kinds[0] = _joined(*filter(None, [self.model.agent_class, *added[:1], kinds[0]]))
+        if self.heredity and design.generations:
+            genes = Column(GENES, self.heredity.ancestral.reshape(()))
+            for number in range(1 if design.generations.clonal else 2):
+                if hasattr(kind := kinds[number], GENES):
+                    raise InputError(f"{kind.__name__} must leave the name {GENES!r} to its genes")
+                kinds[number] = type(kind.__name__, (kind,), {GENES: genes})
+        if kinds == [group.kind for group in design.groups]:
+            return design
+        _, partners, *others = (
+            replace(g, kind=k) for g, k in zip(design.groups, kinds, strict=True)
+        )
+        return replace(design, kind=kinds[0], partners=partners, others=others)
+
+    def _check(self) -> None:
+        design = self.design
+        check_declarations(type(self.world), *(group.kind for group in design.groups))
+        if design.is_held_whole and design.size > MOST_IN_A_POOL:
+            raise InputError(
+                f"a finite pool holds at most {MOST_IN_A_POOL:,} animals, got {design.size:,}"
+            )
+        for group in design.groups:
+            if (
+                not group.act
+                and group.kind.step is not Animal.step
+                and is_built_in(self.model.step)
+            ):
+                raise InputError(
+                    f"nothing would call {group.kind.step.__qualname__}(), since that group takes "
+                    "no turns; give its Partners an `act`, or call it from your model's step()"
+                )
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Setup, (self.model, self.parameters, self.rule)
+        return Setup, (self.model, self.parameters, self.rule, self._alter)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -71,35 +127,45 @@ class Setup:
 
     @cached_property
     def record(self) -> Rows:
-        """What rules see as `world`, in an array of one."""
+        """What rules see as `world` at the start of a season, in an array of one."""
         return world_record(self.world)
 
     @cached_property
-    def kind(self) -> type[Animal]:
-        """The class of the acting animals: the design's, with what the rule and a subclass add."""
-        wanted = (self.model.agent_class, self.rule and self.rule.animal, self.design.kind)
-        kinds = list(dict.fromkeys(kind for kind in wanted if kind))
-        needed = [k for k in kinds if not any(o is not k and issubclass(o, k) for o in kinds)]
-        return needed[0] if len(needed) == 1 else type(needed[0].__name__, tuple(needed), {})
+    def writable(self) -> tuple[str, ...]:
+        """The fields of `world` that rules can change. Animals who live alone share none."""
+        return (*formulas(type(self.world), shared), *WOKEN) if self.design.coupled else ()
 
     @cached_property
-    def labels(self) -> dict[str, tuple[str, str]]:
-        """The meaning and unit of each outcome, by name."""
-        outcomes = (*self.design.outcomes, UNFINISHED)
-        return {name: (meaning, unit) for o in outcomes for name, meaning, unit in o.labels}
+    def clears_scratch(self) -> bool:
+        """Whether scratch fields need clearing, as they do unless only built-in code reads them."""
+        code = (self.design.act, *self.stand_ins.values())
+        return bool(scratch_fields(self.design.partners.kind)) and not all(map(is_built_in, code))
 
-    def kernel(self, loop: Function, *arguments: Any, **behaviours: Function) -> Function:
+    @property
+    def kind(self) -> type[Animal]:
+        """The class of the first group."""
+        return self.design.kind
+
+    def kernel(
+        self, loop: Function, arguments: Any, rules: Mapping[Function, Function], debug: bool
+    ) -> Pace:
         """One of the engine's loops, compiled with this setup's rule and these behaviours in it."""
-        key = (loop, *behaviours.values(), arguments[0].dtype)
+        key = (loop, debug, *rules.values(), *(getattr(each, "dtype", 0) for each in arguments))
         if key not in self._kernels:
-            named = {getattr(kernels, name): function for name, function in behaviours.items()}
-            rule = self.stand_ins if loop in (kernels.advance, kernels.take_turns) else {}
-            self._kernels[key] = compile_for(loop, arguments, named | rule)
+            stand_ins = {**rules, **self.stand_ins} if rules else {}
+            self._kernels[key] = Pace(compile_for(loop, arguments, stand_ins, debug=debug))
         return self._kernels[key]
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger((*self.design.outcomes, UNFINISHED), newborn(self.kind).dtype)
+        groups = self.design.groups
+        measured = [(g.outcomes, newborn(g.kind).dtype, bool(g.act)) for g in groups]
+        return Ledger(measured, can_die_out=bool(self.design.generations))
+
+    @property
+    def labels(self) -> dict[str, tuple[str, str]]:
+        """The meaning and unit of each outcome, by name."""
+        return self.ledger.labels
 
     def empty_tally(self) -> Tally:
         return np.zeros((len(self.labels), 3))
@@ -109,13 +175,21 @@ class Setup:
         return {name: estimate(*row) for name, row in zip(self.labels, tally.tolist(), strict=True)}
 
     def final_estimates(self, tally: Tally) -> dict[str, Estimate]:
-        """The same for a finished run, in which a user's rule must have left only numbers."""
+        """The same for a finished run, in which every animal who counts must have a number."""
         estimates = self.estimates(tally)
-        if self.rule and not is_built_in(self.rule.function):
-            for name, (value, _, count) in estimates.items():
-                if count and not math.isfinite(value):
-                    raise InputError(
-                        f"rule {self.rule.name} made {name} {value}, perhaps by dividing by zero; "
-                        "run it as a Mesa model with debug=True to find the line"
-                    )
+        for name, (value, _, count) in estimates.items():
+            if count and not math.isfinite(value):
+                who = f"rule {self.rule.name}" if self.rule else f"model {self.model.name}"
+                raise InputError(
+                    f"{who} made {name} {value} for some animals; "
+                    "run it as a Mesa model with debug=True to find where"
+                )
         return estimates
+
+
+@cached_by_class
+def _joined(*wanted: type[Animal]) -> type[Animal]:
+    """A class with the fields and methods of all these."""
+    kinds = list(dict.fromkeys(wanted))
+    needed = [k for k in kinds if not any(o is not k and issubclass(o, k) for o in kinds)]
+    return needed[0] if len(needed) == 1 else type(needed[0].__name__, tuple(needed), {})

@@ -1,58 +1,92 @@
-"""What an agent's `step()` does: run the rule on her row alone."""
+"""The Mesa path's schedule: whose `step()` is called when, and what that step does."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from abm.compiler.sources import Function
+from abm.engine import kernels, turns
 from abm.engine.animal import MOST_ACTIONS, Animal
-from abm.engine.debugging import debuggable
 from abm.engine.population import Population
+
+ALLOWANCE = 1024  # actions in one call for one agent
 
 
 class Stepper:
-    """Lets one animal act up to `each` times, while her clock is before `until`.
+    """Steps the `agents` of one season, a list for each group of the population."""
 
-    With `debug`, the rule runs as plain Python, on her and on these `partners`.
-    """
-
-    def __init__(self, population: Population, partners: Sequence[Animal], debug: bool) -> None:
-        self._population, self._partners, self._debug = population, partners, debug
-        self.by_hand()
-
-    def by_hand(self) -> None:
-        """Between the model's ticks, a step is one action."""
-        self.until, self.each = self._population.design.max_time, 1
+    def __init__(self, population: Population, agents: Sequence[Sequence[Animal]]) -> None:
+        self._population, self._agents, self._design = population, agents, population.design
+        self._waiting = np.arange(len(population.animals))
+        self._end = self._until = float(self._design.max_time)
+        self._allowance, self._has_acted = 1, False
+        self._calls: dict[int, tuple[Any, ...]] = {}
 
     def act(self, me: Animal) -> None:
-        group, row = self._population, me._row
-        if me._rows is not group.animals:  # a partner, who takes no turns
-            return
-        if self._debug:
-            self._act_in_python(me)
-            return
-        while row == self._advance(
-            group.animals, row, row + 1, group.worlds, group.partners, self.until, self.each
-        ):
-            pass
-
-    @cached_property
-    def _advance(self) -> Function:
-        return self._population.advance
-
-    @cached_property
-    def _behaviour(self) -> Function:
-        return debuggable(self._population.design.act, self._population.setup.stand_ins)
-
-    def _act_in_python(self, me: Animal) -> None:
-        world = self._population.worlds.view(np.recarray)[0]
-        for _ in range(min(self.each, MOST_ACTIONS - me.actions)):
-            if me.done or not me.clock < self.until:
+        """Run her rule: to the end of the tick if she lives alone, and otherwise once."""
+        rows, row = me._rows, me._row
+        if id(rows) not in self._calls:
+            numbers = [n for n in self._design.acting if self._population.groups[n] is rows]
+            if not numbers:  # she takes no turns, or her season is over
+                return
+            pace, worlds, seen = self._population.advance(numbers[0])
+            self._calls[id(rows)] = pace.kernel, worlds, seen
+        kernel, worlds, seen = self._calls[id(rows)]
+        self._has_acted = True
+        call, until, allowance = kernel.call, self._until, self._allowance
+        while call(row, rows, row + 1, worlds, seen, until, MOST_ACTIONS, allowance)[1]:
+            if allowance == 1:
                 break
-            self._behaviour(me, world, self._partners)
-            me.actions += 1
+
+    def step(self, clock: float) -> bool:
+        """Step each agent who acts before this time, and say whether the season goes on."""
+        if self._design.rounds:
+            return self._play_round(self._design.rounds)
+        self._until = min(clock, self._end)
+        self._allowance = 1 if self._design.coupled else ALLOWANCE
+        try:
+            more = self._take_turns() if self._design.coupled else self._step_those_due()
+        finally:  # between the model's ticks, a step is one action
+            self._until, self._allowance = self._end, 1
+        return more and clock < self._end
+
+    def _step_those_due(self) -> bool:
+        rows, agents, due = self._population.animals, self._agents[0], np.empty_like(self._waiting)
+        times = float(self._until), self._end
+        arguments = rows, self._waiting, due, *times
+        find_due = self._population.setup.kernel(kernels.find_due, arguments, {}, False).kernel
+        waiting, count = find_due(*arguments)
+        for row in due[:count].tolist():
+            agents[row].step()
+        if count == waiting:  # only then can this have been the last step
+            waiting, _ = find_due(rows, self._waiting[:waiting], due, *times)
+        self._waiting = self._waiting[:waiting]
+        return bool(waiting)
+
+    def _take_turns(self) -> bool:
+        population, until = self._population, float(self._until)
+        agents = [self._agents[number] for number in self._design.acting]
+        arguments = (*population.queue, until)
+        queue = arguments[1]
+        population.on_queue(turns.refresh_queue, *arguments[:3]).kernel(*arguments[:3])
+        next_turn = population.on_queue(turns.next_turn, *arguments).kernel.call
+        group, row = queue["group"][0], queue["row"][0] if queue["time"][0] < until else -1
+        while row >= 0:
+            agent, self._has_acted = agents[group][row], False
+            agent.step()
+            if not self._has_acted and agent.clock <= queue["time"][0]:
+                agent.clock = until  # an overridden step() that did nothing waits for the next
+            group, row = next_turn(*arguments)
+        population.check_queue()
+        return bool(queue["time"][0] < self._end)
+
+    def _play_round(self, rounds: int) -> bool:
+        for number in self._design.acting:
+            for row in self._population.order_of_round(number).tolist():
+                if kernels.is_active(agent := self._agents[number][row], self._end):
+                    agent.step()
+        self._population.round += 1
+        return self._population.round < rounds
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_advance", "_behaviour")}
+        return vars(self) | {"_calls": {}}  # a copy must not act on views of the original's rows

@@ -4,19 +4,21 @@ A NumPy Generator would cost 7 µs a call and 1 kB an animal. These draws are Nu
 same state, which is how they are tested.
 """
 
-import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import from_dtype, types
-from numba.extending import overload_method, register_jitable
 from numpy import uint64
 from numpy.typing import NDArray
 
-from abm.compiler.machine_code import INLINE, compiled
-from abm.compiler.registers import overwrite, usually, working_copy
+from abm.compiler.machine_code import compiled
+from abm.compiler.primitives import (
+    called_by_methods,
+    give_methods,
+    overwrite,
+    usually,
+    working_copy,
+)
 
 STREAM = np.dtype([(word, uint64) for word in ("a", "b", "c", "counter")], align=True)
 TAIL = 3.6541528853610088  # where the tail of a ziggurat of 256 layers begins
@@ -38,12 +40,19 @@ def _ziggurat() -> tuple[NDArray[uint64], NDArray[np.float64], NDArray[np.float6
 CORE, WIDTH, HEIGHT = _ziggurat()
 
 
-def stream_key(seed: int, replicate: int, group: int) -> NDArray[Any]:
-    """The three words from which a group's streams start."""
-    return np.random.SeedSequence(seed, spawn_key=(replicate, group)).generate_state(3, uint64)
+def stream_key(seed: int, *whose: int) -> NDArray[Any]:
+    """The three words from which streams start: those of a replicate, a group and a generation."""
+    return np.random.SeedSequence(seed, spawn_key=whose).generate_state(3, uint64)
 
 
-def start_stream(stream: Any, key: NDArray[uint64], index: int) -> None:
+def lots_from(key: NDArray[Any]) -> NDArray[Any]:
+    """One stream that belongs to no animal, as the field `draws` of an array of one."""
+    lots = np.zeros(1, np.dtype([("draws", STREAM)], align=True))
+    _start(lots["draws"], 0, key, 0)
+    return lots
+
+
+def start_stream(stream: Any, key: Any, index: int) -> None:
     """Start the stream of animal `index`, which depends on no other animal."""
     step = uint64(index) * uint64(0x9E3779B97F4A7C15)
     stream.a = _split_mix(key[0] + step)
@@ -119,27 +128,19 @@ def _beyond_the_core(stream: Any, word: Any, draw: float) -> Any:
             return -(TAIL + beyond) if word & uint64(2**17) else TAIL + beyond
 
 
-def _give_streams(draw: Callable[..., Any]) -> None:
-    """Let compiled rules call `draw` as a method, on streams and on no other record."""
-
-    @functools.wraps(draw)  # numba reads the arguments from its signature
-    def offer(stream: Any, *_: Any, **__: Any) -> Any:
-        return draw if stream == from_dtype(STREAM) else None
-
-    register_jitable(**INLINE)(draw)
-    # Without a target it would lose to numba's look-up of fields, if anything has compiled before.
-    overload_method(types.Record, draw.__name__, target="cpu", jit_options=INLINE)(offer)
-
-
-register_jitable(**INLINE)(_candidate)
-register_jitable(**INLINE | {"forceinline": False})(_beyond_the_core)
-for _draw in (bits, uniform, exponential, integer, normal):
-    _give_streams(_draw)
+@compiled
+def _start(streams: NDArray[Any], row: int, key: NDArray[Any], index: int) -> None:
+    start_stream(streams[row], key, index)
 
 
 @compiled
-def _draw_from(streams: NDArray[Any], row: int, normally: bool) -> Any:
-    return streams[row].normal() if normally else streams[row].uniform()
+def _draw_normal(streams: NDArray[Any], row: int) -> Any:
+    return normal(streams[row])
+
+
+@compiled
+def _draw_bits(streams: NDArray[Any], row: int) -> Any:
+    return bits(streams[row])
 
 
 class Stream:
@@ -150,11 +151,11 @@ class Stream:
 
     def normal(self) -> float:
         """A standard normal draw."""
-        return float(_draw_from(self._streams, self._row, True))
+        return float(_draw_normal(self._streams, self._row))
 
     def uniform(self) -> float:
         """A draw from [0, 1)."""
-        return float(_draw_from(self._streams, self._row, False))
+        return (int(self.bits()) >> 11) * 2.0**-53
 
     def exponential(self) -> float:
         """An exponential draw with mean 1."""
@@ -163,3 +164,17 @@ class Stream:
     def integer(self, stop: int) -> int:
         """One of 0, 1, ..., `stop` - 1."""
         return int(self.uniform() * stop)
+
+    def bits(self) -> uint64:
+        """The 64 random bits from which the other draws are made."""
+        return uint64(_draw_bits(self._streams, self._row))
+
+    def start_stream(self, key: NDArray[Any], index: int) -> None:
+        """Start again, as the stream of animal `index` under this key."""
+        _start(self._streams, self._row, key, index)
+
+
+called_by_methods(_split_mix)
+called_by_methods(_candidate)
+called_by_methods(_beyond_the_core, inline=False)
+give_methods(STREAM, (start_stream, bits, uniform, exponential, integer, normal), Stream)

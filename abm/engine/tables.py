@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from abm.engine.animal import MOST_ACTIONS, Animal, Rows, columns
+from abm.compiler.records import GENES
+from abm.engine.animal import MOST_ACTIONS, Animal, Rows, field_names
 from abm.engine.population import Population
 from abm.engine.setup import Setup
 from abm.errors import InputError
@@ -18,8 +19,9 @@ MOST_ROWS = 20_000_000  # about 2 GB
 
 def as_table(rows: Rows, kind: type[Animal]) -> pd.DataFrame:
     """One row an animal, indexed by her place in the population."""
-    names = [name for name in columns(kind) if name != "index"]
-    data = {name: list(rows[name]) if rows[name].ndim > 1 else rows[name] for name in names}
+    names = (name for name in field_names(kind) if name != "index")
+    fields = {n: rows[GENES][n.partition(".")[2]] if "." in n else rows[n] for n in names}
+    data = {name: list(field) if field.ndim > 1 else field for name, field in fields.items()}
     return pd.DataFrame(data, index=pd.Index(rows["index"], name="agent"))
 
 
@@ -30,12 +32,30 @@ def final_state(setup: Setup, seed: int, replicate: int, members: range) -> Popu
     return population
 
 
+def generations(setup: Setup, seed: int, replicate: int) -> pd.DataFrame:
+    """One replicate's outcomes at the end of each season."""
+    population, rows = _born(setup, seed, replicate, range(1)), []
+    if not setup.design.generations:
+        raise InputError(f"model {setup.model.name} has only one generation")
+    while not population.has_died_out:
+        population.live_season()
+        rows.append({k: v.value for k, v in setup.estimates(population.measure()).items()})
+        if population.is_last_season:
+            break
+        population.breed()
+    table = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="generation"))
+    return table.drop(columns="extinct")
+
+
 def history(setup: Setup, seed: int, replicate: int, members: range) -> pd.DataFrame:
     """These members after each of their actions; `time` is when the action began."""
     population = _born(setup, seed, replicate, members)
+    population.reach_last_season()
     rows, states, size = population.animals, [], 0
     born = rows["clock"][np.isin(rows["index"], members)]
-    for state in _in_turn(population, members) if setup.design.coupled else _abreast(population):
+    design = setup.design
+    watch = _by_round if design.rounds else _by_clock if design.coupled else _side_by_side
+    for state in watch(population, members):
         states.append(state)
         size += len(state)
         _check_size(size)
@@ -50,19 +70,29 @@ def history(setup: Setup, seed: int, replicate: int, members: range) -> pd.DataF
     return table.rename(columns={"actions": "action"}).set_index("action", append=True)
 
 
-def _in_turn(population: Population, members: range) -> Iterator[Rows]:
+def _by_clock(population: Population, members: range) -> Iterator[Rows]:
     """Each of these members of a finite pool, as she acts."""
     for row in population.turns(members):
         if row >= 0:
             yield population.animals[row : row + 1].copy()
 
 
-def _abreast(population: Population) -> Iterator[Rows]:
-    """All who are still going, after one more action each."""
+def _by_round(population: Population, members: range) -> Iterator[Rows]:
+    """Those of these members who acted in a round, at its end."""
+    rows = population.animals[members.start : members.stop]
+    while population.round < (population.design.rounds or 0):
+        before = rows["actions"].copy()
+        population.play_round()
+        yield rows[rows["actions"] > before]
+
+
+def _side_by_side(population: Population, members: range) -> Iterator[Rows]:
+    """All of these members who are still going, after one more action each."""
     rows, end = population.animals, population.design.max_time
+    rows = rows[np.isin(rows["index"], members)]
     while (going := ~rows["done"] & (rows["clock"] < end) & (rows["actions"] < MOST_ACTIONS)).any():
         population.animals = rows = rows[going]
-        population.act_alone(range(len(rows)), end, each=1)
+        population.act_alone(range(len(rows)), end, most=int(rows["actions"][0]) + 1)
         yield rows
 
 
@@ -74,7 +104,7 @@ def _born(setup: Setup, seed: int, replicate: int, members: range) -> Population
         asked = members.start if len(members) == 1 else members
         raise InputError(f"agents are numbered 0 to {design.count - 1:,} in a row, got {asked}")
     _check_size(len(members))
-    return Population(setup, seed, replicate, None if design.coupled else members)
+    return Population(setup, seed, replicate, None if design.is_held_whole else members)
 
 
 def _check_size(rows: int) -> None:

@@ -29,7 +29,16 @@ OUTCOMES = (
 
 
 class MateSearch(Model[SearchWorld]):
-    """Females who accumulate noisy evidence about males (Castellano 2015)."""
+    """Females who accumulate noisy evidence about males (Castellano 2015).
+
+    Examples
+    --------
+    >>> from matechoice import MateSearch
+    >>> model = MateSearch(females=200, rule="abc", bound=4, rng=1)
+    >>> model.run_model()
+    >>> model.outcomes["unmated"].value
+    0.0
+    """
 
     name = "search"
     world_class = SearchWorld
@@ -39,7 +48,7 @@ class MateSearch(Model[SearchWorld]):
     def design(world: SearchWorld) -> Design:
         endless = Design(
             Female, world.females, search, OUTCOMES, born=set_out, at_end=end_search,
-            max_time=world.max_time,
+            replicates=world.replicates, max_time=world.max_time,
         )  # fmt: skip
         if not world.males:
             return endless
@@ -48,7 +57,6 @@ class MateSearch(Model[SearchWorld]):
             act=compete,
             partners=Partners(Male, world.males, born=join_the_pool),
             coupled=True,
-            replicates=world.replicates,
             note=(
                 "payoff and unmated count all females, and the rest only the mated; the last can "
                 "wait long among males whom they reject, so set max_time to your season's length"

@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import model_validator
 
-from abm.engine.parameters import Count, Parameters, derived, parameter
+from abm.engine.parameters import Count, Parameters, derived, parameter, shared
 
 HUGE = 1e9  # beyond this, differences in quality or evidence are lost to rounding
 
@@ -75,8 +75,10 @@ class SearchWorld(Parameters):
         usual=(1, 30),
     )  # fmt: skip
     replicates: Count = parameter(
-        10, "independent copies of a finite pool, for standard errors", ge=1, le=100_000
-    )
+        lambda given: 10 if given.get("males") else 1,
+        "independent copies, from which a finite pool gets its standard errors", ge=1, le=100_000,
+        default_text="10 in a finite pool, else 1",
+    )  # fmt: skip
     max_time: float = parameter(
         # Males whom nobody wants outlast a finite pool, so its season is shorter.
         lambda given: (1e3 if given.get("males") else 1e5) * (given.get("search_time", 0) + 20),
@@ -89,7 +91,7 @@ class SearchWorld(Parameters):
         """The evidence with which she meets each male."""
         return self.start
 
-    @derived
+    @shared
     def males_left(self) -> int:
         """Males still unmated. Each mating in a finite pool counts it down."""
         return self.males

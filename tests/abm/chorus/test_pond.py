@@ -92,16 +92,17 @@ def test_places_times_and_drawn_preferences_have_their_distributions():
         assert abs(np.sort(values) - np.linspace(0, 1, 2000)).max() < 2 * se  # Kolmogorov
 
 
-def test_callers_live_in_mesas_space_where_moving_or_removing_them_is_heard():
+def test_frogs_and_callers_live_in_mesas_space_where_moving_or_removing_them_is_heard():
     model = Chorus(pond_size=1000, preferences=(9, 9, 9), distance_cost=3, females=50, rng=1)
     assert isinstance(model.space, ContinuousSpace)
-    assert model.space.agent_positions.tolist() == [[him.x, him.y] for him in model.partners]
+    assert model.space.agent_positions.tolist() == [[each.x, each.y] for each in model.agents]
     for her in model.animals:
         her.x = her.y = 5
     model.partners[1].position = model.partners[2].position = (5, 5)
     model.partners[2].remove()
     model.run_model()
     assert [him.matings for him in model.partners] == [0, 50, 0]
+    assert len(model.partners[1].get_neighbors_in_radius(1)[0]) == 50
 
 
 def test_equal_callers_have_no_selection_differential_and_a_lone_one_no_opportunity():

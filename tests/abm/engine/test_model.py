@@ -1,13 +1,16 @@
 """The models are ordinary Mesa models."""
 
+import inspect
 import math
 
 import mesa
+import numpy as np
 import pandas as pd
 import pytest
 
 from matechoice import (
     Chorus,
+    Courtship,
     Female,
     InputError,
     MateSearch,
@@ -152,9 +155,10 @@ def test_a_model_that_steps_its_agents_in_mesas_usual_way_runs_to_the_end(males)
 @pytest.mark.parametrize("males", [0, 100])
 def test_a_model_changed_by_hand_is_reported_alone_and_without_theory(males):
     model = MateSearch(females=10, males=males, rule="random", rng=1)
-    model.world.mean_quality += 100
     for male in model.partners:
         male.quality += 100
+    for female in model.animals if not males else ():
+        female.assessing, female.male_quality = True, 110
     model.run_model()
     table = compare(model).set_index("outcome")
     assert table["simulated"]["mate_quality"] == model.outcomes["mate_quality"].value > 100
@@ -190,6 +194,8 @@ def test_parameters_can_be_read_but_not_changed():
     assert model.bound == 2
     with pytest.raises(InputError, match="bound is fixed"):
         model.bound = 3
+    with pytest.raises(InputError, match="cannot change `world`"):
+        model.world.bound = 3
     with pytest.raises(InputError, match="rng=3"):
         MateSearch(seed=3)
 
@@ -206,3 +212,67 @@ def test_a_removed_male_is_not_met():
         male.remove()
     model.run_model()
     assert sorted(female.male for female in model.animals) == list(range(30, 40))
+
+
+def test_a_seed_sequence_is_a_seed():
+    assert MateSearch(females=2, rng=np.random.SeedSequence(7)).seed == 7
+    children = [*np.random.SeedSequence(7).spawn(2), *np.random.SeedSequence(7).spawn(1), [7, 1]]
+    first, second, again, listed = (MateSearch(females=2, rng=each).seed for each in children)
+    assert first == again
+    assert len({first, second, listed, 7}) == 4
+
+
+@pytest.mark.parametrize("males", [0, 40])
+def test_a_new_seed_makes_a_new_model_anew_and_branches_a_running_one(males):
+    model = MateSearch(females=20, males=males, rng=1)
+    model.reset_rng(7)
+    model.run_model()
+    assert (
+        result_of(model).outcomes == simulate(MateSearch, females=20, males=males, rng=7).outcomes
+    )
+    payoffs = set()
+    for seed in (2, 3):
+        model = MateSearch(females=20, males=males, rng=1)
+        for _ in range(25):
+            model.step()
+        looks = [female.looks for female in model.animals]
+        model.reset_rng(seed)
+        assert [female.looks for female in model.animals] == looks
+        model.run_model()
+        payoffs.add(model.outcomes["payoff"].value)
+        assert result_of(model).changes
+    assert len(payoffs) == 2
+
+
+def test_a_scenario_gives_the_parameters_and_the_seed():
+    module = pytest.importorskip("mesa.experimental.scenarios")
+    model = MateSearch(scenario=module.Scenario(rng=7, bound=2), females=5)
+    assert (model.seed, model.bound, model.females, model.scenario.bound) == (7, 2, 5, 2)
+    assert MateSearch(scenario=module.Scenario(), rng=3).seed == 3
+    with pytest.raises(InputError, match="bound is given twice"):
+        MateSearch(scenario=module.Scenario(bound=2), bound=3)
+    with pytest.raises(InputError, match="unknown parameter 'bond'"):
+        MateSearch(scenario=module.Scenario(bond=2))
+
+
+@pytest.mark.skipif(not hasattr(mesa.Model, "run_until"), reason="this Mesa has only steps")
+def test_times_are_in_the_models_own_unit():
+    from mesa.time import Schedule
+
+    model, seen = Courtship(males=3, rng=1), []
+
+    def note():
+        seen.append(model.clock)
+
+    model.schedule_event(note, at=15)
+    model.schedule_recurring(note, Schedule(interval=40))
+    model.run_until(60)
+    assert model.clock == 60
+    for _ in range(10):
+        model.run_for(2)
+    assert (model.clock, seen) == (80, [15, 40, 80])
+
+
+def test_help_shows_each_parameter():
+    assert inspect.signature(MateSearch).parameters["bound"].default == 4
+    assert "Evidence at which she accepts" in MateSearch.__doc__

@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abm.engine import runner
-from abm.engine.kernels import BURST
 from abm.engine.outcomes import Ledger, Mean, estimate, merge
 from abm.engine.setup import Setup
 from matechoice import (
@@ -62,11 +61,11 @@ def test_females_who_are_cut_off_are_counted_and_theory_is_withheld():
     assert "cut off" in result.notes[0]
 
 
-def test_a_life_longer_than_one_burst_goes_on_where_it_stopped():
+def test_a_life_longer_than_one_call_goes_on_where_it_stopped():
     slow = {"noise_sd": 3000, "gain": 1e-3, "bound": 3000, "quality_sd": 1e-3, "max_time": 1e9}
     result = simulate(MateSearch, females=3, rng=1, **slow)
     females = result.agents()
-    assert females["looks"].max() > BURST
+    assert females["looks"].max() > 2**18
     assert females["mated"].all()
     assert (females["actions"] == females["looks"]).all()
 
@@ -82,7 +81,7 @@ def test_merged_tallies_give_the_mean_and_standard_error_of_the_whole(blocks, ce
     for block in blocks:
         rows = np.ones(len(block), np.dtype([("x", float), ("done", bool)], align=True))
         rows["x"] = np.add(block, centre)
-        merge(total, Ledger([Mean("x", "")], rows.dtype).tally(rows, rows, rows))
+        merge(total, Ledger([([Mean("x", "")], rows.dtype, True)], False).tally([rows])[:1])
     values = np.concatenate(blocks) + centre
     expected = values.mean(), values.std(ddof=1) / len(values) ** 0.5, len(values)
     assert estimate(*total[0]) == pytest.approx(expected, rel=1e-7, abs=1e-12)
@@ -103,7 +102,7 @@ def test_a_rule_that_divides_by_zero_is_stopped(own_rules):
     def careless(me, world):
         me.threshold = 0.2 * me.matings / me.matings
 
-    with pytest.raises(InputError, match=r"careless made \w+ nan"):
+    with pytest.raises(InputError, match=r"test_runner.py, line \d+ .*divides by zero"):
         simulate("courtship", strategy="careless", males=20, rng=1)
 
 

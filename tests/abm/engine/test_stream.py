@@ -3,19 +3,20 @@ import pytest
 from scipy import stats
 
 from abm.compiler.machine_code import compile_for
-from abm.compiler.sources import rule
-from abm.engine.stream import STREAM, Stream, start_stream, stream_key
+from abm.engine.stream import STREAM, Stream, normal, start_stream, stream_key, uniform
 
 
-@rule
 def fill(streams, key, first, normals, uniforms):
     for row in range(len(streams)):
         if first >= 0:
             start_stream(streams[row], key, first + row)
         for column in range(normals.shape[1]):
-            normals[row, column] = streams[row].normal()
+            normals[row, column] = normal(streams[row])
         for column in range(uniforms.shape[1]):
-            uniforms[row, column] = streams[row].uniform()
+            uniforms[row, column] = uniform(streams[row])
+
+
+fill.__module__ = Stream.__module__  # or it would be checked as a user's rule is
 
 
 def draw(streams, seed=0, first=0, normals=0, uniforms=0):

@@ -173,7 +173,7 @@ def test_an_index_cannot_reach_another_animals_memory():
         me.seen[me.males_met] = 1.0
         reject(me, world)
 
-    with pytest.raises(InputError, match="out of range in overrun"):
+    with pytest.raises(InputError, match=r"me.seen.* = 1.0`.: an index is out of range"):
         run(overrun)
 
 
