@@ -7,7 +7,7 @@ from abm.search.parameters import SearchWorld
 from analysis.results.selection import Selection
 from analysis.results.theory import NoTheoryError
 from analysis.search.classic import NoChoice
-from analysis.search.optimum import optimize
+from analysis.search.optimum import optimize_as_given
 from analysis.search.theory import theory
 
 MOST_DEFAULT_LIVES, MOST_DEFAULT_GENERATIONS = 64, 3000
@@ -23,13 +23,15 @@ def selection(world: SearchWorld) -> Selection:
     unchoosy = NoChoice(world).outcomes()["payoff"]
     known = replace(known, unchoosy=unchoosy)
     try:
-        best = optimize(world)
+        best = optimize_as_given(world, ())
     except NoTheoryError:
         try:
-            ceiling = theory(world.model_copy(update={"rule": "optimal"})).values["payoff"]
+            ceiling = theory(world.model_copy(update={"rule": "optimal"}))
         except (NoTheoryError, InputError) as error:  # the best policy has limits of its own
             return replace(known, note=f"theory has no optimum here: {error}")
-        return replace(known, best=ceiling, best_name="optimal policy")
+        if "payoff" not in ceiling.values:
+            return replace(known, note=f"theory has no optimum here: {ceiling.note}")
+        return replace(known, best=ceiling.values["payoff"], best_name="optimal policy")
     payoff = best.outcomes["payoff"]
     if payoff <= unchoosy:  # any strategy that accepts at once is as good as another
         return replace(known, best=payoff, note=best.note)

@@ -48,6 +48,7 @@ def plot_evolution(evolution: "Evolution") -> Figure:
             ax.axhline(
                 level, color=style.INK, linewidth=1, linestyle="--", label=selection.best_name
             )
+            ax.autoscale(axis="y")  # lest a line just inside the limits lie on the axis
         if name == selection.payoff and selection.unchoosy is not None:
             ax.axhline(selection.unchoosy, color=style.GREY, linestyle=":", label="no choice")
     for ax in grid.flat[len(units) :]:

@@ -17,7 +17,8 @@ from experiments.strategies.tunable import undeclared
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-PLATEAU = 0.1  # a share of the gain below which the population has not left no choice
+# Below these shares of the gain, a run is on the plateau of no choice, or has stopped short.
+PLATEAU, SHORT = 0.1, 0.95
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,6 +83,8 @@ class Evolution:
             )
         elif moving := self._still_moving():
             notes.append(f"{in_a_row(moving)} had not settled; try more generations")
+        elif selection.optimum and share < SHORT and not self.errors:
+            notes.append("the population stopped short of the optimum; try more generations")
         notes += undeclared(self.setup, self.setup.world.model_fields_set)
         source = "are simulated on fresh lives" if self.errors else "come from theory"
         return [*notes, f"its outcomes {source}", *filter(None, [selection.note])]

@@ -145,6 +145,8 @@ def _payoff(setup: Setup, selection: Selection) -> Mean:
 
 
 def _traits(setup: Setup, selection: Selection, names: Sequence[str] | None) -> dict[str, Range]:
+    if not setup.rule:
+        raise InputError(f"model {setup.model.name} has no rulebook, and so no trait to evolve")
     ranges = tunable(setup)
     if names is None:
         names = [name for name in ranges if name not in selection.held]
@@ -156,8 +158,9 @@ def _traits(setup: Setup, selection: Selection, names: Sequence[str] | None) -> 
         if ranges and name not in ranges:
             raise unknown("trait", name, ranges)
     if not ranges or not names:
-        who = f"rule {setup.rule.name}" if setup.rule else f"model {setup.model.name}"
-        raise InputError(f"{who} has no trait to evolve; for a number to be one, {HOW_TO_DECLARE}")
+        raise InputError(
+            f"rule {setup.rule.name} has no trait to evolve; to make one, {HOW_TO_DECLARE}"
+        )
     return {name: ranges[name] for name in names}
 
 
@@ -187,7 +190,7 @@ def _score(
     setup.design = replace(
         design,
         count=design.count if design.coupled else design.count * pools,
-        replicates=max(pools, design.replicates),
+        replicates=design.replicates if "replicates" in values else max(pools, design.replicates),
     )
     simulated = runner.run(setup, seed + 1, threads)
     if not simulated["unfinished"].value:

@@ -189,6 +189,16 @@ def test_a_population_leaves_the_plateau_of_no_choice_or_says_that_it_stayed():
     assert not any("plateau" in note for note in left.notes)
 
 
+def test_a_short_season_is_not_compared_with_the_optimum_of_an_endless_one():
+    result = evolve("search", rule="threshold", max_time=50, generations=100, rng=1)
+    assert result.selection.best is None and "max_time" in result.notes[-1]
+    # She has time for two males, and gets nothing if she refuses both.
+    assert (
+        result.evolved["threshold"] < optimize("search", rule="threshold").strategy["threshold"] - 3
+    )
+    assert result.outcomes["unmated"] > 0
+
+
 def test_a_trait_has_no_optimum_while_another_is_held_away_from_its_own():
     best = optimize(MateSearch).strategy
     free = evolve("search", traits=["bound"], generations=2, rng=1, **best)
