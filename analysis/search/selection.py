@@ -8,7 +8,7 @@ from analysis.results.selection import Selection
 from analysis.results.theory import NoTheoryError
 from analysis.search.classic import NoChoice
 from analysis.search.optimum import optimize_as_given
-from analysis.search.theory import theory
+from analysis.search.theory import theory_as_given
 
 MOST_DEFAULT_LIVES, MOST_DEFAULT_GENERATIONS = 64, 3000
 
@@ -26,7 +26,7 @@ def selection(world: SearchWorld) -> Selection:
         best = optimize_as_given(world, ())
     except NoTheoryError:
         try:
-            ceiling = theory(world.model_copy(update={"rule": "optimal"}))
+            ceiling = theory_as_given(world.model_copy(update={"rule": "optimal"}))
         except (NoTheoryError, InputError) as error:  # the best policy has limits of its own
             return replace(known, note=f"theory has no optimum here: {error}")
         if "payoff" not in ceiling.values:

@@ -1,7 +1,7 @@
 """Generations in a population of constant size: lives, the choice of parents, and mutation.
 
 A population's strategies are an array of `values`, with a row an animal and a column a trait.
-A strategy is *established* once it has passed unchanged through a few rounds of selection.
+A strategy is *established* once it has passed unchanged through many rounds of selection.
 """
 
 from collections import deque
@@ -28,7 +28,7 @@ Indices = NDArray[np.intp]
 # The baseline of fitness is the lowest payoff of this many generations. Were it the lowest of the
 # present one, the worst luck would cost the same however bad it was, and rare ruin would be cheap.
 BASELINE_GENERATIONS = 10
-ESTABLISHED_AGE = 5  # generations; a ruinous mutant, who would flatten selection, is gone by then
+ESTABLISHED_AGE = 20  # generations, by which a poor mutant, who would weaken selection, is gone
 ACTION_ALLOWANCE = 50  # times the median number of actions, after which a life is interrupted
 # A mutation's size, as a share of the trait's range, is even on a log scale between the smallest
 # and the largest step. The largest shrinks to the last over the second half of a run.
@@ -71,7 +71,8 @@ def breed(
         payoffs, interrupted, actions = map(np.array, zip(*done, strict=True))
         allowance = min(int(ACTION_ALLOWANCE * (20 + np.median(actions[0]))), MOST_ACTIONS)
 
-        established = ages >= min(ESTABLISHED_AGE, ages.max())
+        # In a sweep, or at a high mutation rate, few are so old, and the oldest quarter stand in.
+        established = ages >= min(ESTABLISHED_AGE, np.sort(ages)[3 * count // 4])
         finish_lives(live, replicates, payoffs, interrupted, established, -np.inf)
         lowest.append(payoffs.mean(axis=0)[established].min())
         if generation < 0:
