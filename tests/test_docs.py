@@ -74,7 +74,8 @@ def test_generated_blocks_are_current(page):
 
 
 def test_the_reference_lists_every_public_name():
-    assert set(matechoice.__all__) - set(re.findall(r"`(\w+)[`(]", REFERENCE)) == set()
+    by_hand = re.findall(r"`(\w+)`", generate.MARKED.sub("", REFERENCE))
+    assert set(matechoice.__all__) - {*DOCUMENTED, *by_hand} == set()
 
 
 def with_section(heading):
