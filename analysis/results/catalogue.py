@@ -66,8 +66,8 @@ def register_model(
     selection
         `selection(world)` tells `evolve` what pays. By default it is the outcome `payoff`.
     before_tuning
-        Values that replace the defaults of tuned parameters while `optimize` checks the given
-        ones, so that no given value is refused for clashing with a default that will not be used.
+        Values for tuned parameters that `optimize` starts from if a given value clashes with
+        their defaults.
 
     Returns
     -------

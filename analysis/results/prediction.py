@@ -75,7 +75,10 @@ def optimize(model: ModelClass | str, /, **parameters: Any) -> Optimum:
     """
     kind = model_class(model)
     known = entry(kind)
-    setup = Setup(kind, kind.applicable({**known.before_tuning, **parameters}) | parameters)
+    try:
+        setup = Setup(kind, parameters)
+    except InputError:  # perhaps only for a clash with a default that is about to be tuned
+        setup = Setup(kind, kind.applicable({**known.before_tuning, **parameters}) | parameters)
     if known.optimize is None:
         raise InputError(f"model {kind.name} has no strategy that theory can optimise")
     can_hold = "held" in inspect.signature(known.optimize).parameters

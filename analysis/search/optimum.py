@@ -4,16 +4,21 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from abm.errors import InputError
+from abm.search.agents import search_rule
 from abm.search.parameters import SearchWorld
 from analysis.results.theory import NoTheoryError, Optimum
 from analysis.search.assessment import Assessment
 from analysis.search.classic import MOST_COMPARED, BestOfN, NoChoice, Threshold
 from analysis.search.diffusion import Diffusion
-from analysis.search.theory import ACCUMULATORS, assess, cut_off_warning, has_default_max_time
+from analysis.search.theory import (
+    ACCUMULATORS,
+    assess,
+    check_has_theory,
+    cut_off_warning,
+    has_default_max_time,
+)
 from analysis.search.tuning import Strategy, Tuner
 from analysis.search.walk import Walk
-
-_TUNED = ("threshold", "start", "bound", "first_look", "sample_size")
 
 
 def optimize(world: SearchWorld, held: Collection[str] = ()) -> Optimum:
@@ -22,7 +27,9 @@ def optimize(world: SearchWorld, held: Collection[str] = ()) -> Optimum:
     The strategy parameters named in `held` keep their values in `world`. So does `gain`, which
     only sets the scale.
     """
-    held = [name for name in held if name in _TUNED]
+    check_has_theory(world)
+    used = search_rule.choose({"rule": world.rule, "process": world.process}).uses
+    held = [name for name in held if name in used and name != "gain"]
     strategy = _best_strategy(world, held)
     best = assess(world.replace(**strategy))
     outcomes = best.outcomes()

@@ -23,9 +23,13 @@ _CLASSIC: dict[str, type[Assessment]] = {
 
 def assess(world: SearchWorld) -> Assessment:
     """The theory of meeting one male of an endless pool."""
+    check_has_theory(world)
+    return _assess(world)
+
+
+def check_has_theory(world: SearchWorld) -> None:
     if world.rule not in (*ACCUMULATORS, *_CLASSIC, "optimal"):
         raise NoTheoryError(f"rule {world.rule} has no theory")
-    return _assess(world)
 
 
 @lru_cache(maxsize=4)  # a plot asks several questions of one world

@@ -256,7 +256,9 @@ def maximise(objective: Objective, start: Floats, enough: float = math.inf) -> F
         return -math.asinh(value(*point) / scale)
 
     def gradient(point: Floats) -> Floats:
-        return np.array([loss(point + s) - loss(point - s) for s in steps]) / (2 * _DIFFERENCE)
+        return np.asarray(
+            np.array([loss(point + s) - loss(point - s) for s in steps]) / (2 * _DIFFERENCE)
+        )
 
     def hessian(point: Floats) -> Floats:
         here = loss(point)

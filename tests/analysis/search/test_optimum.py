@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from analysis.search import optimum
 from matechoice import InputError, MateSearch, optimize, search, theory
 
 
@@ -145,6 +146,11 @@ def test_given_values_are_held_and_nothing_on_a_grid_beats_the_rest(rule, held, 
 )
 def test_a_strategy_that_is_wholly_held_has_its_own_outcomes(held):
     assert optimize(MateSearch, **held).outcomes == theory(MateSearch, **held).values
+
+
+def test_holding_a_parameter_that_the_rule_does_not_use_holds_nothing():
+    world = search.world(rule="threshold")
+    assert optimum.optimize(world, held=["bound", "cost"]) == optimum.optimize(world)
 
 
 def test_a_first_look_under_a_held_bound_may_start_far_beyond_it():
