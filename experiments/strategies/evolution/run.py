@@ -187,11 +187,10 @@ def _score(
     if payoff in (expected := theory_of(setup).values):
         return dict(expected), {}
     design = setup.design
-    setup.design = replace(
-        design,
-        count=design.count if design.coupled else design.count * pools,
-        replicates=design.replicates if "replicates" in values else max(pools, design.replicates),
-    )
+    if not design.shares_luck:
+        setup.design = replace(design, count=design.count * math.ceil(pools / design.replicates))
+    elif "replicates" not in values:
+        setup.design = replace(design, replicates=max(pools, design.replicates))
     simulated = runner.run(setup, seed + 1, threads)
     if not simulated["unfinished"].value:
         del simulated["unfinished"]
