@@ -127,7 +127,7 @@ def _agents_file(result: "Result") -> dict[str, bytes]:
     # A Mesa model that was altered, or is still running, has only its own replicate.
     count = design.pools if result.is_complete and not result.changes else 1
     pools = {number: result.agents(replicate=number) for number in range(count)}
-    everyone = pd.concat(pools, names=["replicate"]) if design.coupled else pools[0]
+    everyone = pd.concat(pools, names=["replicate"]) if design.coupled or count > 1 else pools[0]
     return table_file("agents", everyone)
 
 

@@ -150,7 +150,7 @@ def draw_outcome(outcome: str, model: Model[Any], ax: Axes) -> None:
     """Any outcome step by step, as the model's DataCollector recorded it."""
     plot_running(_recorded(model, outcome), final_theory(model), outcome, ax)
     now, unit = model.outcomes[outcome], model.setup.labels[outcome][1]
-    style.points(ax, [model.clock], [now.value], [now.se], color=style.PALETTE[0])
+    style.points(ax, [_elapsed(model)], [now.value], [now.se], color=style.PALETTE[0])
     if math.isfinite(now.se):
         low, high = ax.get_ylim()
         ax.set_ylim(min(low, now.value - 2.2 * now.se), max(high, now.value + 2.2 * now.se))
@@ -175,8 +175,13 @@ def _recorded(model: Model[Any], outcome: str) -> pd.DataFrame:
     return pd.DataFrame({"x": steps * model.setup.design.tick, "mean": means, "se": math.nan})
 
 
+def _elapsed(model: Model[Any]) -> float:
+    """The time since the run began. `model.clock` starts again with each generation."""
+    return model.ticks * model.setup.design.tick
+
+
 def _up_to_now(model: Model[Any], ax: Axes) -> None:
-    ax.set(xlabel="Time", xlim=(0, max(10 * model.setup.design.tick, 1.05 * model.clock)))
+    ax.set(xlabel="Time", xlim=(0, max(10 * model.setup.design.tick, 1.05 * _elapsed(model))))
 
 
 def _in_words(outcome: str) -> str:

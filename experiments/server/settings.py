@@ -46,10 +46,9 @@ class PageSettings:
         values = self.keywords()
         del values["rng"]
         design = Setup(self.model, values).design
-        size = design.count + design.partners.count
         for count, most, what in (
-            (size, MOST_ON_A_PAGE, "animals"),
-            (size * design.pools, MOST_IN_REPLICATES, "animals over all replicates"),
+            (design.size, MOST_ON_A_PAGE, "animals"),
+            (design.size * design.pools, MOST_IN_REPLICATES, "animals over all replicates"),
         ):
             if count > most:
                 raise InputError(
@@ -93,8 +92,8 @@ def controls(settings: PageSettings, running: Model[Any] | None) -> list[dict[st
 
 
 def _idle(model: Model[Any]) -> set[str]:
-    alone = set() if model.setup.design.coupled else {"replicates"}
-    return page_of(type(model)).idle(model.parameters) | alone
+    is_used = model.setup.design.pools == model.parameters.get("replicates")
+    return page_of(type(model)).idle(model.parameters) | (set() if is_used else {"replicates"})
 
 
 def _pending(settings: PageSettings, model: Model[Any]) -> set[str]:

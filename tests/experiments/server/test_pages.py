@@ -25,7 +25,21 @@ from experiments.server.canvas import Canvas, stable_limits
 from experiments.server.page import View, page_of, running_mean, running_share
 from experiments.server.settings import PageSettings, controls
 from experiments.server.views import chorus, courtship, search
-from matechoice import Chorus, Courtship, InputError, MateSearch, load_plugin, server, simulate
+from matechoice import (
+    Animal,
+    Chorus,
+    Courtship,
+    Design,
+    Generations,
+    InputError,
+    MateSearch,
+    Mean,
+    Model,
+    Parameters,
+    load_plugin,
+    server,
+    simulate,
+)
 
 
 def stepped(model, steps=10**6):
@@ -142,6 +156,34 @@ def test_the_run_line_loads_a_plugin_whose_model_only_renames_one_of_ours(tmp_pa
     (tmp_path / "mine.py").write_text("\n".join(lines), encoding="utf-8")
     model = load_plugin(tmp_path / "mine.py").Mine(females=5, rng=1)
     assert str(tmp_path / "mine.py") in shlex.split(export.run_line(model))
+
+
+def test_a_page_follows_a_model_through_its_generations_and_keeps_its_replicates():
+    class Seasons(Parameters):
+        replicates: int = 2
+
+    def wait(me, world):
+        me.clock += 1
+        me.done = me.clock >= 8
+
+    def parents(animals, partners, world, children, rng):
+        return np.arange(children)
+
+    class Annuals(Model):
+        name, world_class = "annuals", Seasons
+
+        @staticmethod
+        def design(world):
+            outcomes, generations = [Mean("actions", "days")], Generations(4, parents, clonal=True)
+            return Design(
+                Animal, 5, wait, outcomes, replicates=world.replicates, generations=generations
+            )
+
+    chosen = PageSettings(Annuals, {}, "1")
+    model = stepped(chosen.build())
+    for view in page_of(Annuals).views(model):
+        assert drawn(view.draw, model).get_xlim()[1] > model.ticks > 3 * model.clock
+    assert [control["name"] for control in controls(chosen, model)] == ["replicates"]
 
 
 def test_thresholds_are_drawn_up_to_the_present_only():
