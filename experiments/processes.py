@@ -6,6 +6,7 @@ each worker has an executor of its own, and a death costs only the call that it 
 
 import contextlib
 import functools
+import gc
 import importlib
 import multiprocessing
 import os
@@ -96,11 +97,11 @@ class ProcessPool:
                 )
                 self._workers.add(worker)
                 with theirs:  # once only the worker holds it, each side sees the other end
-                    started = worker.submit(self._prepare)
-            except OSError as error:
-                self._error = InputError(f"cannot start {self.size} workers: {error.strerror}")
+                    started = worker.submit(_prepare_worker, self._prepare)
+                threading.Thread(target=self._read, args=(ours,), daemon=True).start()
+            except (OSError, RuntimeError) as error:  # too many files, processes or threads
+                self._error = InputError(f"cannot start {self.size} workers: {error}")
                 return
-            threading.Thread(target=self._read, args=(ours,), daemon=True).start()
             started.add_done_callback(functools.partial(self._on_started, worker, attempt))
 
     def _read(self, pipe: Any) -> None:
@@ -212,6 +213,7 @@ def _start_resource_trackers() -> None:
 def _initialize(parent: Any) -> None:
     global _parent
     _parent = parent
+    gc.disable()  # until `_prepare_worker`: imports make many objects and no garbage
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # A rule's print() must not spoil --json, nor its input() take the terminal's keys.
@@ -222,6 +224,15 @@ def _initialize(parent: Any) -> None:
     sys.path.insert(0, str(Path(__file__).parents[1]))
     importlib.import_module("analysis")
     del sys.path[0]
+    # Every worker needs it. Imported deep in other imports it can take 0.4 s longer, as CPython
+    # then maps and unmaps a block of its call stack at each of thousands of calls.
+    importlib.import_module("scipy.special")
+
+
+def _prepare_worker(prepare: Callable[[], object]) -> None:
+    prepare()
+    gc.freeze()  # loky collects after the first call, and need not look at the modules
+    gc.enable()
 
 
 def _end_with_parent() -> None:

@@ -1,5 +1,7 @@
 """A sweep's tasks: handed out in batches, run by workers, and each result taken exactly once."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import itertools
@@ -12,12 +14,14 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from abm.errors import InputError
 from analysis.results.theory import Theory
 from experiments import processes
-from experiments.sweep.job import Job, Point, Row, Task
+
+if TYPE_CHECKING:
+    from experiments.sweep.job import Job, Point, Row, Task
 
 BATCH_SECONDS = 0.35  # long beside the few milliseconds that dask takes over a batch
 LARGEST_BATCH = 1000
@@ -44,7 +48,7 @@ class Update(NamedTuple):
 class Workers(Protocol):
     """They answer through `updates`, where an exception means that they cannot go on."""
 
-    updates: "SimpleQueue[Update | BaseException]"
+    updates: SimpleQueue[Update | BaseException]
 
     @property
     def size(self) -> int:
@@ -114,7 +118,7 @@ class LocalWorkers:
     def close(self) -> None:
         self._pool.close()
 
-    def _report_failure(self, number: int, future: "Future[None]") -> None:
+    def _report_failure(self, number: int, future: Future[None]) -> None:
         if error := future.exception():
             died = isinstance(error, processes.WorkerDiedError)
             self.updates.put(Update(number, "died") if died else error)

@@ -93,7 +93,7 @@ class Job:
             if replicate is None:
                 return theory_of(self.setup(point))
             return self._run(point, replicate)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
             return self.failure(task, kind + str(error).strip().partition("\n")[0])
 

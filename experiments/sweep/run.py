@@ -16,6 +16,7 @@ from abm.engine.runner import thread_count
 from abm.engine.seed import choose_seed
 from abm.errors import InputError, whole_number
 from analysis.results.progress import progress_bar
+from analysis.wording import counted
 from experiments.output import check_writable, expand_home
 from experiments.portable import pack
 from experiments.sweep import store
@@ -164,7 +165,7 @@ def _run_remaining(
             file=sys.stderr,
         )
     try:
-        with progress_bar(f"Sweeping {plan.runs:,} runs", progress) as report:
+        with progress_bar(f"Sweeping {counted(plan.runs, 'run')}", progress) as report:
 
             def save() -> None:
                 saved.save()

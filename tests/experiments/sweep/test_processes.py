@@ -9,13 +9,13 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import cloudpickle
 import pandas as pd
 import psutil
 import pytest
 from pandas.testing import assert_frame_equal
 
 import matechoice
+from experiments.portable import pack
 from experiments.sweep import cluster, dispatch
 from experiments.sweep.job import Point
 from matechoice import InputError, Theory
@@ -92,15 +92,32 @@ def test_a_script_survives_losing_a_worker_and_then_its_life(coins, sweep, start
     assert_frame_equal(rest.runs, sweep(coins.file, tmp_path / "whole").runs, check_exact=True)
 
 
-def test_a_cluster_survives_losing_a_worker_and_then_its_scheduler(
+class Killer:
+    """A job whose replicate 0 kills its worker."""
+
+    def __call__(self, task):
+        return os._exit(1) if task[1] == 0 else {"replicate": task[1]} if task[1] else Theory()
+
+    def failure(self, task, reason):
+        return {"replicate": task[1], "error": reason}
+
+
+def test_a_cluster_survives_a_run_that_kills_then_losing_a_worker_and_its_scheduler(
     coins, sweep, start, tmp_path, monkeypatch
 ):
     out, card = tmp_path / "out", tmp_path / "scheduler.json"
     scheduler = start("-m", "dask", "scheduler", "--port", 0, "--scheduler-file", card, *LOOPBACK)
     address = address_in(card)
     options = "--nthreads", 1, "--no-nanny", *LOOPBACK
-    workers = [start("-m", "dask", "worker", address, *options) for _ in range(2)]
-    with contextlib.closing(cluster.ClusterWorkers(b"", address)) as pool:
+    workers = [start("-m", "dask", "worker", address, *options) for _ in range(5)]
+
+    def check_deaths():
+        assert sum(worker.poll() is not None for worker in workers) <= 3
+
+    rows, points = [], iter([Point(1, {}, None, range(3))])
+    with contextlib.closing(cluster.ClusterWorkers(pack(Killer()), address)) as pool:
+        dispatch.Dispatcher(Killer(), points, 3, rows.append).run(pool, check_deaths)
+        assert [row["replicate"] for row in rows if "error" in row] == [0]
         wait_for(lambda: pool.size == 2)
     (tmp_path / "coins.py").unlink()  # workers need no files
 
@@ -125,30 +142,6 @@ def test_a_cluster_survives_losing_a_worker_and_then_its_scheduler(
     rest = sweep(coins.file, out)
     assert 0 < rest.new < 300
     assert_frame_equal(rest.runs, sweep(coins.file, tmp_path / "whole").runs, check_exact=True)
-
-
-def test_on_a_cluster_a_run_kills_three_workers_and_then_fails(tmp_path, start):
-    card = tmp_path / "scheduler.json"
-    start("-m", "dask", "scheduler", "--port", 0, "--scheduler-file", card, *LOOPBACK)
-    options = "--scheduler-file", card, "--nthreads", 1, "--no-nanny", *LOOPBACK
-    address = address_in(card)
-    workers = [start("-m", "dask", "worker", *options) for _ in range(4)]
-
-    class Killer:
-        def __call__(self, task):
-            return os._exit(1) if task[1] == 0 else {"replicate": task[1]} if task[1] else Theory()
-
-        def failure(self, task, reason):
-            return {"replicate": task[1], "error": reason}
-
-    def save():
-        assert any(worker.poll() is None for worker in workers), "every worker was killed"
-
-    rows, points = [], iter([Point(1, {}, None, range(3))])
-    with contextlib.closing(cluster.ClusterWorkers(cloudpickle.dumps(Killer()), address)) as pool:
-        dispatch.Dispatcher(Killer(), points, 3, rows.append).run(pool, save)
-    assert [row["replicate"] for row in rows if "error" in row] == [0]
-    assert sum(worker.poll() is not None for worker in workers) == 3
 
 
 def test_a_slow_task_holds_back_neither_earlier_results_nor_later_tasks(monkeypatch):
