@@ -99,8 +99,10 @@ class ProcessPool:
                 with theirs:  # once only the worker holds it, each side sees the other end
                     started = worker.submit(_prepare_worker, self._prepare)
                 threading.Thread(target=self._read, args=(ours,), daemon=True).start()
-            except (OSError, RuntimeError) as error:  # too many files, processes or threads
-                self._error = InputError(f"cannot start {self.size} workers: {error}")
+            except Exception as error:  # too many files, processes or threads
+                # When loky cannot open a pipe, its own clean-up fails and hides the reason.
+                reason = error.__context__ if isinstance(error, NameError) else error
+                self._error = InputError(f"cannot start {self.size} workers: {reason}")
                 return
             started.add_done_callback(functools.partial(self._on_started, worker, attempt))
 

@@ -139,15 +139,15 @@ _load = functools.lru_cache(maxsize=4)(load_job)
 
 def serve(request: bytes, worker: Any) -> bytes:
     """Run one batch on a dask worker."""
-    from distributed import get_client
+    from distributed.utils import sync
 
     job, topic, number, tasks = pickle.loads(request)
     # When a worker dies, dask gives its batch to three more before it tells the sweep. So a batch
     # is marked on the scheduler as it begins, and a second attempt only reports the death.
-    client, mark = get_client(), [topic, str(number)]
-    if client.get_metadata(mark, default=False):
+    mark = [topic, str(number)]
+    if sync(worker.loop, worker.scheduler.get_metadata, keys=mark, default=False):
         return pickle.dumps(Update(number, "died"))
-    client.set_metadata(mark, True)
+    sync(worker.loop, worker.scheduler.set_metadata, keys=mark, value=True)
 
     def send(update: Update) -> None:
         worker.log_event(topic, pickle.dumps(update))

@@ -18,7 +18,7 @@ LARGEST_FILE = 2_000_000  # bytes
 
 
 @dataclass(frozen=True)
-class Range:
+class ValueRange:
     """The values between two ends: `steps` of them in a grid, any of them in a sample."""
 
     low: float
@@ -33,7 +33,7 @@ class Sample:
 
     method: str
     points: int
-    ranges: Mapping[str, Range]
+    ranges: Mapping[str, ValueRange]
     sensitivity: bool = False
 
     @property
@@ -50,7 +50,7 @@ class SweepFile:
     seed: int | None
     replicates: int
     fixed: Mapping[str, Any]
-    grid: Mapping[str, list[Any] | Range]
+    grid: Mapping[str, list[Any] | ValueRange]
     sample: Sample | None = None
     path: Path | None = None
 
@@ -136,7 +136,7 @@ def _whole(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
-def _axis(values: Any, name: str) -> list[Any] | Range:
+def _axis(values: Any, name: str) -> list[Any] | ValueRange:
     if isinstance(values, Mapping):
         _only(values, ["from", "to", "steps", "scale"], f"key in the range of {name}")
         if "steps" not in values:
@@ -149,7 +149,7 @@ def _axis(values: Any, name: str) -> list[Any] | Range:
     return list(values)
 
 
-def _range(ends: Mapping[str, Any], name: str, steps: int = 0) -> Range:
+def _range(ends: Mapping[str, Any], name: str, steps: int = 0) -> ValueRange:
     low, high, scale = ends.get("from"), ends.get("to"), ends.get("scale", "linear")
     for key, end in (("from", low), ("to", high)):
         if not _is_number(end):
@@ -157,7 +157,7 @@ def _range(ends: Mapping[str, Any], name: str, steps: int = 0) -> Range:
             raise InputError(f"the range of {name} needs a finite number for {key!r}, got {got}")
     if scale not in ("linear", "log"):
         raise unknown("scale", scale, ["linear", "log"])
-    span = Range(float(ends["from"]), float(ends["to"]), scale == "log", steps)
+    span = ValueRange(float(ends["from"]), float(ends["to"]), scale == "log", steps)
     if span.low >= span.high:
         raise InputError(f"the range of {name} must go upwards, got from {low} to {high}")
     if span.log and span.low <= 0:
@@ -189,7 +189,7 @@ def _sample(value: Any) -> Sample:
     return Sample(method, points, spans, sensitivity)
 
 
-def _sampled_range(ends: Any, name: str) -> Range:
+def _sampled_range(ends: Any, name: str) -> ValueRange:
     if isinstance(ends, list | tuple) and len(ends) == 2:
         ends = {"from": ends[0], "to": ends[1]}
     if not isinstance(ends, Mapping):
@@ -200,7 +200,9 @@ def _sampled_range(ends: Any, name: str) -> Range:
 
 def _check_size(sweep: SweepFile) -> None:
     """Refuse too large a sweep by arithmetic, before any of it is built."""
-    sizes = [axis.steps if isinstance(axis, Range) else len(axis) for axis in sweep.grid.values()]
+    sizes = [
+        axis.steps if isinstance(axis, ValueRange) else len(axis) for axis in sweep.grid.values()
+    ]
     points = math.prod(sizes) * (sweep.sample.rows if sweep.sample else 1)
     for count, most, things in (
         (points, MOST_POINTS, "points"),

@@ -17,7 +17,7 @@ from abm.errors import InputError, unknown
 from analysis.results.catalogue import entry, model_class
 from analysis.results.description import as_typed
 from experiments.portable import Fingerprint, Portable, pack_derived
-from experiments.sweep.file import Range, Sample, SweepFile
+from experiments.sweep.file import Sample, SweepFile, ValueRange
 from experiments.sweep.job import Job, Point, outcome_column, point_key, schema, storage_type
 
 DIGITS = 9  # of a value taken from a range: few enough to pass through a spreadsheet unchanged
@@ -124,7 +124,7 @@ class SweepPlan:
         for name, value in file.fixed.items():
             if isinstance(value, list | Mapping) and self._types[name] != "string":
                 raise InputError(f"{name} has several values, so it belongs under [grid]")
-        ranged = [name for name, axis in file.grid.items() if isinstance(axis, Range)]
+        ranged = [name for name, axis in file.grid.items() if isinstance(axis, ValueRange)]
         for name in (*ranged, *(file.sample.ranges if file.sample else ())):
             if self._types[name] not in ("int64", "double"):
                 raise InputError(f"{name} is not a number, so it takes a list under [grid]")
@@ -221,7 +221,7 @@ class Combinations:
     def __init__(self, file: SweepFile, seed: int, counts: Collection[str]) -> None:
         self.fixed = dict(file.fixed)
         self.axes = {
-            name: _steps(axis, name, name in counts) if isinstance(axis, Range) else axis
+            name: _steps(axis, name, name in counts) if isinstance(axis, ValueRange) else axis
             for name, axis in file.grid.items()
         }
         self.sample = file.sample
@@ -240,7 +240,7 @@ class Combinations:
         return values
 
 
-def _rounded(values: NDArray[np.float64], span: Range, name: str) -> NDArray[np.float64]:
+def _rounded(values: NDArray[np.float64], span: ValueRange, name: str) -> NDArray[np.float64]:
     size = max(abs(span.low), abs(span.high))
     if span.high - span.low < size * 10.0 ** (3 - DIGITS):
         raise InputError(f"the range of {name} is too narrow for values of {DIGITS} digits")
@@ -253,14 +253,14 @@ def _between(low: float, high: float, log: bool, shares: NDArray[np.float64]) ->
     return low * (high / low) ** shares if log else low + (high - low) * shares
 
 
-def _check_whole(span: Range, name: str) -> None:
+def _check_whole(span: ValueRange, name: str) -> None:
     if not (span.low.is_integer() and span.high.is_integer()) or abs(span.high) > 1e15:
         raise InputError(
             f"{name} is a count, so its range needs whole ends, got {span.low:g} to {span.high:g}"
         )
 
 
-def _steps(span: Range, name: str, whole: bool) -> list[Any]:
+def _steps(span: ValueRange, name: str, whole: bool) -> list[Any]:
     values = _between(span.low, span.high, span.log, np.linspace(0, 1, span.steps))
     if whole:
         _check_whole(span, name)
