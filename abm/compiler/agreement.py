@@ -39,6 +39,8 @@ class Comparison:
         return not self._failure and (self._calls >= MOST_CALLS or self._seconds >= MOST_SECONDS)
 
     def __call__(self, *arguments: Any) -> Any:
+        if self.is_over:
+            return self._code(*arguments)
         with self._lock:
             if self._failure:  # the same code must not pass at a second try
                 raise self._failure

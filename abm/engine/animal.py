@@ -36,12 +36,17 @@ class Column:
         if animal is None:
             return self
         column = animal._rows[self.name]
-        if self.initial.dtype.names:
-            return Fields(column, animal._row, writable=())
         return column[animal._row] if self.initial.ndim else column.item(animal._row)
 
     def __set__(self, animal: "Animal", value: Any) -> None:
         store(animal._rows[self.name], animal._row, self.name, value)
+
+
+class Genes(Column):
+    """The field that holds an animal's own values of the heritable parameters."""
+
+    def __get__(self, animal: "Animal | None", owner: type | None = None) -> Any:
+        return self if animal is None else Fields(animal._rows[self.name], animal._row, writable=())
 
 
 @dataclass(frozen=True)
@@ -110,7 +115,7 @@ class Animal(mesa.Agent):  # type: ignore[misc]
         Where animals interact, or outside the model's own `step`, she takes one action. One who
         is only met does nothing.
         """
-        self.model.stepper.act(self)
+        self.model.population.season.act(self)
 
     def remove(self) -> None:
         """Take her out of the model. If she was not done, she counts as unfinished."""

@@ -1,13 +1,13 @@
 """The DataCollector that every model starts with."""
 
+import copy
 from functools import partial
 from typing import Any
 
 import mesa
-import numpy as np
 import pandas as pd
 
-from abm.engine.animal import field_names
+from abm.engine.animal import columns, field_names
 from abm.errors import InputError
 
 
@@ -25,7 +25,11 @@ class Collector(mesa.DataCollector):  # type: ignore[misc]
         kinds = [group.kind for group in model.setup.design.groups if group.count]
         fields = [name for kind in kinds for name in field_names(kind)]
         reporters: dict[str, Any] = {"kind": _kind} if len(kinds) > 1 else {}
-        reporters |= {self.column(n): partial(_field, n) for n in fields if n != "actions"}
+        arrays = {n for kind in kinds for n, column in columns(kind).items() if column.initial.ndim}
+        for name in fields:
+            read = _copy_of_field if name in arrays or "." in name else _field
+            reporters[self.column(name)] = partial(read, name)
+        del reporters[self.column("actions")]
         outcomes = {self.column(name): partial(_outcome, name) for name in model.setup.labels}
         super().__init__(outcomes, reporters)
 
@@ -57,9 +61,14 @@ def _outcome(name: str, model: Any) -> float:
 
 
 def _field(name: str, agent: Any) -> Any:
-    for part in name.split("."):
-        agent = getattr(agent, part, None)
-    return agent.copy() if isinstance(agent, np.ndarray) else agent  # or it would go on changing
+    return getattr(agent, name, None)
+
+
+def _copy_of_field(name: str, agent: Any) -> Any:
+    """An array, which would otherwise go on changing in the record, or a gene."""
+    field, _, gene = name.partition(".")
+    value = getattr(agent, field, None)
+    return getattr(value, gene, None) if gene else copy.copy(value)
 
 
 def _kind(agent: Any) -> str:

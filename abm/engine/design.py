@@ -82,6 +82,11 @@ class Generations:
     heritable: Sequence[str] = ()
     clonal: bool = False
 
+    @property
+    def bred(self) -> range:
+        """The numbers of the groups that inherit."""
+        return range(1 if self.clonal else 2)
+
 
 @dataclass(frozen=True)
 class Design:
@@ -181,6 +186,13 @@ class Design:
 
     def seen_by(self, number: int) -> tuple[int, ...]:
         """The numbers of the groups that this one's action is given."""
+        return self._seen[number]
+
+    @cached_property
+    def _seen(self) -> dict[int, tuple[int, ...]]:
+        return {number: self._groups_for(number) for number in {0, *self.acting}}
+
+    def _groups_for(self, number: int) -> tuple[int, ...]:
         act = self.groups[number].act
         if not inspect.isfunction(act):
             raise InputError(f"a group's act must be a plain function, got {act!r}")

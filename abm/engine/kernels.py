@@ -59,11 +59,6 @@ def clear_scratch(groups: Any) -> None:
         clear_writable(him)
 
 
-def world_of(worlds: Rows, row: int) -> Any:
-    """All share one world, unless each has a strategy of her own."""
-    return worlds[row if len(worlds) > 1 else 0]
-
-
 def is_active(me: Any, end: float) -> Any:
     """Whether she will act again before this time."""
     return (not me.done) & (me.clock < end) & (me.actions < MOST_ACTIONS)
@@ -78,7 +73,7 @@ def give_birth(
         me = working_copy(embryos[row if len(embryos) > 1 else 0])
         me.index = number + row
         me.stream.start_stream(key, me.index)
-        born(me, own_world(world_of(worlds, row), me))
+        born(me, own_world(worlds[0], me))
         overwrite(rows[row], me)
     return stop, stop < len(rows)
 
@@ -110,7 +105,7 @@ def end_lives(first: int, rows: Rows, worlds: Rows, end: float, allowance: int) 
     stop = min(first + allowance, len(rows))
     for row in range(first, stop):
         if not is_active(rows[row], end):
-            at_end(rows[row], own_world(world_of(worlds, row), rows[row]))
+            at_end(rows[row], own_world(worlds[0], rows[row]))
     return stop, stop < len(rows)
 
 
@@ -122,12 +117,14 @@ def advance(
     seen = borrowed(groups)
     for row in range(first, stop):
         me = animals[row] if in_place() else working_copy(animals[row])
-        world, before = own_world(world_of(worlds, row), me), me.actions
+        world, before = own_world(worlds[0], me), me.actions
         last = min(before + allowance, most)
         while not me.done and me.clock < until and me.actions < last:
             before_action(seen)
             act(me, world, *seen)
             me.actions += 1
+        if me.done:
+            at_end(me, world)
         overwrite(animals[row], me)
         allowance -= me.actions - before
         if allowance == 0:

@@ -20,7 +20,6 @@ from abm.engine.rulebook import Rulebook
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.engine.space import Positions
-from abm.engine.stepper import Stepper
 from abm.errors import InputError
 
 World = TypeVar("World", bound=Parameters)
@@ -129,7 +128,6 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
             for group, rows in zip(self.setup.design.groups, self.population.groups, strict=True)
         ]
         self.animals, self.partners = self.groups[:2]
-        self.stepper = Stepper(self.population, self.groups)
         self.positions = Positions(self, self.groups)
 
     def __getattr__(self, name: str) -> Any:
@@ -154,7 +152,7 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
     @property
     def world(self) -> World:
         """The parameters, what is derived from them and what is shared, as rules see them."""
-        world: World = self.population.world
+        world: World = self.population.season.world
         return world
 
     @property
@@ -167,7 +165,8 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         """The outcomes of this population so far."""
         if self._outcomes:
             return self._outcomes
-        self.population.end_lives(self.setup.design.max_time if self.running else -np.inf)
+        end = self.setup.design.max_time if self.running else -np.inf
+        self.population.season.end_lives(end)
         return self.setup.estimates(self.population.tally())
 
     def step(self) -> None:
@@ -179,11 +178,12 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
             self._next_generation()
         self.ticks += 1
         if not population.has_died_out:
-            self._season_is_over = not self.stepper.step(self.clock)
+            self._season_is_over = not population.season.step(self.groups, self.clock)
         if self._season_is_over:
-            population.end_season()
+            population.season.end()
+            population.check_genes()
         else:
-            population.catch_up(self.clock)
+            population.season.catch_up(self.clock)
         self.running: bool = not (self._season_is_over and population.is_last_season)
         self.positions.update()
         self._outcomes = self.outcomes  # measured once for all the reporters

@@ -177,16 +177,21 @@ def _sum_up(floats: Rows, ints: Rows, raw: Rows, means: Rows, tally: Tally) -> N
         for mean in range(len(means)):
             _, kind, place, flag, _ = means[mean]
             count, origin, total, squares = sums[mean]
-            for row in range(first, min(first + 96, len(raw))):
-                if flag < 0 or raw[row, flag]:
-                    if kind == 0:
-                        value = floats[row, place >> 3]
-                    else:
-                        value = float(ints[row, place >> 3] if kind == 1 else raw[row, place])
-                    if count == 0:
-                        origin = value  # keeps the squares accurate far from zero
-                    offset = value - origin
-                    count, total, squares = count + 1, total + offset, squares + offset * offset
+            rows = range(first, min(first + 96, len(raw)))
+            if kind == 2:  # flags add faster as whole numbers, and need no origin
+                counted = trues = 0
+                for row in rows:
+                    counts = flag < 0 or raw[row, flag] != 0
+                    counted, trues = counted + counts, trues + counts * raw[row, place]
+                count, total, squares = count + counted, total + trues, squares + trues
+            else:
+                for row in rows:
+                    if flag < 0 or raw[row, flag]:
+                        value = floats[row, place >> 3] if kind == 0 else ints[row, place >> 3]
+                        if count == 0:
+                            origin = value  # keeps the squares accurate far from zero
+                        offset = value - origin
+                        count, total, squares = count + 1, total + offset, squares + offset * offset
             sums[mean, 0], sums[mean, 1] = count, origin
             sums[mean, 2], sums[mean, 3] = total, squares
     for mean in range(len(means)):

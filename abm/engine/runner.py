@@ -12,8 +12,9 @@ from typing import TypeVar
 import loky
 
 from abm.engine.outcomes import Estimate, Tally, as_one_observation, merge
-from abm.engine.population import BLOCK, Population, carry_on, check_that_it_ends
-from abm.engine.population import Pause as Pause
+from abm.engine.population import BLOCK, Population, check_that_it_ends
+from abm.engine.season import Pause as Pause
+from abm.engine.season import carry_on
 from abm.engine.setup import Setup
 from abm.errors import InputError, whole_number
 

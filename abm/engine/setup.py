@@ -13,7 +13,7 @@ from abm.compiler.records import GENES
 from abm.compiler.sources import Function, is_built_in
 from abm.engine.animal import (
     Animal,
-    Column,
+    Genes,
     Rows,
     are_kin,
     cached_by_class,
@@ -82,8 +82,8 @@ class Setup:
         ]
         kinds[0] = _joined(*filter(None, [self.model.agent_class, *added[:1], kinds[0]]))
         if self.heredity and design.generations:
-            genes = Column(GENES, self.heredity.ancestral.reshape(()))
-            for number in range(1 if design.generations.clonal else 2):
+            genes = Genes(GENES, self.heredity.ancestral.reshape(()))
+            for number in design.generations.bred:
                 if hasattr(kind := kinds[number], GENES):
                     raise InputError(f"{kind.__name__} must leave the name {GENES!r} to its genes")
                 kinds[number] = type(kind.__name__, (kind,), {GENES: genes})
@@ -141,16 +141,21 @@ class Setup:
         code = (self.design.act, *self.stand_ins.values())
         return bool(scratch_fields(self.design.partners.kind)) and not all(map(is_built_in, code))
 
+    @cached_property
+    def has_own_python(self) -> bool:
+        return bool(self.model.own_python(self))
+
     @property
     def kind(self) -> type[Animal]:
         """The class of the first group."""
         return self.design.kind
 
     def kernel(
-        self, loop: Function, arguments: Any, rules: Mapping[Function, Function], debug: bool
-    ) -> Pace:
-        """One of the engine's loops, compiled with this setup's rule and these behaviours in it."""
-        key = (loop, debug, *rules.values(), *(getattr(each, "dtype", 0) for each in arguments))
+        self, loop: Function, arguments: Any, rules: Mapping[Function, Function], group: int = 0,
+        debug: bool = False,
+    ) -> Pace:  # fmt: skip
+        """One of the engine's loops, compiled for a group with the rule and these behaviours in it."""
+        key = (loop, debug, group, *rules.values())
         if key not in self._kernels:
             stand_ins = {**rules, **self.stand_ins} if rules else {}
             self._kernels[key] = Pace(compile_for(loop, arguments, stand_ins, debug=debug))

@@ -3,13 +3,11 @@
 Streams depend only on the seed and the index, so these are simulated afresh on request.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 
 from abm.compiler.records import GENES
-from abm.engine.animal import MOST_ACTIONS, Animal, Rows, field_names
+from abm.engine.animal import Animal, Rows, field_names
 from abm.engine.population import Population
 from abm.engine.setup import Setup
 from abm.errors import InputError
@@ -53,9 +51,7 @@ def history(setup: Setup, seed: int, replicate: int, members: range) -> pd.DataF
     population.reach_last_season()
     rows, states, size = population.animals, [], 0
     born = rows["clock"][np.isin(rows["index"], members)]
-    design = setup.design
-    watch = _by_round if design.rounds else _by_clock if design.coupled else _side_by_side
-    for state in watch(population, members):
+    for state in population.season.watch(members):
         states.append(state)
         size += len(state)
         _check_size(size)
@@ -68,32 +64,6 @@ def history(setup: Setup, seed: int, replicate: int, members: range) -> pd.DataF
     table = as_table(rows, setup.kind)
     table.insert(0, "time", began)
     return table.rename(columns={"actions": "action"}).set_index("action", append=True)
-
-
-def _by_clock(population: Population, members: range) -> Iterator[Rows]:
-    """Each of these members of a finite pool, as she acts."""
-    for row in population.turns(members):
-        if row >= 0:
-            yield population.animals[row : row + 1].copy()
-
-
-def _by_round(population: Population, members: range) -> Iterator[Rows]:
-    """Those of these members who acted in a round, at its end."""
-    rows = population.animals[members.start : members.stop]
-    while population.round < (population.design.rounds or 0):
-        before = rows["actions"].copy()
-        population.play_round()
-        yield rows[rows["actions"] > before]
-
-
-def _side_by_side(population: Population, members: range) -> Iterator[Rows]:
-    """All of these members who are still going, after one more action each."""
-    rows, end = population.animals, population.design.max_time
-    rows = rows[np.isin(rows["index"], members)]
-    while (going := ~rows["done"] & (rows["clock"] < end) & (rows["actions"] < MOST_ACTIONS)).any():
-        population.animals = rows = rows[going]
-        population.act_alone(range(len(rows)), end, most=int(rows["actions"][0]) + 1)
-        yield rows
 
 
 def _born(setup: Setup, seed: int, replicate: int, members: range) -> Population:

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from abm.compiler.machine_code import compiled
 from abm.compiler.primitives import borrowed, overwrite, own_world, working_copy
 from abm.compiler.sources import Function, rule
-from abm.engine.animal import MOST_ACTIONS, Rows
+from abm.engine.animal import Rows
 from abm.engine.kernels import is_active
 from abm.errors import InputError
 
@@ -80,9 +81,8 @@ def for_groups(count: int, first: int = 0) -> dict[Function, Function]:
         act(me, own_world(worlds[0], me), *seen)
         me.actions += 1
 
-    def time_here(groups: Any, group: int, row: int) -> float:
-        me = groups[first][0][row]
-        return me.clock if is_active(me, math.inf) else math.inf
+    def time_here(groups: Any, group: int, row: int) -> Any:
+        return _time_of(groups[first][0][row])
 
     if first == count - 1:
         return {act_in_turn: act_here, next_time: time_here}
@@ -102,18 +102,26 @@ def for_groups(count: int, first: int = 0) -> dict[Function, Function]:
 
 def first_queue(groups: list[Rows], key: Rows, is_indexed: bool) -> tuple[Rows, Rows]:
     """The first turns in order, and the place in the queue of each group's animals, if needed."""
-    everyone = [(g["clock"], ~g["done"] & (g["actions"] < MOST_ACTIONS)) for g in groups]
     sizes = [len(group) for group in groups]
     queue = np.zeros(sum(sizes), TURN)
-    queue["time"] = np.concatenate([np.where(on & (t < np.inf), t, np.inf) for t, on in everyone])
     queue["lot"] = np.random.default_rng(key).random(len(queue))
-    queue["row"] = np.concatenate([np.arange(size) for size in sizes])
-    queue["group"] = np.repeat(np.arange(len(sizes)), sizes)
-    queue = queue[np.lexsort((queue["lot"], queue["time"]))]
+    for group, animals in enumerate(groups):
+        _list_turns(queue[sum(sizes[:group]) :], animals, group)
+    queue = queue.take(np.lexsort((queue["lot"], queue["time"])))
     places = np.full((len(sizes) * is_indexed, max(sizes)), -1, np.int32)
     if is_indexed:
         places[queue["group"], queue["row"]] = np.arange(len(queue))
     return queue, places
+
+
+@compiled
+def _list_turns(queue: Rows, animals: Rows, group: int) -> None:
+    for row in range(len(animals)):
+        queue[row].time, queue[row].row, queue[row].group = _time_of(animals[row]), row, group
+
+
+def _time_of(me: Any) -> Any:
+    return me.clock if is_active(me, math.inf) else math.inf
 
 
 def take_turns(
