@@ -54,16 +54,6 @@ def differential(frogs: Rows, callers: Rows, world: Any) -> float:
     return float(gains.sum() / counts.sum()) if counts.any() else math.nan
 
 
-def idle_parameters(world: ChorusWorld) -> str:
-    """A note on parameters that were changed to no effect."""
-    notes = []
-    if not world.pond_size and (world.distance_cost or world.mate_time):
-        notes.append("distance_cost and mate_time do nothing without a pond, so set pond_size")
-    if world.preferences is not None and (world.mean_preference, world.preference_sd) != (1, 1):
-        notes.append("mean_preference and preference_sd do nothing unless callers are drawn")
-    return "; ".join(notes)
-
-
 SELECTION = (
     Statistic("opportunity_for_selection", "variance over squared mean of matings", opportunity),
     Statistic("selection_differential", "preference, mates less callers", differential, "response"),
@@ -98,7 +88,7 @@ class Chorus(Model[ChorusWorld]):
         callers = Partners(Caller, world.chorus_size, born, the_same_in_replicates=True)
         trial = Design(
             Frog, world.females, take_trial, outcomes, born=arrive, partners=callers,
-            replicates=world.replicates, note=idle_parameters(world),
+            replicates=world.replicates,
             space=(world.pond_size, world.pond_size),  # in a trial, a single point
         )  # fmt: skip
         if not world.pond_size:

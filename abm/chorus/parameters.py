@@ -57,11 +57,13 @@ class ChorusWorld(Parameters):
         "mean response that each caller evokes", default_text="1,0.5", unit="response", symbol="ψ",
     )  # fmt: skip
     mean_preference: float = parameter(
-        1.0, "mean of drawn preferences", unit="response", ge=-HUGE, le=HUGE, usual=(-2, 4)
-    )
+        1.0, "mean of drawn preferences", unit="response", ge=-HUGE, le=HUGE, usual=(-2, 4),
+        needs="callers",
+    )  # fmt: skip
     preference_sd: float = parameter(
-        1.0, "SD of drawn preferences", unit="response", ge=0, le=HUGE, usual=(0, 3)
-    )
+        1.0, "SD of drawn preferences", unit="response", ge=0, le=HUGE, usual=(0, 3),
+        needs="callers",
+    )  # fmt: skip
     noise_sd: float = parameter(
         1.0, "SD of the noise in a response", unit="response", symbol="σ", ge=1 / HUGE, le=HUGE,
         usual=(0.1, 3),
@@ -93,15 +95,15 @@ class ChorusWorld(Parameters):
     )  # fmt: skip
     night_length: float = parameter(
         300.0, "time over which females arrive at the pond", unit="minutes", gt=0, le=HUGE,
-        usual=(30, 600),
+        usual=(30, 600), needs="pond_size",
     )  # fmt: skip
     distance_cost: float = parameter(
         0.0, "response lost with each doubling of distance beyond 1 m, on a pond", unit="response",
-        ge=0, le=HUGE, usual=(0, 2),
+        ge=0, le=HUGE, usual=(0, 2), needs="pond_size",
     )  # fmt: skip
     mate_time: float = parameter(
         0.0, "time for which a chosen caller is silent, on a pond", unit="minutes", ge=0, le=HUGE,
-        usual=(0, 300),
+        usual=(0, 300), needs="pond_size",
     )  # fmt: skip
     replicates: Count = parameter(
         lambda given: 10 if given.get("pond_size") else 1,
@@ -137,6 +139,14 @@ class ChorusWorld(Parameters):
             raise ValueError(
                 f"callers is {self.callers} but preferences lists {self.chorus_size}; give callers "
                 "to draw their preferences, or preferences to list them"
+            )
+        if (
+            self.callers
+            and self.preferences
+            and (self.mean_preference, self.preference_sd) != (1, 1)
+        ):
+            raise ValueError(
+                "mean_preference and preference_sd have no effect on listed preferences"
             )
         if self.forced and self.deadline == "abstain":
             raise ValueError("a forced female cannot abstain; use deadline=settle or forced=false")

@@ -71,17 +71,19 @@ class CourtshipWorld(Parameters):
     )  # fmt: skip
     cycle_time: float = parameter(
         1440.0, "mean length of a female's cycle in a finite pool", unit="minutes", symbol="τ",
-        ge=BRIEF, le=LONG, usual=(60, 3000),
+        ge=BRIEF, le=LONG, usual=(60, 3000), needs="females",
     )  # fmt: skip
     mating_resets: bool = parameter(
-        True, "in a finite pool, mating sends a female back to the start of her cycle"
-    )
+        True, "in a finite pool, mating sends a female back to the start of her cycle",
+        needs="females",
+    )  # fmt: skip
     burn_in: float = parameter(
         # No refusing stage lasts longer than two mean cycles, so every female has begun another.
         lambda given: 2.0 * given.get("cycle_time", 0)
         if given.get("females") and given.get("mating_resets") else 0.0,
         "time for a finite pool to settle, before the lifetime", unit="minutes", ge=0,
         default_text="2 × cycle_time where mating resets females, else 0", usual=(0, 3000),
+        needs="females",
     )  # fmt: skip
     replicates: Count = parameter(
         lambda given: 10 if given.get("females") else 1,

@@ -14,7 +14,7 @@ from abm.engine.animal import Animal
 from abm.engine.collector import Collector
 from abm.engine.design import Design
 from abm.engine.outcomes import Estimate
-from abm.engine.parameters import Parameters, as_docstring, as_signature
+from abm.engine.parameters import Parameters, as_docstring, as_signature, idle
 from abm.engine.population import Population, check_that_it_ends
 from abm.engine.rulebook import Rulebook
 from abm.engine.seed import choose_seed
@@ -261,8 +261,9 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
 
     @classmethod
     def applicable(cls, values: Mapping[str, Any]) -> dict[str, Any]:
-        """These parameter values, less the strategy parameters that their rule does not use."""
+        """These parameter values, less those that their rule ignores or that have no effect."""
         unused = cls.rulebook.unused(cls.rulebook.choose(values)) if cls.rulebook else set()
+        unused |= set(idle(cls.world_class, values))
         return {name: value for name, value in values.items() if name not in unused}
 
 

@@ -1,5 +1,6 @@
 """Parameters: each one's default, range, unit, meaning and symbol, stated once."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -68,6 +69,7 @@ class About:
     strategy: bool = False
     usual: tuple[float, float] | None = None
     default_text: str = ""
+    needs: str = ""
 
 
 def parameter(
@@ -79,6 +81,7 @@ def parameter(
     strategy: bool = False,
     usual: tuple[float, float] | None = None,
     default_text: str = "",
+    needs: str = "",
     gt: float | None = None,
     ge: float | None = None,
     lt: float | None = None,
@@ -99,6 +102,9 @@ def parameter(
         The range that sliders show. A rule's own parameter that has one is tuned and evolves.
     default_text : str
         Describes a default that is a function.
+    needs : str
+        Another parameter, without which this one has no effect. While that is 0, a change to this
+        one is refused, and sweeps leave it out.
     gt, ge, lt, le : float, optional
         The limits of what is allowed: above, at least, below and at most.
 
@@ -110,7 +116,7 @@ def parameter(
     """
     start: dict[str, Any] = {"default_factory" if callable(default) else "default": default}
     field = Field(**start, description=meaning, gt=gt, ge=ge, lt=lt, le=le)
-    field.metadata.append(About(meaning, unit, symbol, strategy, usual, default_text))
+    field.metadata.append(About(meaning, unit, symbol, strategy, usual, default_text, needs))
     return field
 
 
@@ -161,6 +167,36 @@ class Parameters(BaseModel):
         """These parameters with some changed. Defaults that depend on others follow them."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
         return type(self)(**given | changes)
+
+
+@functools.lru_cache(maxsize=256)
+def needs(kind: type[Parameters]) -> dict[str, str]:
+    """Each parameter that has an effect only while another is not 0, and that other."""
+    return {name: about(f).needs for name, f in kind.model_fields.items() if about(f).needs}
+
+
+def idle(kind: type[Parameters], values: Mapping[str, Any]) -> list[str]:
+    """Those of these values that have no effect beside the others. They may still be text."""
+
+    def is_zero(name: str) -> bool:
+        value = _whole(values.get(name, kind.model_fields[name].default))
+        return str(value).lower() in ("0", "0.0", "false")
+
+    return [name for name, other in needs(kind).items() if name in values and is_zero(other)]
+
+
+def refuse_idle(world: Parameters, values: Mapping[str, Any]) -> None:
+    """Refuse a given value that has no effect. A default may be given, as a stored run gives all."""
+    kind = type(world)
+    for name in idle(kind, values):
+        default = kind.model_fields[name].get_default(
+            call_default_factory=True, validated_data=vars(world)
+        )
+        if getattr(world, name) != default:
+            other = needs(kind)[name]
+            raise InputError(
+                f"{name} has no effect while {other} is 0; set {other}, or leave it out"
+            )
 
 
 class _Described(str):

@@ -167,7 +167,7 @@ class Population:
         self.season.redraw_lots()
 
     def live(self, pause: Pause = carry_on) -> None:
-        """Let everyone act to the end of the last season, calling `pause` every few milliseconds."""
+        """Let everyone act to the end of the last season, with a `pause` now and then."""
         self.reach_last_season(pause)
         self.live_season(pause)
 

@@ -61,7 +61,7 @@ class Season(ABC):
 
     @abstractmethod
     def run(self, pause: Pause, most: int) -> None:
-        """Let everyone act to the end. Those who live alone are given up on after `most` actions."""
+        """Let everyone act to the end. Those who live alone stop after `most` actions."""
 
     @abstractmethod
     def _step(self, agents: Agents) -> bool:

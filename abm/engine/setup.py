@@ -23,7 +23,7 @@ from abm.engine.animal import (
 from abm.engine.declarations import check_declarations
 from abm.engine.design import Design
 from abm.engine.outcomes import Estimate, Ledger, Tally, estimate
-from abm.engine.parameters import Parameters, shared
+from abm.engine.parameters import Parameters, refuse_idle, shared
 from abm.engine.rulebook import Rule
 from abm.engine.world import WOKEN, Heredity, formulas, world_record
 from abm.errors import InputError
@@ -63,6 +63,7 @@ class Setup:
             self.world: Parameters = self.rule.world(**{**self.rule.when, **values})
         else:
             self.world = model.world_class(**values)
+        refuse_idle(self.world, values)
         design: Design = model.design(self.world)
         design = alter(design) if alter else design
         self.noun = design.kind.__name__.lower()
@@ -154,7 +155,7 @@ class Setup:
         self, loop: Function, arguments: Any, rules: Mapping[Function, Function], group: int = 0,
         debug: bool = False,
     ) -> Pace:  # fmt: skip
-        """One of the engine's loops, compiled for a group with the rule and these behaviours in it."""
+        """One of the engine's loops, compiled for a group with the rule and these behaviours."""
         key = (loop, debug, group, *rules.values())
         if key not in self._kernels:
             stand_ins = {**rules, **self.stand_ins} if rules else {}

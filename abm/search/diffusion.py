@@ -28,7 +28,7 @@ def abc_diffusion(me: Diffuser, world: Noisy) -> None:
     """Add up, without pause, how far he seems above the threshold, until a bound is reached."""
     if me.male_looks == 0:
         drift = world.gain * (me.male_quality - world.threshold)
-        foresee(me, world, drift, world.gain * world.noise_sd)
+        draw_decision(me, world, drift, world.gain * world.noise_sd)
     diffuse(me, world)
 
 
@@ -37,7 +37,7 @@ def obc_diffusion(me: Diffuser, world: ObcWorld) -> None:
     """Add up log-odds without pause, with the drift and noise of the obc walk."""
     if me.male_looks == 0:
         mean, variance = evidence_moments(me.male_quality, world)
-        foresee(me, world, mean, math.sqrt(variance))
+        draw_decision(me, world, mean, math.sqrt(variance))
     diffuse(me, world)
 
 
@@ -46,7 +46,7 @@ def obc_plugin(me: Diffuser, world: ObcWorld) -> None:
     """The obc diffusion, with the drift and noise of an impression equal to his true quality."""
     if me.male_looks == 0:
         noise = evidence_slope(me.male_quality, world) * world.noise_sd
-        foresee(me, world, log_likelihood_ratio(me.male_quality, world), noise)
+        draw_decision(me, world, log_likelihood_ratio(me.male_quality, world), noise)
     diffuse(me, world)
 
 
@@ -55,12 +55,12 @@ def obc_mixed(me: Diffuser, world: ObcWorld) -> None:
     """The obc diffusion, with the walk's drift but the plug-in noise, which flatters it."""
     if me.male_looks == 0:
         noise = evidence_slope(me.male_quality, world) * world.noise_sd
-        foresee(me, world, evidence_moments(me.male_quality, world)[0], noise)
+        draw_decision(me, world, evidence_moments(me.male_quality, world)[0], noise)
     diffuse(me, world)
 
 
 @rule
-def foresee(me: Diffuser, world: SearchWorld, drift: float, noise: float) -> None:
+def draw_decision(me: Diffuser, world: SearchWorld, drift: float, noise: float) -> None:
     """Draw at once which bound his evidence will reach, and when."""
     me.will_accept, me.decision_time = exit_by_diffusion(
         me.stream, drift, noise, me.evidence, world.bound
@@ -73,6 +73,9 @@ def diffuse(me: Diffuser, world: SearchWorld) -> None:
     remaining = me.decision_time - me.male_looks
     if world.males and remaining > 1:
         watch(me, 1.0)  # like a walker, she checks once a look that he is still free
+    elif me.clock + remaining > world.max_time:
+        watch(me, world.max_time - me.clock)
+        me.clock = world.max_time  # whichever way the sum was rounded
     else:
         watch(me, remaining)
         me.evidence = world.bound if me.will_accept else -world.bound

@@ -22,15 +22,6 @@ class Noisy(SearchWorld):
     def _looks_are_noisy(self) -> Self:
         if self.noise_sd == 0:
             raise ValueError(f"noise_sd must be above 0 for rule {self.rule}, got 0")
-        # Qualities come in steps of one rounding error. Looks must blur those, unless they are
-        # so fine that no male lands on the threshold.
-        step = math.ulp(self.mean_quality)
-        if min(self.quality_sd, self.noise_sd) < 1e3 * step and self.quality_sd < 1e9 * step:
-            raise ValueError(
-                f"quality_sd={self.quality_sd:g} and noise_sd={self.noise_sd:g} are lost to "
-                f"rounding beside mean_quality={self.mean_quality:g}; move mean_quality and "
-                "threshold towards 0 together, which changes no decision"
-            )
         return self
 
 

@@ -104,3 +104,19 @@ class SearchWorld(Parameters):
                 f"got {self.start:g}"
             )
         return self
+
+    @model_validator(mode="after")
+    def _survives_rounding(self) -> Self:
+        # Qualities come in steps of one rounding error. Looks must blur those, unless they are
+        # so fine that no male lands on the threshold.
+        step = math.ulp(self.mean_quality)
+        if (
+            min(self.quality_sd, self.noise_sd or math.inf) < 1e3 * step
+            and self.quality_sd < 1e9 * step
+        ):
+            raise ValueError(
+                f"quality_sd={self.quality_sd:g} and noise_sd={self.noise_sd:g} are lost to "
+                f"rounding beside mean_quality={self.mean_quality:g}; move mean_quality and "
+                "threshold towards 0 together, which changes no decision"
+            )
+        return self

@@ -30,7 +30,7 @@ def exit_by_diffusion(
     while above > 0 and below > 0:
         reach = min(above, below)
         time += reach * reach * _hop_time(stream, abs(speed) * reach)
-        rises = stream.uniform() * (1 + math.exp(-2 * speed * reach)) < 1
+        rises = stream.uniform() * (1 + math.exp(min(-2 * speed * reach, 700.0))) < 1
         hop = reach if rises else -reach
         above, below = above - hop, below + hop
     return above <= 0, time

@@ -12,7 +12,7 @@ from abm.engine import tables
 from abm.engine.outcomes import Estimate
 from abm.engine.population import Population
 from abm.engine.setup import Setup
-from abm.errors import InputError
+from abm.errors import InputError, whole_number
 from abm.version import __version__
 from analysis.formatting import format_table
 from analysis.results import scores
@@ -109,15 +109,15 @@ class Result:
             everyone = self.outcomes["unfinished"].count
             if partial := [name for name, each in self.outcomes.items() if each.count < everyone]:
                 note += f"; {', '.join(partial)} leave them out"
-            elif design.coupled:
+            elif design.shares_luck:
                 note += "; means over those who finished leave them out"
             notes.append(note)
-        if design.coupled:
+        if design.shares_luck:
             count = self.outcomes["unfinished"].count
             notes.append(
                 f"standard errors come from {count} replicates of the pool"
                 if count > 1
-                else "one finite pool gives no standard errors; they need finished replicates"
+                else "one replicate of animals who share their luck gives no standard errors"
             )
         return [
             note for note in (*notes, *self._score_notes(), design.note, self.theory.note) if note
@@ -200,10 +200,17 @@ class Result:
         rows = self._population(range(int(count)), replicate).animals[: int(count)]
         return tables.as_table(rows, self.setup.kind)
 
-    def partners(self, replicate: int = 0) -> pd.DataFrame:
-        """One row for each animal who was there to be met: a finite pool, or the callers."""
-        rows = self._population(range(1), replicate).partners
-        return tables.as_table(rows, self.setup.design.partners.kind)
+    def partners(self, replicate: int = 0, group: int = 1) -> pd.DataFrame:
+        """One row for each of the partners, such as the callers, or of a later `group`."""
+        groups = self.setup.design.groups
+        group = whole_number("group", group, 1, len(groups) - 1)
+        rows = self._population(range(1), replicate).groups[group]
+        return tables.as_table(rows, groups[group].kind)
+
+    def generations(self, replicate: int = 0) -> pd.DataFrame:
+        """One replicate's outcomes in each generation, for a model that has several."""
+        self._check_repeatable()
+        return tables.generations(self.setup, self.seed, replicate)
 
     def history(self, agents: range, replicate: int = 0) -> pd.DataFrame:
         """A range of animals after each of their actions, indexed by agent and action."""

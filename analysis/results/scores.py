@@ -35,7 +35,7 @@ def z_scores(outcomes: Mapping[str, Estimate], theory: Theory, design: Design) -
             continue
         if name not in shares or sd > 0 or not 0 < expected < 1:
             found[name] = _score(estimate, expected, sd)
-        elif design.coupled and not _is_constant(estimate, expected):
+        elif design.shares_luck and not _is_constant(estimate, expected):
             found[name] = _quasi_binomial_score(estimate, expected)
         else:
             variance = expected * (1 - expected) * min(dispersion / shares[name], 1)
@@ -61,7 +61,7 @@ def _animals_in_shares(design: Design) -> dict[str, int]:
         counts_all = not isinstance(outcome, Mean) or outcome.among in (None, "done")
         for name, _, unit in outcome.labels:
             if unit == SHARE and not isinstance(outcome, Statistic):
-                animals[name] = design.count if design.coupled and counts_all else 1
+                animals[name] = design.count if design.shares_luck and counts_all else 1
     return animals
 
 

@@ -23,6 +23,7 @@ from matechoice import (
     scratch,
     shared,
     simulate,
+    theory,
 )
 
 pytestmark = pytest.mark.usefixtures("own_rules")
@@ -185,6 +186,17 @@ def test_the_fields_that_a_rule_gives_its_partners_exist_and_scratch_does_not_la
         result = simulate(Chorus, rule="cues", engine=engine, rng=1)
         assert result.outcomes["chose_2"].value == 1
         assert list(result.partners()["rate"]) == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "other"),
+    [("chorus", "mate_time", "pond_size"), ("chorus", "preference_sd", "callers"),
+     ("courtship", "cycle_time", "females"), ("courtship", "burn_in", "females")],
+)  # fmt: skip
+def test_a_value_that_would_have_no_effect_is_refused(model, name, other):
+    with pytest.raises(InputError, match=f"{name} has no effect while {other} is 0"):
+        theory(model, **{name: 5})
+    assert theory(model, **{name: 5, other: 5})
 
 
 def test_a_field_never_holds_another_number_than_it_was_given():

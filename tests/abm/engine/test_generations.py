@@ -5,7 +5,6 @@ import math
 import numpy as np
 import pytest
 
-from abm.engine import tables
 from matechoice import (
     Animal,
     Design,
@@ -127,7 +126,7 @@ def test_each_generation_and_sex_has_streams_of_its_own():
     runs = [simulate(Breeding, generations=n, rng=1) for n in (1, 2, 3)]
     luck = np.concatenate([t["luck"] for run in runs for t in (run.agents(), run.partners())])
     assert len(set(luck)) == len(luck)
-    history = tables.generations(runs[2].setup, 1, 0)
+    history = runs[2].generations()
     assert list(history["size"]) == pytest.approx([r.agents()["shown"].mean() for r in runs])
 
 

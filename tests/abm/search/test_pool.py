@@ -70,4 +70,4 @@ def test_many_males_make_an_endless_pool(process):
     )
     for name, expected in theory(MateSearch, process=process).values.items():
         value, se, _ = result.outcomes[name]
-        assert abs(value - expected) < 4 * se
+        assert abs(value - expected) <= 4 * se

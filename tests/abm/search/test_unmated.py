@@ -38,12 +38,13 @@ ENGINES = ("mesa", "compiled")
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-@pytest.mark.parametrize("pool", [{}, {"males": 30, "replicates": 1}])
+@pytest.mark.parametrize("pool", [{}, {"males": 30, "replicates": 1}, {"process": "diffusion"}])
 def test_those_who_are_cut_off_or_find_no_male_left_pay_up_to_max_time(engine, pool):
     given = {"females": 60, "max_time": 70, "unmated_payoff": -3, **pool}
     result = simulate(MateSearch, engine=engine, rng=1, **given)
     females = result.agents()
     paid = np.where(females["mated"], females["clock"], females["clock"].clip(upper=70))
+    assert females["clock"][females["mated"]].max() <= 71
     payoffs = females["mate_quality"].fillna(-3) - 0.04 * paid
     assert 0.1 < result.outcomes["unmated"].value == pytest.approx(1 - females["mated"].mean())
     assert result.outcomes["payoff"].value == pytest.approx(payoffs.mean())
