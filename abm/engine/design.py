@@ -106,7 +106,7 @@ class Design:
     born : function
         `born(me, world)` sets each one's first state.
     partners : Partners
-        The second group, and `others` any further ones.
+        The second group.
     coupled : bool
         Whether animals affect each other. If not, each lives alone and can change only herself.
     replicates : int
@@ -122,6 +122,8 @@ class Design:
     at_end : function, optional
         `at_end(me, world)` settles an animal's outcomes once she is done or cut off. It must not
         matter how often it is called.
+    others : list of Partners
+        Any further groups.
     rounds : int, optional
         Coupled animals act in the order of their clocks or, with this, in so many rounds. In a
         round each group acts in turn, its animals once each in a fresh random order. A round is

@@ -65,7 +65,8 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         super().__init_subclass__(**kwargs)
         own = list(inspect.signature(cls.__init__).parameters.values())[1:]
         if cls.__init__ is Model.__init__ and hasattr(cls, "world_class"):
-            own = [*(p for p in as_signature(cls.world_class) if p.name not in _TAKEN), *own]
+            declared = (p for p in as_signature(cls.world_class) if p.name not in _TAKEN)
+            own = [*declared, *own[:-1], own[-1].replace(name="parameters")]
         cls.__signature__ = inspect.Signature([p.replace(annotation=p.empty) for p in own])
         if "world_class" in vars(cls) and cls.__doc__:
             summary, title, examples = inspect.cleandoc(cls.__doc__).partition("\n\nExamples\n")
@@ -79,8 +80,9 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
 
     def __init__(
         self, *, rng: Any = None, record_every: int | None = None, debug: bool = False,
-        scenario: Any = None, **parameters: Any,
+        scenario: Any = None, **kwargs: Any,
     ) -> None:  # fmt: skip
+        parameters = kwargs  # Mesa's server insists on that name
         if scenario is not None:
             parameters = self._with_scenario(scenario, parameters | {"rng": rng})
             rng = parameters.pop("rng")

@@ -186,7 +186,7 @@ def idle(kind: type[Parameters], values: Mapping[str, Any]) -> list[str]:
 
 
 def refuse_idle(world: Parameters, values: Mapping[str, Any]) -> None:
-    """Refuse a given value that has no effect. A default may be given, as a stored run gives all."""
+    """Refuse a given value that has no effect. A stored run gives every default."""
     kind = type(world)
     for name in idle(kind, values):
         default = kind.model_fields[name].get_default(

@@ -1,6 +1,7 @@
 """One replicate, or one block of it, through its generations: birth, breeding and outcomes."""
 
 import copy
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -142,6 +143,11 @@ class Population:
         arguments = embryos, key, read_only(mothers), read_only(fathers), of, self.season.worlds
         self.season.over_rows(kernels.conceive, number, arguments, rules)
         self._take_as_embryos(number, embryos, before)
+
+    def set_genes(self, row: int, values: Mapping[str, Any]) -> None:
+        """Give a bred animal of the first group these heritable values, from her next life on."""
+        assert self.setup.heredity
+        self.embryos[0][GENES][row] = self.setup.heredity.genes(values)[0]
 
     def another_life(self, replicate: int, members: range) -> Self:
         """These members newly born again, with the random numbers of another replicate."""

@@ -1,28 +1,17 @@
 """The rules that a model's animals can follow, built in or written by a user."""
 
 import importlib
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, get_args, get_type_hints
+from typing import Any, ClassVar, get_args, get_type_hints
 from weakref import WeakSet
 
 from abm.compiler.diagnosis import refusal
 from abm.compiler.sources import F, Function, Sources, attributes_in, is_built_in, rule
 from abm.engine.animal import Animal
 from abm.engine.declarations import check_declarations, check_signature
-from abm.engine.parameters import Parameters, about, limits
+from abm.engine.parameters import Parameters, about
 from abm.errors import InputError, unknown
-
-
-class Span(NamedTuple):
-    """Where to look for a parameter's best value, and the least and most that it may be."""
-
-    low: float
-    high: float
-    least: float
-    most: float
-    whole: bool
 
 
 @dataclass(frozen=True)
@@ -60,21 +49,6 @@ class Rule:
                 if formula := getattr(member, "func", None) or getattr(member, "fget", None):
                     names += [more for more in attributes_in(formula) if more not in names]
             yield from names
-
-    @property
-    def free(self) -> dict[str, Span]:
-        """The parameters that can be tuned: the numbers with a `usual` range, or both limits."""
-        spans = {}
-        for name in self.uses:
-            info = self.world.model_fields[name]
-            ends, whole = limits(info), info.annotation is int
-            above, below = ends.get("gt", -math.inf), ends.get("lt", math.inf)
-            least = ends.get("ge", above + 1 if whole else math.nextafter(above, math.inf))
-            most = ends.get("le", below - 1 if whole else math.nextafter(below, -math.inf))
-            low, high = about(info).usual or (least, most)
-            if info.annotation in (int, float) and 0 < high - low < 1e300:
-                spans[name] = Span(max(low, least), min(high, most), least, most, whole)
-        return spans
 
     @property
     def summary(self) -> str:

@@ -162,6 +162,10 @@ class Setup:
             self._kernels[key] = Pace(compile_for(loop, arguments, stand_ins, debug=debug))
         return self._kernels[key]
 
+    def share_code(self, other: "Setup") -> None:
+        """Use the loops of a setup of the same rule and world type, without looking for edits."""
+        self._kernels = other._kernels
+
     @cached_property
     def ledger(self) -> Ledger:
         groups = self.design.groups

@@ -9,7 +9,6 @@ from experiments.cli.common import (
     Overwrite,
     Plugins,
     Settings,
-    check_settings,
     finish,
     load_plugins,
     print_settings,
@@ -38,7 +37,6 @@ def optimize(
     from analysis.results import prediction
 
     load_plugins(plugin)
-    check_settings(model, values)
     finish(prediction.optimize(model, **values), output, as_json, _show)
 
 

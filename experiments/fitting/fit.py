@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,7 @@ from analysis.preferences.groups import FitSettings, GroupFit, fit_groups
 from analysis.preferences.joint import NEEDLESS_REFERENCE
 from analysis.preferences.likelihood import UnidentifiableError
 from experiments.fitting.result import Fit
+from experiments.output import expand_home
 from experiments.trials.cells import as_text, key
 from experiments.trials.files import Source
 from experiments.trials.flags import Names, ReadOptions, Values
@@ -151,7 +151,7 @@ def fit(
         error.args = (f"{error}{_unlinked_advice(error, trials.table, options)}",)
         raise
     _check_all_used(settings, groups)
-    inputs = () if isinstance(data, pd.DataFrame) else (Path(data).expanduser().absolute(),)
+    inputs = () if isinstance(data, pd.DataFrame) else (expand_home(data).absolute(),)
     return Fit(trials, options, settings, groups, inputs)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, unknown
+from experiments.output import expand_home
 from experiments.trials import flags, limits
 from experiments.trials.cells import as_text, key, name_key
 from experiments.trials.flags import ReadOptions
@@ -30,7 +31,7 @@ def open_sheet(source: Source, options: ReadOptions) -> Sheet:
     if isinstance(source, pd.DataFrame):
         name, grids = "the data frame", [from_frame(source)]
     elif isinstance(source, str | os.PathLike):
-        name, grids = Path(source).name, read_grids(Path(source).expanduser())
+        name, grids = Path(source).name, read_grids(expand_home(source))
     else:
         raise InputError(f"trials come from a file or a DataFrame, got a {type(source).__name__}")
     grid = choose(grids, options, name)

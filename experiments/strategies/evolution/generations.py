@@ -6,18 +6,18 @@ A strategy is *established* once it has passed unchanged through many rounds of 
 
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from abm.engine.animal import MOST_ACTIONS, Rows
+from abm.engine.design import Generations
 from abm.engine.outcomes import Mean
 from abm.engine.population import Population
 from abm.engine.runner import Pause, in_order
 from abm.engine.setup import Setup
-from abm.engine.world import world_record
 from abm.errors import InputError
 from analysis.arrays import Floats
 from experiments.strategies.tunable import Range
@@ -58,14 +58,16 @@ def breed(
     """Evolve the strategy of `setup`. Each life is a replicate with fresh streams."""
     rng, count = np.random.default_rng(seed), setup.design.count
     values = np.tile([float(getattr(setup.world, name)) for name in traits], (count, 1))
-    worlds = np.repeat(setup.record, count)
+    plan = Generations(generations, _each_herself, heritable=tuple(traits), clonal=True)
+    inheriting = partial(replace, generations=plan)
+    lineage = Population(Setup(setup.model, setup.parameters, setup.rule, inheriting), seed)
+    live = partial(run_life, lineage, payoff)
     ages = np.full(count, ESTABLISHED_AGE)  # generations since the last mutation
     lowest: deque[float] = deque(maxlen=BASELINE_GENERATIONS)
     allowance = MOST_ACTIONS
     # The ancestors first live unselected, so that the baseline has its full past from the start.
     for number, generation in enumerate(range(1 - BASELINE_GENERATIONS, generations)):
         replicates = range(number * lives, (number + 1) * lives)
-        live = partial(run_life, setup, payoff, seed, worlds)
         tasks = (partial(live, replicate, range(count), allowance) for replicate in replicates)
         done = in_order(tasks, min(threads, lives))
         payoffs, interrupted, actions = map(np.array, zip(*done, strict=True))
@@ -76,39 +78,43 @@ def breed(
         finish_lives(live, replicates, payoffs, interrupted, established, -np.inf)
         lowest.append(payoffs.mean(axis=0)[established].min())
         if generation < 0:
+            lineage.breed()
             continue
         finish_lives(live, replicates, payoffs, interrupted, ~established, min(lowest))
         means = payoffs.mean(axis=0)
 
         parents = choose_parents(expected_offspring(means, min(lowest)), values, rng)
-        values, worlds, ages = values[parents], worlds.take(parents), ages[parents] + 1
+        lineage.breed(parents)
+        values, ages = values[parents], ages[parents] + 1
         yield Generation(values.copy(), float(np.nanmean(means)), means[established].mean())
 
         for row, strategy in mutations(
             values, traits, mutation_rate, generation / generations, rng
         ):
             try:
-                worlds[row] = world_record(setup.world.replace(**strategy))[0]
+                lineage.set_genes(row, strategy)
             except InputError:  # an impossible strategy, such as a start beyond the lower bound
                 continue
             values[row], ages[row] = list(strategy.values()), 0
 
 
+def _each_herself(animals: Rows, *_: object) -> Indices:
+    """Parents without selection. Selection here needs several lives, so `breed` picks its own."""
+    return np.arange(len(animals))
+
+
 def run_life(
-    setup: Setup,
+    lineage: Population,
     payoff: Mean,
-    seed: int,
-    worlds: Rows,
     replicate: int,
     members: range,
     allowance: int,
     pause: Pause = lambda: None,
 ) -> tuple[Floats, Flags, Rows]:
     """One life of each member: her payoff, whether `allowance` interrupted it, and her actions."""
-    own_worlds = worlds.take(np.arange(members.start, members.stop))  # far quicker than copy()
-    population = Population(setup, seed, replicate, members, own_worlds)
-    population.live(pause, allowance)
-    rows, design = population.animals, setup.design
+    population = lineage.another_life(replicate, members)
+    population.live_season(pause, allowance)
+    rows, design = population.animals, population.design
     interrupted = ~rows["done"] & (rows["actions"] == allowance)
     interrupted &= allowance < MOST_ACTIONS and not design.coupled
     payoffs = rows[payoff.field or payoff.name].astype(float)

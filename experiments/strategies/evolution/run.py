@@ -10,7 +10,7 @@ import pandas as pd
 
 from abm.engine import runner
 from abm.engine.outcomes import Mean
-from abm.engine.population import Population, check_that_it_ends
+from abm.engine.population import check_that_it_ends
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.errors import InputError, unknown, whole_number
@@ -23,7 +23,7 @@ from experiments.strategies.evolution.generations import Generation, as_strategy
 from experiments.strategies.evolution.result import Evolution
 from experiments.strategies.tunable import HOW_TO_DECLARE, Range, held_values, tunable
 
-MOST_ANIMALS = 100_000  # each carries her own copy of the world
+MOST_ANIMALS = 100_000  # all their lives of a generation are held at once
 MOST_GENERATIONS = 1_000_000
 MOST_LIVES = 1000
 AVERAGED = 0.25  # the last share of the generations, over which the evolved strategy is averaged
@@ -94,9 +94,10 @@ def evolve(
     whole_number("the population", setup.design.count, 2, MOST_ANIMALS)
     if not 0 <= mutation_rate <= 1:
         raise InputError(f"mutation_rate must be from 0 to 1, got {mutation_rate}")
+    if setup.design.generations:
+        raise InputError(f"model {setup.model.name} has generations of its own; use simulate")
     runner.check_that_it_compiles(setup)
     check_that_it_ends(setup)
-    _check_pool(setup)
 
     rows = []
     with progress_bar(f"Evolving {setup.model.name}", progress) as report:
@@ -121,20 +122,6 @@ def _summarise(generation: Generation) -> list[float]:
     percentiles = np.percentile(generation.values, [10, 50, 90], axis=0)
     means = generation.values.mean(axis=0)
     return [*means, *percentiles.flat, generation.payoff, generation.established_payoff]
-
-
-def _check_pool(setup: Setup) -> None:
-    """Refuse a finite pool whose animals share a count in `world`, of which each has a copy."""
-    if not setup.design.coupled:
-        return
-    population = Population(setup, seed=0)
-    population.live()
-    for name in setup.record.dtype.names or ():
-        if population.worlds[name].tobytes() != setup.record[name].tobytes():
-            raise InputError(
-                f"evolve needs an endless pool here: the animals of this one share world.{name}, "
-                "and an evolving animal reads her own copy of the world"
-            )
 
 
 def _payoff(setup: Setup, selection: Selection) -> Mean:

@@ -47,16 +47,16 @@ class Simulator:
     def _totals(self, setup: Setup, seed: int, females: range) -> Floats:
         """The sum of these females' payoffs, and how many were unmated and cut off."""
         deadline = self.arena.deadline
-        compiled = self._compiled.setdefault(setup.record.dtype, setup)
-        group = Population(compiled, seed, members=females[:BLOCK], worlds=setup.record)
+        setup.share_code(self._compiled.setdefault(setup.record.dtype, setup))
+        group = Population(setup, seed, members=females[:BLOCK])
         totals = np.zeros(3)
         for first in range(0, len(females), BLOCK):
             if first:
                 group.renew(females[first : first + BLOCK])
             rows = group.animals
-            group.act_alone(range(len(rows)), deadline, int(10 * deadline) + 1000, self.pause)
+            group.season.act_alone(deadline, int(10 * deadline) + 1000, self.pause)
             cut_off = np.count_nonzero(~rows["done"])
-            group.end_lives()
+            group.season.end_lives()
             totals += rows["payoff"].sum(), np.count_nonzero(~rows["mated"]), cut_off
         if not np.isfinite(totals[0]):
             raise InputError(f"rule {self.rule} made payoff {totals[0]}")

@@ -301,7 +301,7 @@ class Picky(SearchWorld):
         return self.gain * self.bound
 
 
-def test_a_rule_uses_the_parameters_that_it_reads_and_can_be_tuned_in_those_with_a_range():
+def test_a_rule_uses_the_parameters_that_it_reads():
     @search_rule("mine")
     def mine(me, world: Picky):
         me.threshold = helper(world)  # her own field, not the parameter
@@ -311,9 +311,6 @@ def test_a_rule_uses_the_parameters_that_it_reads_and_can_be_tuned_in_those_with
 
     rule = search_rule.choose({"rule": "mine"})
     assert set(rule.uses) == {"bound", "gain", "patience", "offset"}
-    assert set(rule.free) == {"bound", "gain", "patience"}
-    assert rule.free["bound"][:2] == (1, 3)
-    assert rule.free["patience"] == (1, 8, 1, 8, True)
 
 
 def test_a_rule_takes_the_parameters_that_set_its_first_state():

@@ -83,7 +83,9 @@ def test_the_comparison_fails_when_a_rule_is_changed(world, right, wrong):
     assert not misfits(honest)
 
     rule = honest.setup.rule
-    source = "\n".join(map(inspect.getsource, (rule.function, rules.judge, diffusion.draw_decision)))
+    source = "\n".join(
+        map(inspect.getsource, (rule.function, rules.judge, diffusion.draw_decision))
+    )
     assert source.count(right) == 1
     scope = (
         vars(rules)

@@ -222,12 +222,21 @@ def test_a_users_rule_evolves_where_the_best_policy_cannot_be_computed():
     assert result.outcomes["payoff"] > result.selection.unchoosy
 
 
+def test_females_who_compete_for_too_few_males_evolve_to_take_almost_any():
+    """Half go unmated, so to leave a male risks far more than a better one could bring."""
+    given = {"rule": "threshold", "threshold": 10, "females": 200, "max_time": 200, "rng": 1}
+    scarce, plenty = (
+        evolve("search", males=males, generations=100, lives=2, **given).evolved["threshold"]
+        for males in (100, 4000)
+    )
+    assert scarce < 4 < 9 < plenty
+
+
 @pytest.mark.parametrize(
     ("model", "settings", "message"),
     [
         ("chorus", {}, "has no payoff"),
         ("search", {"rule": "optimal"}, "no trait to evolve"),
-        ("search", {"males": 50, "max_time": 500}, "share world.males_left"),
         ("search", {"traits": ["first_look"]}, "first_look cannot evolve"),
         ("search", {"traits": ["bond"]}, "did you mean 'bound'"),
         ("search", {"generations": 0}, "generations must be a whole number"),
