@@ -115,7 +115,7 @@ def check_agents_fit(design: "Design") -> None:
     """Refuse a population that is too large for agents.csv."""
     from abm.engine.tables import MOST_ROWS
 
-    if (count := design.count * design.pools) > MOST_ROWS:
+    if (count := design.count * design.replicates) > MOST_ROWS:
         raise InputError(f"--agents writes at most {MOST_ROWS:,} rows, and this run has {count:,}")
 
 
@@ -125,7 +125,7 @@ def _agents_file(result: "Result") -> dict[str, bytes]:
     design = result.setup.design
     check_agents_fit(design)
     # A Mesa model that was altered, or is still running, has only its own replicate.
-    count = design.pools if result.is_complete and not result.changes else 1
+    count = design.replicates if result.is_complete and not result.changes else 1
     pools = {number: result.agents(replicate=number) for number in range(count)}
     everyone = pd.concat(pools, names=["replicate"]) if design.coupled or count > 1 else pools[0]
     return table_file("agents", everyone)
@@ -346,7 +346,7 @@ class Output:
         )
 
 
-def expand_home(path: str | Path) -> Path:
+def expand_home(path: str | os.PathLike[str]) -> Path:
     """A path with ~ as the home folder. `Path.expanduser` fails on a name like ~draft."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 

@@ -30,7 +30,7 @@ def distributions(result: Result) -> Scores:
     """Who was chosen, and after how many looks."""
     world, design = result.world, result.setup.design
     names = ["no_response", *(f"chose_{n + 1}" for n in range(world.chorus_size))]
-    seen = [round(result.outcomes[name].value * design.count * design.pools) for name in names]
+    seen = [round(result.outcomes[name].value * design.count * design.replicates) for name in names]
     scores = {"choices": of_counts(seen, [result.theory.values[name] for name in names])}
     if world.looks > 1:
         looks = chorus.latency_table(result)

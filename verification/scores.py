@@ -15,7 +15,7 @@ COMMON = 30  # expected animals, below which a count is too skewed to pass for n
 
 def of_means(result: Result) -> Scores:
     """The z of each outcome that has theory and varies. A constant that is wrong has NaN."""
-    scores, animals = {}, result.setup.design.count * result.setup.design.pools
+    scores, animals = {}, result.setup.design.count * result.setup.design.replicates
     for row in result.table().dropna(subset="theory").itertuples():
         is_share = result.setup.labels[row.outcome][1] == "share"
         if is_share and not COMMON < row.theory * animals < animals - COMMON:

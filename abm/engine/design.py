@@ -240,8 +240,3 @@ class Design:
         called = (function for born in drawn for function in Sources(born, {}).reads)
         meet_the_same_draw = any("stream" in attributes_in(function) for function in called)
         return bool(self.coupled or self.generations or meet_the_same_draw)
-
-    @property
-    def pools(self) -> int:
-        """How many populations a run simulates."""
-        return self.replicates

@@ -145,9 +145,10 @@ class Population:
         self._take_as_embryos(number, embryos, before)
 
     def set_genes(self, row: int, values: Mapping[str, Any]) -> None:
-        """Give a bred animal of the first group these heritable values, from her next life on."""
+        """Give a bred animal of the first group these heritable values at birth."""
         assert self.setup.heredity
-        self.embryos[0][GENES][row] = self.setup.heredity.genes(values)[0]
+        genes = self.setup.heredity.genes(values)[0]
+        self.animals[GENES][row] = self.embryos[0][GENES][row] = genes
 
     def another_life(self, replicate: int, members: range) -> Self:
         """These members newly born again, with the random numbers of another replicate."""

@@ -68,8 +68,8 @@ def history(setup: Setup, seed: int, replicate: int, members: range) -> pd.DataF
 
 def _born(setup: Setup, seed: int, replicate: int, members: range) -> Population:
     design = setup.design
-    if not 0 <= replicate < design.pools:
-        raise InputError(f"replicate must be from 0 to {design.pools - 1}, got {replicate}")
+    if not 0 <= replicate < design.replicates:
+        raise InputError(f"replicate must be from 0 to {design.replicates - 1}, got {replicate}")
     if members.step != 1 or not 0 <= members.start < members.stop <= design.count:
         asked = members.start if len(members) == 1 else members
         raise InputError(f"agents are numbered 0 to {design.count - 1:,} in a row, got {asked}")

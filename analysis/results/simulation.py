@@ -69,7 +69,7 @@ def simulate(
             first = kind(rng=seed, **parameters)
             _finish(first, 0, report)
             changes = _changes(first) if first.own_python(first.setup) else ""
-            return _with_replicates(first, first.setup.design.pools, changes, report)
+            return _with_replicates(first, first.setup.design.replicates, changes, report)
     raise unknown("engine", engine, ("compiled", "mesa"))
 
 
@@ -107,7 +107,7 @@ def result_of(run: Result | Model[Any]) -> Result:
             changes=own,
         )  # fmt: skip
     with progress_bar(f"Replicating {run.name}") as report:
-        changes, pools = _changes(run), run.setup.design.pools
+        changes, pools = _changes(run), run.setup.design.replicates
         if changes and pools > 1 and not _class_repeats(run, report):
             pools = 1
         return _with_replicates(run, pools, changes, report)
@@ -183,4 +183,4 @@ def _replicate(model: Model[Any], number: int, report: Report) -> Tally:
 def _finish(model: Model[Any], number: int, report: Report) -> None:
     while model.running:
         model.step()
-        report((number + model.population.animals["done"].mean()) / model.setup.design.pools)
+        report((number + model.population.animals["done"].mean()) / model.setup.design.replicates)

@@ -41,14 +41,14 @@ def run_line(model: Model[Any]) -> str:
 def final_result(model: Model[Any]) -> Result:
     """The outcomes of a finished model, with those of its other replicates if it has any."""
     setup = model.setup
-    if setup.design.pools == 1 or model.own_python(setup):
+    if setup.design.replicates == 1 or model.own_python(setup):
         return result_of(model)
     return Result(setup, model.seed, runner.run(setup, model.seed))
 
 
 def outcome_rows(model: Model[Any]) -> tuple[list[dict[str, str]], list[str]]:
     """The table of outcomes as text, and the notes beneath it. z waits for the end of the run."""
-    pools = model.setup.design.pools
+    pools = model.setup.design.replicates
     if model.running:
         outcomes, expected, scores = model.outcomes, final_theory(model), {}
         notes = ["Theory is for the end of the run.", expected.note]

@@ -48,7 +48,7 @@ class PageSettings:
         design = Setup(self.model, values).design
         for count, most, what in (
             (design.size, MOST_ON_A_PAGE, "animals"),
-            (design.size * design.pools, MOST_IN_REPLICATES, "animals over all replicates"),
+            (design.size * design.replicates, MOST_IN_REPLICATES, "animals over all replicates"),
         ):
             if count > most:
                 raise InputError(
@@ -92,7 +92,7 @@ def controls(settings: PageSettings, running: Model[Any] | None) -> list[dict[st
 
 
 def _idle(model: Model[Any]) -> set[str]:
-    is_used = model.setup.design.pools == model.parameters.get("replicates")
+    is_used = model.setup.design.replicates == model.parameters.get("replicates")
     return page_of(type(model)).idle(model.parameters) | (set() if is_used else {"replicates"})
 
 

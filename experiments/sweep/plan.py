@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.compiler.sources import is_built_in
-from abm.engine.parameters import about
+from abm.engine.parameters import about, idle
 from abm.engine.population import Population
 from abm.engine.runner import check_that_it_compiles
 from abm.engine.setup import Setup
@@ -50,7 +50,7 @@ class SweepPlan:
         self.varied += self.combinations.sampled
         self._measured: Labels = {}
         self._used: set[str] = set()
-        self._applicable: dict[int, list[str]] = {}
+        self._applicable: dict[Any, list[str]] = {}
         self._fingerprints: dict[int, Fingerprint] = {}
         self._checked: set[tuple[Any, ...]] = set()
         self._derived: dict[str | None, bytes] = {}
@@ -78,12 +78,12 @@ class SweepPlan:
         return Job(Portable(self.model), self.seed, self.parameters, self._columns, threads)
 
     def values(self, row: int) -> dict[str, Any]:
-        """One of the combinations, less what its rule ignores."""
+        """One of the combinations, less what its rule ignores and what has no effect in it."""
         values, book = self.combinations[row], self.model.rulebook
-        rule = id(book and book.choose(values))
-        if rule not in self._applicable:  # slow to work out, and the same for all of a rule's rows
-            self._applicable[rule] = list(self.model.applicable(values))
-        return {name: values[name] for name in self._applicable[rule]}
+        kind = id(book and book.choose(values)), *idle(self.model.world_class, values)
+        if kind not in self._applicable:  # slow to work out, and the same for all rows of a kind
+            self._applicable[kind] = list(self.model.applicable(values))
+        return {name: values[name] for name in self._applicable[kind]}
 
     def point(self, number: int, replicates: range | list[int]) -> Point:
         """The point whose key is `keys[number]`."""
@@ -142,7 +142,7 @@ class SweepPlan:
             if room > 0 and digest not in self._derived:
                 self._derived[digest] = pack_derived(setup)
                 room -= len(self._derived[digest])
-            animals[row] = setup.design.count * setup.design.pools
+            animals[row] = setup.design.count * setup.design.replicates
             self._used.update(parameters)
             self._measured = _merged(self._measured, setup.labels)
             any_pool |= setup.design.coupled
@@ -153,9 +153,9 @@ class SweepPlan:
             progress(row / size)
         self.keys, self._rows = np.unique(self.key_of_row, return_index=True)
         self.animals = animals[self._rows]
-        if idle := [name for name in self.file.names if name not in self._used]:
+        if unused := [name for name in self.file.names if name not in self._used]:
             raise InputError(
-                f"no rule in this sweep uses {idle[0]}; remove it or add one that does"
+                f"no rule or world in this sweep uses {unused[0]}; remove it or add one that does"
             )
         if "replicates" in self.file.names and self.file.replicates == 1 and not any_pool:
             raise InputError(
@@ -179,13 +179,12 @@ class SweepPlan:
     def _check_code(self, setup: Setup, is_users: bool) -> None:
         """Refuse code that cannot be compiled, before any run. Each behaviour is tried once."""
         design = setup.design
-        behaviours = (design.act, design.born, design.partners.born, design.partners.catch_up)
-        code = (id(setup.rule), *(getattr(f, "__code__", f) for f in behaviours))
+        code = (id(setup.rule), *(getattr(f, "__code__", f) for f in design.behaviours))
         if code not in self._checked:
             self._checked.add(code)
             check_that_it_compiles(setup)
             if is_users:
-                _ = Population(setup, seed=0, members=range(1)).advance
+                Population(setup, seed=0, members=range(1)).season.compile_advance()
                 self.has_own_measures |= _has_own_measures(setup)
 
 

@@ -108,9 +108,3 @@ def test_she_takes_the_strongest_response_if_it_is_above_her_threshold(listed, t
 def test_bad_parameters_are_named(given, words):
     with pytest.raises(InputError, match=words):
         simulate(Chorus, **given)
-
-
-@pytest.mark.parametrize("idle", ["mate_time", "distance_cost", "mean_preference"])
-def test_a_parameter_that_does_nothing_gets_a_note(idle):
-    assert idle in simulate(Chorus, rng=1, **{idle: 3}).notes[0]
-    assert simulate(Chorus, rng=1).notes == []

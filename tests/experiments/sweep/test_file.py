@@ -39,7 +39,7 @@ def test_a_file_is_read_as_editors_save_it(tmp_path, encoding, newline):
         ("[grid]\nbound = [1]\nreplicates = 3", "above the first"),
         ("[fixed]\nbound = [1, 2]", r"belongs under \[grid\]"),
         ("[fixed]\nbound = 1\n[grid]\nbound = [2]", "set twice"),
-        ("[grid]\nsample_size = [2, 3]", "no rule in this sweep uses sample_size"),
+        ("[grid]\nsample_size = [2, 3]", "no rule or world in this sweep uses sample_size"),
         ("[grid]\nrule = {from = 1, to = 2, steps = 2}", "not a number"),
         ('[grid]\nbound = {from = 0, to = 2, steps = 3, scale = "log"}', "start above 0"),
         ("[grid]\nbound = {from = 1, to = 2, steps = 1e12}", "1,000,000,000,000 points"),

@@ -45,8 +45,8 @@ def test_abc_reaches_the_optimum_from_a_poor_start_where_payoffs_are_negative():
 
 
 def test_a_threshold_under_competition_evolves_to_the_best_reply_and_not_the_lone_optimum():
-    world = {"strategy": "fixed", "court_time": 6, "prevalence": 0.05, "cycle_time": 100}
-    pool = {"males": 200, "females": 400, "burn_in": 100, "lifetime": 400}
+    world = {"strategy": "fixed", "court_time": 6, "prevalence": 0.05}
+    pool = {"males": 200, "females": 400, "cycle_time": 100, "burn_in": 100, "lifetime": 400}
     result = evolve("courtship", rng=1, initial_threshold=0.6, **world, **pool)
     alone = optimize("courtship", **world).strategy["initial_threshold"]
     reply = result.selection.optimum["initial_threshold"]
