@@ -52,7 +52,7 @@ def bayes_threshold(u: float, v: float, waste: float, guess: float = 0.0) -> flo
 
 
 @lru_cache(maxsize=256)
-def outline(waste: float) -> NDArray[np.void]:
+def threshold_table(waste: float) -> NDArray[np.void]:
     """b(s, 1 - s) as a polynomial on each short span of s. As b(cu, cv) = c b(u, v), that is all b.
 
     A piece that misses the root by more than 1e-10 of its value is NaN.

@@ -6,7 +6,13 @@ import numpy as np
 
 from abm.compiler.sources import rule
 from abm.courtship.beliefs import LearnerWorld
-from abm.courtship.policy import PIECES, TERMS, bayes_threshold, outline, taylor_coefficients
+from abm.courtship.policy import (
+    PIECES,
+    TERMS,
+    bayes_threshold,
+    taylor_coefficients,
+    threshold_table,
+)
 from abm.engine.parameters import derived
 
 POWERS = [(h, j) for h in range(4) for j in range(4 - h)]
@@ -41,7 +47,7 @@ class BayesWorld(LearnerWorld):
     @derived
     def solved(self) -> Any:
         """The table that `best_if_true` reads."""
-        return outline(self.waste)
+        return threshold_table(self.waste)
 
 
 @rule

@@ -9,7 +9,6 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import mesa
 import numpy as np
 
-from abm.compiler.sources import is_built_in
 from abm.engine.animal import Animal
 from abm.engine.collector import Collector
 from abm.engine.design import Design
@@ -96,6 +95,12 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
                 f"a Mesa model holds at most {MOST_AGENTS:,} agents, got {size:,}; "
                 "the compiled engine takes more"
             )
+        for group in self.setup.design.groups if type(self).step is Model.step else ():
+            if not group.act and group.kind.step is not Animal.step:
+                raise InputError(
+                    f"nothing would call {group.kind.step.__qualname__}(), since that group takes "
+                    "no turns; give its Partners an `act`, or call it from your model's step()"
+                )
         if not debug and not self.own_python(self.setup):
             check_that_it_ends(self.setup)
         self.ticks = self._season_began = 0
@@ -119,8 +124,7 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
                 )
         merged = values | {k: v for k, v in keywords.items() if v is not None or k not in values}
         kind = self.rulebook.choose(merged).world if self.rulebook else self.world_class
-        methods = type(self).step, type(self).__init__, (self.agent_class or Animal).step
-        if all(map(is_built_in, methods)):
+        if not self._overrides(self.agent_class or Animal):
             return merged
         return {k: v for k, v in merged.items() if k in kind.model_fields or k in keywords}
 
@@ -255,7 +259,11 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
     @classmethod
     def own_python(cls, setup: Setup) -> str | None:
         """The name of an overridden `step` or `__init__`, which only the Mesa path can run."""
-        kinds = [(group.kind, Animal) for group in setup.design.groups] + [(cls, Model)]
+        return cls._overrides(*(group.kind for group in setup.design.groups))
+
+    @classmethod
+    def _overrides(cls, *animals: type[Animal]) -> str | None:
+        kinds = [*((kind, Animal) for kind in animals), (cls, Model)]
         pairs = (
             (getattr(k, n), getattr(base, n)) for n in ("step", "__init__") for k, base in kinds
         )

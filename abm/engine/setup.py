@@ -102,16 +102,6 @@ class Setup:
             raise InputError(
                 f"a finite pool holds at most {MOST_IN_A_POOL:,} animals, got {design.size:,}"
             )
-        for group in design.groups:
-            if (
-                not group.act
-                and group.kind.step is not Animal.step
-                and is_built_in(self.model.step)
-            ):
-                raise InputError(
-                    f"nothing would call {group.kind.step.__qualname__}(), since that group takes "
-                    "no turns; give its Partners an `act`, or call it from your model's step()"
-                )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Setup, (self.model, self.parameters, self.rule, self._alter)

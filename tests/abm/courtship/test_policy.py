@@ -7,7 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import brentq
 
-from abm.courtship.policy import bayes_threshold, optimal_threshold, outline, taylor_coefficients
+from abm.courtship.policy import (
+    bayes_threshold,
+    optimal_threshold,
+    taylor_coefficients,
+    threshold_table,
+)
 from abm.courtship.thresholds import best_if_true
 
 
@@ -45,7 +50,7 @@ def test_any_guess_leads_to_the_one_root_inside_both_supports(u, v, waste, guess
 
 @pytest.mark.parametrize("waste", [0, 1e-6, 0.99, 24, 1e5])
 def test_the_table_gives_ten_digits_everywhere_and_has_few_gaps(waste):
-    world = SimpleNamespace(solved=outline(waste).view(np.recarray), waste=waste)
+    world = SimpleNamespace(solved=threshold_table(waste).view(np.recarray), waste=waste)
     beliefs = [*np.random.default_rng(1).random((1500, 2)).tolist(), (0, 0), (0.3, 0), (0, 0.3)]
     exact = [bayes_threshold(u, v, waste, bayes_threshold(u, v, waste)) for u, v in beliefs]
     assert [best_if_true(u, v, world) for u, v in beliefs] == pytest.approx(exact, rel=1e-9, abs=0)
