@@ -82,14 +82,15 @@ def save(
     ----------
     result
         What `simulate`, `optimize`, `fit`, `evolve`, `tournament` or `reproduce` returned, or
-        any other result with `tables` and `figures()`.
+        a `Study`, or any other result with `tables` and `figures()`.
     out
         The folder. It is made if need be, and may hold other files.
     overwrite
         Replace an earlier result of the same kind in that folder. Files that it did not write,
         and files that this result was read from, are never replaced.
     agents
-        For a simulation, also write agents.csv: one row an animal, in every replicate.
+        For a simulation, also write agents.csv: one row an animal, in every replicate. Partners
+        who take turns get partners.csv, and any further such group gets group-2.csv and so on.
 
     Returns
     -------
@@ -115,20 +116,33 @@ def check_agents_fit(design: "Design") -> None:
     """Refuse a population that is too large for agents.csv."""
     from abm.engine.tables import MOST_ROWS
 
-    if (count := design.count * design.replicates) > MOST_ROWS:
+    count = design.replicates * sum(design.groups[number].count for number in design.acting)
+    if count > MOST_ROWS:
         raise InputError(f"--agents writes at most {MOST_ROWS:,} rows, and this run has {count:,}")
 
 
-def _agents_file(result: "Result") -> dict[str, bytes]:
+def group_name(number: int) -> str:
+    """The name of the file that holds one of a design's groups."""
+    return {0: "agents", 1: "partners"}.get(number, f"group-{number}")
+
+
+def _agent_files(result: "Result") -> dict[str, bytes]:
+    """A table for each group that takes turns."""
     import pandas as pd
 
-    design = result.setup.design
+    design, files = result.setup.design, {}
     check_agents_fit(design)
     # A Mesa model that was altered, or is still running, has only its own replicate.
     count = design.replicates if result.is_complete and not result.changes else 1
-    pools = {number: result.agents(replicate=number) for number in range(count)}
-    everyone = pd.concat(pools, names=["replicate"]) if design.coupled or count > 1 else pools[0]
-    return table_file("agents", everyone)
+    for group in design.acting:
+        tables = {
+            number: result.partners(number, group) if group else result.agents(replicate=number)
+            for number in range(count)
+        }
+        is_numbered = design.shares_luck or count > 1
+        everyone = pd.concat(tables, names=["replicate"]) if is_numbered else tables[0]
+        files |= table_file(group_name(group), everyone)
+    return files
 
 
 def tables_and_figures(result: Saveable) -> dict[str, bytes]:
@@ -254,7 +268,7 @@ class Output:
         """Write a result's files with their provenance, and return the folder."""
         self._inputs += map(expand_home, getattr(result, "inputs", ()))
         own = result.files() if isinstance(result, HasFiles) else tables_and_figures(result)
-        agents = _agents_file(cast("Result", result)) if self._agents else {}
+        agents = _agent_files(cast("Result", result)) if self._agents else {}
         return self.save_files({**own, **agents}, result.provenance())
 
     def save_files(self, files: Mapping[str, str | bytes], provenance: Mapping[str, Any]) -> Path:

@@ -104,4 +104,4 @@ def _run(names: Sequence[str], seed: int, quick: bool, say: Callable[[str], None
 def _draw(script: str, seed: int, quick: bool) -> Drawn:
     gc.set_threshold(100_000)  # compiling and drawing make millions of small objects
     study: Study = importlib.import_module(script).study(seed, quick)
-    return study, study.files(pdf=not quick)
+    return study, study.folder_files(pdf=not quick)

@@ -74,7 +74,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Study:
-    """All that is reported about one paper. `save` writes it as a report.
+    """All that is reported about one paper. `save(study, out)` writes it as a report.
 
     Parameters
     ----------
@@ -103,8 +103,8 @@ class Study:
     --------
     >>> claim = Claim("Choice pays.", "cost=0.04", "It gains 1.2 over no choice.", "holds")
     >>> study = Study("smith", "Does choice pay?", "Smith (2020).", "A search.", claims=[claim])
-    >>> study.save("smith-report").name
-    'report.html'
+    >>> (save(study, "smith-report") / "report.html").exists()
+    True
     """
 
     name: str
@@ -118,6 +118,7 @@ class Study:
     seed: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     premise: str = ""
+    notes = ()
 
     @property
     def paper(self) -> str:
@@ -131,7 +132,7 @@ class Study:
         counts = Counter(claim.verdict for claim in self.claims)
         return {verdict: counts[verdict] for verdict in VERDICTS}
 
-    def files(self, pdf: bool = True) -> dict[str, bytes]:
+    def folder_files(self, pdf: bool = True) -> dict[str, bytes]:
         """The contents of this study's folder by name: its figures, drawn, and its tables."""
         files: dict[str, bytes] = {}
         for panel in self.panels:
@@ -142,21 +143,36 @@ class Study:
         return files
 
     def save(self, out: str | Path | None = None, overwrite: bool = False) -> Path:
-        """Write the report, the figures and their tables, and return the path of the report."""
-        output = Output.for_report(out, [self.name], overwrite)
-        return Report.write([(self, self.files())], output, self.seed).path
+        """As `save(study, out)`, by default in a new folder. Returns the path of the page."""
+        return Output.for_report(out, [self.name], overwrite).save(self) / REPORT
+
+    def figures(self) -> dict[str, "Figure"]:
+        """The figures of its panels, by name."""
+        return {panel.name: panel.figure for panel in self.panels}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its seed, verdicts and claims, as `matechoice reproduce --json` prints them."""
+        return {k: v for k, v in Report([self], self.seed).to_dict().items() if k != "report"}
+
+    def provenance(self) -> dict[str, Any]:
+        """What repeats the study."""
+        return Report([self], self.seed).provenance()
+
+    def files(self) -> dict[str, str | bytes]:
+        """The files of a report on this study alone, by name."""
+        return Report([self], self.seed, study_files=self.folder_files()).files()
 
 
 @dataclass(frozen=True)
 class Report:
     """One or more studies, and the `path` of the page that they were written to.
 
-    `study_files` holds the contents of their folders, as `Study.files` gives them.
+    `study_files` holds the contents of their folders, as `Study.folder_files` gives them.
     """
 
     studies: Sequence[Study] = field(repr=False)
     seed: int | None
-    path: Path
+    path: Path = Path(REPORT)
     quick: bool = False
     study_files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     notes = ()
@@ -169,9 +185,9 @@ class Report:
         seed: int | None,
         quick: bool = False,
     ) -> "Report":
-        """Save a report on these studies, each with its `files`."""
+        """Save a report on these studies, each with its `folder_files`."""
         files = {name: content for _, own in drawn for name, content in own.items()}
-        report = cls([study for study, _ in drawn], seed, Path(REPORT), quick, files)
+        report = cls([study for study, _ in drawn], seed, quick=quick, study_files=files)
         return replace(report, path=output.save(report) / REPORT)
 
     @property

@@ -15,6 +15,7 @@ from mesa.visualization.utils import update_counter
 from abm.engine.model import Model
 from abm.errors import InputError, unknown
 from analysis.results.theory import NoTheoryError
+from experiments.output import group_name
 from experiments.server import export
 from experiments.server.canvas import Canvas
 from experiments.server.page import View, page_of
@@ -116,6 +117,8 @@ def Outcomes(model: Model[Any]) -> None:
     unit = page_of(type(model)).time_unit
     unit = unit.removesuffix("s") if model.clock == 1 else unit
     time = f"{model.clock:,.6g} {unit}" if unit else f"time {model.clock:,.6g}"
+    if model.setup.design.generations:  # the clock starts again in each
+        time += f" in generation {model.population.generation + 1}"
     status = f"Step {model.ticks}, at {time}" + ("" if model.running else ": finished")
     _Table(status=status, rows=rows, notes=notes)
 
@@ -123,10 +126,10 @@ def Outcomes(model: Model[Any]) -> None:
 @solara.component
 def Downloads(model: Model[Any]) -> None:
     """A component with the command that repeats the model's run, and its data as CSV."""
-    design = model.setup.design
-    files = {"outcomes": export.outcomes_csv, "agents": export.agents_csv}
-    if design.partners.count:
-        files["partners"] = export.partners_csv
+    files = {"outcomes": partial(export.outcomes_csv, model)}
+    for number, group in enumerate(model.setup.design.groups):
+        if group.count:
+            files[group_name(number)] = partial(export.agents_csv, model, number)
     with solara.Div(classes=["mc-downloads"]):
         solara.Text("Repeat this run", classes=["mc-title"], style="font-weight: 600")
         # A span for each word, so that no line breaks at a hyphen.
@@ -137,10 +140,8 @@ def Downloads(model: Model[Any]) -> None:
                       style_="white-space: pre-wrap; user-select: all")  # fmt: skip
         with solara.Row(gap="6px", style="flex-wrap: wrap; background: none"):
             for name, text in files.items():
-                with solara.FileDownload(
-                    partial(text, model), f"{model.name}-{model.seed}-{name}.csv",
-                    mime_type="text/csv",
-                ):  # fmt: skip
+                file = f"{model.name}-{model.seed}-{name}.csv"
+                with solara.FileDownload(text, file, mime_type="text/csv"):
                     solara.Button(
                         f"{name}.csv", icon_name="mdi-download", small=True, outlined=True
                     )

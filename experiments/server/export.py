@@ -98,17 +98,10 @@ def outcomes_csv(model: Model[Any]) -> str:
     return _with_provenance(table, model)
 
 
-def agents_csv(model: Model[Any]) -> str:
-    """One row an animal, as she is now."""
-    return _with_provenance(
-        tables.as_table(model.population.animals.copy(), model.setup.kind), model
-    )
-
-
-def partners_csv(model: Model[Any]) -> str:
-    """One row for each animal who is there to be met."""
-    kind = model.setup.design.partners.kind
-    return _with_provenance(tables.as_table(model.population.partners.copy(), kind), model)
+def agents_csv(model: Model[Any], group: int = 0) -> str:
+    """One row for each animal of a group, as she is now."""
+    rows, kind = model.population.groups[group].copy(), model.setup.design.groups[group].kind
+    return _with_provenance(tables.as_table(rows, kind), model)
 
 
 def _with_provenance(table: pd.DataFrame, model: Model[Any]) -> str:

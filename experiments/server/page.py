@@ -18,12 +18,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from abm.engine.model import Model
 from abm.engine.outcomes import Estimate
 from analysis import style
+from analysis.arrays import Floats
 from analysis.results.catalogue import BUILT_IN, ModelClass
 from analysis.results.result import Result
+from analysis.results.scores import widened
 from analysis.results.theory import Theory
 
 T = TypeVar("T")
@@ -46,7 +49,8 @@ class Page:
     """A `title`, a `summary` in two sentences, and named `presets`, of which the first opens it.
 
     `views` gives the plots of a model. `idle` gives the parameters that have no effect at these
-    values. Setting a parameter in `excludes` unsets the one that it maps to.
+    values, besides those declared with `needs`. Setting a parameter in `excludes` unsets the one
+    that it maps to.
     """
 
     title: str
@@ -94,7 +98,10 @@ def final_theory(model: Model[Any]) -> Theory:
 
 
 def running_mean(x: ArrayLike, values: ArrayLike) -> pd.DataFrame:
-    """The `mean` and `se` of the values so far, at up to `MOST_POINTS` of the rising `x`."""
+    """The `mean` so far with its `se`, between the `low` and `high` of Student's 95% interval.
+
+    It is given at up to `MOST_POINTS` of the rising `x`.
+    """
     at, seen = np.asarray(x, dtype=float), np.asarray(values, dtype=float)
     stops = np.unique(np.linspace(min(FEWEST_VALUES, len(seen)), len(seen), MOST_POINTS).round())
     count = stops[stops > 0].astype(int)
@@ -103,14 +110,22 @@ def running_mean(x: ArrayLike, values: ArrayLike) -> pd.DataFrame:
     variance = (squares - total**2 / count).clip(0) / np.where(
         count < FEWEST_VALUES, np.nan, count - 1
     )
-    table = {"x": at[count - 1], "mean": origin + total / count, "se": np.sqrt(variance / count)}
+    mean, se = origin + total / count, np.sqrt(variance / count)
+    reach = se * stdtrit(count - 1, 0.975)
+    table = {"x": at[count - 1], "mean": mean, "se": se, "low": mean - reach, "high": mean + reach}
     return pd.DataFrame(table)
+
+
+def share_errors(shares: ArrayLike, count: float) -> Floats:
+    """The errors of shares of so many animals, widened to be drawn as Student's 95% interval."""
+    shares, freedom = np.asarray(shares), count - 1 if count > 1 else math.nan
+    return widened(np.sqrt(shares * (1 - shares) / freedom), count)
 
 
 def running_share(flags: ArrayLike) -> pd.DataFrame:
     """The share of true flags so far, between the `low` and `high` of Wilson's 95% interval.
 
-    Unlike ± 1.96 se, that stays within 0 to 1, and has a width when all flags so far agree.
+    Unlike Student's, that stays within 0 to 1, and has a width when all flags so far agree.
     """
     seen = np.asarray(flags, dtype=float)
     table = running_mean(np.arange(len(seen)) + 1, seen)
@@ -126,14 +141,11 @@ def plot_running(
     ax: Axes | None = None,
     colour: str = style.PALETTE[0],
 ) -> Figure:
-    """A table of x, mean and se as a line in its 95% band, with what theory expects at the end.
-
-    If the table has the columns low and high, they are the band.
-    """
+    """`mean` against `x`, in any band from `low` to `high`, with what theory expects at the end."""
     figure, ax = style.axes(ax)
-    x, mean, se = (table[name].to_numpy() for name in ("x", "mean", "se"))
-    low, high = table.get("low", mean - 1.96 * se), table.get("high", mean + 1.96 * se)
-    ax.fill_between(x, low, high, color=colour, alpha=0.2, lw=0)
+    x, mean = table["x"].to_numpy(), table["mean"].to_numpy()
+    if "low" in table:
+        ax.fill_between(x, table["low"], table["high"], color=colour, alpha=0.2, lw=0)
     ax.plot(x, mean, color=colour, marker="o", ms=4, markevery=slice(-1, None), label="agents")
     if outcome in expected.values:
         ax.axhline(expected.values[outcome], color=style.INK, lw=1, label="theory")
@@ -150,10 +162,11 @@ def draw_outcome(outcome: str, model: Model[Any], ax: Axes) -> None:
     """Any outcome step by step, as the model's DataCollector recorded it."""
     plot_running(_recorded(model, outcome), final_theory(model), outcome, ax)
     now, unit = model.outcomes[outcome], model.setup.labels[outcome][1]
-    style.points(ax, [_elapsed(model)], [now.value], [now.se], color=style.PALETTE[0])
-    if math.isfinite(now.se):
+    se = float(widened(now.se, now.count))
+    style.points(ax, [_elapsed(model)], [now.value], [se], color=style.PALETTE[0])
+    if math.isfinite(se):
         low, high = ax.get_ylim()
-        ax.set_ylim(min(low, now.value - 2.2 * now.se), max(high, now.value + 2.2 * now.se))
+        ax.set_ylim(min(low, now.value - 2.2 * se), max(high, now.value + 2.2 * se))
     ax.set_ylabel(style.text(_in_words(outcome) + (f" ({unit})" if unit else "")))
     _up_to_now(model, ax)
 
@@ -172,7 +185,7 @@ def _recorded(model: Model[Any], outcome: str) -> pd.DataFrame:
     recorded = model.datacollector.model_vars[model.datacollector.column(outcome)]
     steps = np.unique(np.linspace(1, len(recorded), min(len(recorded), MOST_POINTS)).astype(int))
     means = np.array([recorded[step - 1] for step in steps], dtype=float)
-    return pd.DataFrame({"x": steps * model.setup.design.tick, "mean": means, "se": math.nan})
+    return pd.DataFrame({"x": steps * model.setup.design.tick, "mean": means})
 
 
 def _elapsed(model: Model[Any]) -> float:

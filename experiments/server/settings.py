@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic.fields import FieldInfo
 
 from abm.engine.model import Model
-from abm.engine.parameters import about, allowed, limits, options
+from abm.engine.parameters import about, allowed, idle, limits, options
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.errors import InputError
@@ -80,25 +80,29 @@ def controls(settings: PageSettings, running: Model[Any] | None) -> list[dict[st
     in_force = running.parameters if running else {}
     known = {k: f"{v:.6g}" if isinstance(v, float) else v for k, v in in_force.items()}
     # A control for a mistaken value is never hidden, or it could not be put right.
-    idle = set() if running is None else _idle(running) - _pending(settings, running)
+    hidden = set() if running is None else _idle(running) - _pending(settings, running)
     return [
         _control(name, fields[name], given.get(name, known.get(name, _default(fields[name]))))
         | {"group": "Rule" if name in first else "World"}
         | ({"options": list(book.rules)} if book and name == book.parameter else {})
         | ({"meaning": rule.summary} if book and name == book.parameter and rule.summary else {})
         for name in dict.fromkeys([*first, *fields])
-        if name not in idle
+        if name not in hidden
     ]
 
 
 def _idle(model: Model[Any]) -> set[str]:
-    is_used = model.setup.design.replicates == model.parameters.get("replicates")
-    return page_of(type(model)).idle(model.parameters) | (set() if is_used else {"replicates"})
+    values = model.parameters
+    names = page_of(type(model)).idle(values) | set(idle(type(model.setup.world), values))
+    is_used = model.setup.design.replicates == values.get("replicates")
+    return names if is_used else names | {"replicates"}
 
 
 def _pending(settings: PageSettings, model: Model[Any]) -> set[str]:
-    now = model.parameters
-    return {k for k, v in settings.given.items() if as_typed(v) != as_typed(now.get(k))}
+    """The given values that are meant to be in force, and are not."""
+    now, given = model.parameters, settings.given
+    differing = {name for name in given if as_typed(given[name]) != as_typed(now.get(name))}
+    return differing - set(idle(type(model.setup.world), given))
 
 
 def _default(field: FieldInfo) -> Any:

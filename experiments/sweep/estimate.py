@@ -4,10 +4,13 @@ import contextlib
 import os
 import statistics
 import time
+import timeit
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from abm.engine.design import Design
 from abm.engine.population import BLOCK, Population
 from abm.engine.runner import thread_count
 from abm.engine.setup import Setup
@@ -18,7 +21,7 @@ from experiments.portable import pack
 from experiments.sweep.cluster import ClusterWorkers
 from experiments.sweep.file import Source, read
 from experiments.sweep.folder import finished_runs
-from experiments.sweep.plan import SweepPlan
+from experiments.sweep.plan import SweepPlan, animals_in
 from experiments.sweep.run import make_plan, worker_count
 
 TIMED_POINTS = 24
@@ -111,65 +114,76 @@ def estimate_sweep(
     )
 
 
-def _seconds(plan: SweepPlan, left: Any) -> tuple[float, bool]:
-    """The time on one core, from points drawn in proportion to the animals that they have left."""
-    animals = plan.animals * left
-    rng, job, spent = np.random.default_rng(0), plan.job(), 0.0
-    size = min(TIMED_POINTS, int(np.count_nonzero(animals)))
-    timings = []
-    for number in rng.choice(len(plan), size, replace=False, p=animals / animals.sum()):
-        point = plan.point(number, [])
-        try:
-            timing = _time(job.setup(point))
-        except Exception:  # the sweep itself will record this point's error
-            continue
-        timings.append(timing)
-        if (spent := spent + timing.spent) > SECONDS_IN_ALL:
-            break
-    if not timings:
-        return 0.0, True
-    mean = _Timing(*np.mean(timings, axis=0))
-    once = statistics.median_low(timing.point for timing in timings)  # the first also imports
-    total = mean.animal * animals.sum() + mean.run * left.sum() + once * np.count_nonzero(left)
-    return float(total), bool(mean.cut_short)
-
-
 class _Timing(NamedTuple):
     """The seconds that one point takes for each animal, for each run and once."""
 
     animal: float
     run: float
     point: float
-    spent: float
     cut_short: bool
 
 
+def _seconds(plan: SweepPlan, left: NDArray[np.int64]) -> tuple[float, bool]:
+    """The time on one core, from points drawn in proportion to the animals that they have left."""
+    animals = plan.animals * left
+    rng, job = np.random.default_rng(0), plan.job()
+    size = min(TIMED_POINTS, int(np.count_nonzero(animals)))
+    timed: dict[int, _Timing] = {}
+    spent = 0.0
+    for number in rng.choice(len(plan), size, replace=False, p=animals / animals.sum()):
+        with contextlib.suppress(Exception):  # the sweep itself will record this point's error
+            _compile(setup := job.setup(plan.point(number, [])))
+            began = time.perf_counter()
+            timed[number] = _time(setup)
+            spent += time.perf_counter() - began
+        if spent > SECONDS_IN_ALL:
+            break
+    if not timed:
+        return 0.0, True
+    # A point that was not timed takes the mean of those that were.
+    costs = np.array(list(timed.values()))[:, :2]
+    each = np.tile(costs.mean(axis=0), (len(plan), 1))
+    each[list(timed)] = costs
+    once = statistics.median_low(t.point for t in timed.values())  # the first also imports
+    total = each[:, 0] @ animals + each[:, 1] @ left + once * np.count_nonzero(left)
+    return float(total), any(timing.cut_short for timing in timed.values())
+
+
+def _fewest(design: Design) -> int:
+    """The fewest of the first group who can be run."""
+    return design.count if design.is_held_whole else 1
+
+
+def _compile(setup: Setup) -> None:
+    _live(setup, _fewest(setup.design), limit=0)
+    if setup.design.generations:  # breeding is compiled at the end of the first season
+        _live(setup, setup.design.count, limit=SECONDS_EACH / 4)
+
+
 def _time(setup: Setup) -> _Timing:
-    design = setup.design
-    _live(setup, 1, limit=0)  # compiling is not what is being timed
-    began = time.perf_counter()
+    design, began = setup.design, time.perf_counter()
     theory_of(setup)
     once = time.perf_counter() - began
-    count = design.count if design.coupled else 1
-    first = seconds = _fastest(setup, count)
-    while seconds < SHORT and count < min(design.count, 16 * BLOCK):
+    count = _fewest(design)
+    seconds = _fastest(setup, count)
+    if design.is_held_whole:
+        return _Timing(seconds / animals_in(design), 0.0, once, seconds >= SECONDS_EACH)
+    # Any replicate costs this much, however few its animals: its partners must be born.
+    births = timeit.repeat(lambda: Population(setup, 0, 0, range(1)).tally(), repeat=3, number=1)
+    fixed = min(births)
+    while seconds < SHORT + 2 * fixed and count < min(design.count, 16 * BLOCK):
         count = min(16 * count, design.count)
         seconds = _fastest(setup, count)
-    # Where a lone animal takes next to no time, that time is the cost of any run.
-    overhead = first if count > 1 and not design.coupled and first < SHORT / 10 else 0.0
-    each = max(seconds - overhead, 0) / count
-    return _Timing(each, overhead, once, time.perf_counter() - began, seconds >= SECONDS_EACH)
+    each = max(seconds - fixed, 0) / count
+    return _Timing(each, fixed * design.replicates, once, seconds >= SECONDS_EACH)
 
 
 def _fastest(setup: Setup, count: int) -> float:
     """A short time is taken three times, since one delay would be multiplied by the sweep."""
-    seconds = _live(setup, count, SECONDS_EACH)
-    return min(
-        [
-            seconds,
-            *(_live(setup, count, SECONDS_EACH) for _ in range(2 * (seconds < SECONDS_EACH / 4))),
-        ]
-    )
+    times = [_live(setup, count, SECONDS_EACH)]
+    if times[0] < SECONDS_EACH / 4:
+        times += [_live(setup, count, SECONDS_EACH) for _ in range(2)]
+    return min(times)
 
 
 def _live(setup: Setup, count: int, limit: float) -> float:
@@ -180,8 +194,8 @@ def _live(setup: Setup, count: int, limit: float) -> float:
         if time.perf_counter() - began > limit:
             raise TimeoutError
 
-    population = Population(setup, 0, members=range(count))
     with contextlib.suppress(TimeoutError):
+        population = Population(setup, 0, members=range(count))
         population.live(pause)
-    population.tally()
+        population.tally()
     return time.perf_counter() - began

@@ -136,7 +136,7 @@ class Job:
         row["observations"] = found["unfinished"].count
         for name, estimate in found.items():
             column = self.outcomes[name]
-            row[column], row[f"{column}_se"] = estimate.value, estimate.se
+            row[column], row[f"{column}_se"], row[f"{column}_observations"] = estimate
         theory = point.theory or Theory()
         if not (theory.values or theory.yardstick) and entry(setup.model).theory_of_run:
             theory = Result(setup, seed, found).theory  # it depends on what this seed drew
@@ -203,6 +203,7 @@ def schema(parameters: Mapping[str, str], outcomes: Collection[str]) -> "pa.Sche
         *parameters.items(),
         *_BEFORE.items(),
         *((name, "double") for name in (*measured, *(f"{name}_yardstick" for name in outcomes))),
+        *((f"{name}_observations", "int64") for name in outcomes),
         *_AFTER.items(),
     ]
     seen = set()

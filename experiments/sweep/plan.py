@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.compiler.sources import is_built_in
+from abm.engine.design import Design
 from abm.engine.parameters import about, idle
 from abm.engine.population import Population
 from abm.engine.runner import check_that_it_compiles
@@ -80,7 +81,8 @@ class SweepPlan:
     def values(self, row: int) -> dict[str, Any]:
         """One of the combinations, less what its rule ignores and what has no effect in it."""
         values, book = self.combinations[row], self.model.rulebook
-        kind = id(book and book.choose(values)), *idle(self.model.world_class, values)
+        rule = book and book.choose(values)
+        kind = id(rule), *idle(rule.world if rule else self.model.world_class, values)
         if kind not in self._applicable:  # slow to work out, and the same for all rows of a kind
             self._applicable[kind] = list(self.model.applicable(values))
         return {name: values[name] for name in self._applicable[kind]}
@@ -131,7 +133,7 @@ class SweepPlan:
 
     def _check_points(self, progress: Callable[[float], None]) -> None:
         """Check every setting, and learn what its rows will hold."""
-        size, any_pool = len(self.combinations), False
+        size, needs_replicates = len(self.combinations), False
         self.key_of_row, animals = np.empty(size, np.int64), np.empty(size)
         self._digests, room = np.empty(size, object), DERIVED_BYTES
         for row in range(size):
@@ -142,10 +144,10 @@ class SweepPlan:
             if room > 0 and digest not in self._derived:
                 self._derived[digest] = pack_derived(setup)
                 room -= len(self._derived[digest])
-            animals[row] = setup.design.count * setup.design.replicates
+            animals[row] = animals_in(setup.design) * setup.design.replicates
             self._used.update(parameters)
             self._measured = _merged(self._measured, setup.labels)
-            any_pool |= setup.design.coupled
+            needs_replicates |= setup.design.shares_luck or setup.design.is_held_whole
             if len(self._measured) > MOST_OUTCOMES:
                 raise InputError(
                     f"a sweep takes at most {MOST_OUTCOMES} outcomes, got {len(self._measured):,}"
@@ -153,15 +155,24 @@ class SweepPlan:
             progress(row / size)
         self.keys, self._rows = np.unique(self.key_of_row, return_index=True)
         self.animals = animals[self._rows]
-        if unused := [name for name in self.file.names if name not in self._used]:
+        self._check_all_are_used()
+        if "replicates" in self.file.names and self.file.replicates == 1 and not needs_replicates:
             raise InputError(
-                f"no rule or world in this sweep uses {unused[0]}; remove it or add one that does"
+                "replicates under a [table] would only add animals to each run, since these are "
+                "independent; to repeat each point, set replicates above the first [table]"
             )
-        if "replicates" in self.file.names and self.file.replicates == 1 and not any_pool:
-            raise InputError(
-                "replicates under a [table] counts copies of a finite pool, and this sweep has "
-                "none; to repeat each point, set replicates above the first [table]"
-            )
+
+    def _check_all_are_used(self) -> None:
+        """Refuse a value that every point leaves out."""
+        given = {name for names in self._applicable.values() for name in names}
+        for name in (name for name in self.file.names if name not in given):
+            if name not in self._used:
+                raise InputError(
+                    f"no rule or world in this sweep uses {name}; remove it or add one that does"
+                )
+            # It has no effect anywhere. The model says why, unless the value is its default.
+            for row in (0, len(self.combinations) - 1):
+                Setup(self.model, self.values(row) | {name: self.combinations[row][name]})
 
     def _setup(self, row: int) -> Setup:
         try:
@@ -186,6 +197,12 @@ class SweepPlan:
             if is_users:
                 Population(setup, seed=0, members=range(1)).season.compile_advance()
                 self.has_own_measures |= _has_own_measures(setup)
+
+
+def animals_in(design: Design) -> int:
+    """How many take turns in one replicate, over all its generations."""
+    seasons = design.generations.count if design.generations else 1
+    return seasons * sum(design.groups[number].count for number in design.acting)
 
 
 def _has_own_measures(setup: Setup) -> bool:

@@ -20,7 +20,7 @@ from experiments.sweep.plan import SweepPlan
 CELLS_AT_ONCE = 400_000
 RESAMPLES, RESAMPLED_AT_ONCE = 999, 500_000
 ORDERS = ("first_order", "total")
-_ENDS = ("", "_se", "_theory", "_yardstick")
+_ENDS = ("_observations", "", "_se", "_theory", "_yardstick")
 
 
 def summarize(runs: Path, varied: Sequence[str], units: Mapping[str, str]) -> pd.DataFrame:
@@ -63,18 +63,21 @@ def _matrices(
     step = max(CELLS_AT_ONCE // (len(_ENDS) * max(len(keys), 1) * replicates), 1)
     for first in range(0, len(outcomes), step):
         some = outcomes[first : first + step]
-        names = ["observations", *(name + end for name in some for end in _ENDS)]
+        names = [name + end for name in some for end in _ENDS]
         cells = {name: np.full((len(keys), replicates), np.nan) for name in names}
-        for table in store.scan(runs, ["point", "replicate", *names]):
+        for table in store.scan(runs, ["point", "replicate", "observations", *names]):
             rows, columns = (
                 keys.get_indexer(table["point"].to_numpy()),
                 table["replicate"].to_numpy(),
             )
             known = (rows >= 0) & (columns < replicates)  # the sweep may still be adding rows
             for name in names:
-                cells[name][rows[known], columns[known]] = table[name].to_numpy()[known]
+                # Version 0.1 kept one count for all the outcomes of a run.
+                shared = name.endswith("_observations") and name not in table.column_names
+                column = table["observations" if shared else name].to_numpy()
+                cells[name][rows[known], columns[known]] = column[known]
         for name in some:
-            yield name, [cells["observations"], *(cells[name + end] for end in _ENDS)]
+            yield name, [cells[name + end] for end in _ENDS]
 
 
 def _over_replicates(

@@ -19,6 +19,7 @@ from experiments.server.page import (
     plot_running,
     running_mean,
     running_share,
+    share_errors,
 )
 
 RECENT = 40  # females drawn on the pond
@@ -65,7 +66,7 @@ def choice_table(model: Chorus) -> pd.DataFrame:
     shares = np.roll(np.bincount(choices, minlength=callers + 1), -1) / count
     names = [*(f"chose_{n + 1}" for n in range(callers)), "no_response"]
     expected = final_theory(model)
-    table = {"outcome": names, "simulated": shares, "se": np.sqrt(shares * (1 - shares) / count)}
+    table = {"outcome": names, "simulated": shares, "se": share_errors(shares, count)}
     for column, values in ("theory", expected.values), ("never_silent", expected.yardstick):
         table[column] = [values.get(name, math.nan) for name in names]
     return pd.DataFrame(table)
@@ -132,8 +133,6 @@ ARENA = {"females": 600, "pond_size": 3, "replicates": 5}
 
 def idle(values: Mapping[str, Any]) -> set[str]:
     return {
-        *(() if values["pond_size"] else ("night_length", "distance_cost", "mate_time")),
-        *(() if values["preferences"] is None else ("mean_preference", "preference_sd")),
         *(("threshold",) if values.get("forced") and values["rule"] == "strongest" else ()),
         *(("margin",) if values.get("looks") == 1 and values.get("deadline") == "settle" else ()),
     }

@@ -1,9 +1,7 @@
 """The page for courtship. Thresholds are read from a replay of the seed, up to the present."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +12,14 @@ from abm.engine.setup import Setup
 from analysis import style
 from analysis.courtship import plots, tables
 from analysis.courtship.theory import optimal_threshold
-from experiments.server.page import Page, View, as_finished, cached_per_model, final_theory
+from experiments.server.page import (
+    Page,
+    View,
+    as_finished,
+    cached_per_model,
+    final_theory,
+    share_errors,
+)
 
 _FEMALE = ("accepting", "attractiveness", "stage_low", "stage_high")
 FEMALES_DRAWN = 5000
@@ -85,7 +90,7 @@ def draw_matings(model: Courtship, ax: Axes) -> None:
     """The males' matings so far, under the distribution for whole lives."""
     strategy, matings = model.parameters["strategy"], model.population.animals["matings"]
     shares = pd.DataFrame({"simulated": np.bincount(matings) / len(matings)}).iloc[matings.min() :]
-    shares["se"] = np.sqrt(shares["simulated"] * (1 - shares["simulated"]) / len(matings))
+    shares["se"] = share_errors(shares["simulated"], len(matings))
     table = _matings_theory(model).join(shares, how="outer")
     label = "theory" if strategy == "fixed" else final_theory(model).yardstick_name
     plots.plot_matings(table.assign(matings=table.index), ax=ax, strategy=strategy, label=label)
@@ -137,10 +142,6 @@ POOL = {"males": 300, "females": 5000, "mating_resets": False, "replicates": 5}
 DEPLETED_POOL = {"females": 2000, "prevalence": 0.1, "mating_resets": True, "cycle_time": 120}
 
 
-def idle(values: Mapping[str, Any]) -> set[str]:
-    return set() if values["females"] else {"cycle_time", "mating_resets", "burn_in"}
-
-
 PAGE = Page(
     title="Courtship",
     summary=(
@@ -159,5 +160,4 @@ PAGE = Page(
     },
     views=views,
     time_unit="minutes",
-    idle=idle,
 )

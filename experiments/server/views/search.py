@@ -138,8 +138,8 @@ def draw_payoff(model: MateSearch, ax: Axes) -> None:
     over = np.flatnonzero(females["search_over"])
     over = over[np.argsort(females["clock"][over], kind="stable")]
     table = running_mean(np.arange(len(over)) + 1, females["payoff"][over])
-    if model.setup.design.coupled:
-        table["se"] = math.nan  # rivals are not independent
+    if model.setup.design.shares_luck:
+        table = table[["x", "mean"]]  # rivals are not independent
     plot_running(table, final_theory(model), "payoff", ax, _colour(model))
     ax.set(xlabel="Females finished", ylabel="Mean payoff (quality)", xlim=(0, 1.02 * len(females)))
 

@@ -61,11 +61,22 @@ def test_a_saved_study_opens_with_its_claims_and_holds_its_own_figures(tmp_path)
 def test_a_report_can_be_saved_again_with_the_same_files(tmp_path):
     study = Study("mine", "Does it pay?", "Smith (2020).", "", [panel()])
     first, second = tmp_path / "first", tmp_path / "second"
-    report = Report.write([(study, study.files(pdf=False))], Output("reproduce", first), 3, True)
+    drawn = [(study, study.folder_files(pdf=False))]
+    report = Report.write(drawn, Output("reproduce", first), 3, True)
     save(report, second)
     files = [file.relative_to(first) for file in first.rglob("*.*")]
     assert len(files) == 6
     assert all((first / file).read_bytes() == (second / file).read_bytes() for file in files)
+
+
+def test_a_study_is_saved_like_any_other_result(tmp_path):
+    claim = Claim("It pays", "Here", "By 2", "holds")
+    study = Study("mine", "Does it pay?", "Smith (2020).", "", [panel()], [claim], seed=3)
+    first, second = study.save(tmp_path / "first").parent, save(study, tmp_path / "second")
+    for name in ("report.html", "claims.csv", "provenance.json", "mine/figure-1.png"):
+        assert (first / name).read_bytes() == (second / name).read_bytes()
+    assert study.to_dict()["verdicts"]["mine"]["holds"] == 1
+    assert (list(study.figures()), study.notes) == (["figure-1"], ())
 
 
 def test_a_mistyped_verdict_is_refused():

@@ -15,14 +15,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mesa.visualization import SolaraViz
 from PIL import Image
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_1samp
 
 from analysis import style
 from analysis.results.catalogue import BUILT_IN, model_class
 from analysis.search import tables
 from experiments.server import export
 from experiments.server.canvas import Canvas, stable_limits
-from experiments.server.page import View, page_of, running_mean, running_share
+from experiments.server.page import (
+    View,
+    general_views,
+    page_of,
+    running_mean,
+    running_share,
+    share_errors,
+)
 from experiments.server.settings import PageSettings, controls
 from experiments.server.views import chorus, courtship, search
 from matechoice import (
@@ -82,8 +89,29 @@ def test_an_idle_parameter_is_hidden_unless_it_is_the_mistake():
     chosen = PageSettings(Chorus, {}, "1")
     trial = chosen.build()
     assert "mate_time" not in [control["name"] for control in controls(chosen, trial)]
-    mistaken = chosen.change("mate_time", "-1")
+    mistaken = chosen.change("mate_time", "-1").change("pond_size", "5")
     assert "mate_time" in [control["name"] for control in controls(mistaken, trial)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "preset", "switch", "idle"),
+    [
+        (Chorus, "Mated males fall silent", "pond_size", {"mate_time", "distance_cost"}),
+        (Courtship, "Rivals deplete the pool", "females", {"cycle_time", "mating_resets"}),
+        (MateSearch, "Too few males", "males", set()),
+    ],
+)
+def test_a_page_survives_its_pond_or_pool_being_switched_off(kind, preset, switch, idle):
+    given = page_of(kind).presets[preset]
+    off = PageSettings(kind, given, "1").change(switch, "0")
+    model = stepped(off.build())
+    for view in page_of(kind).views(model):
+        drawn(view.draw, model)
+    assert export.outcome_rows(model)[0]
+    assert not idle & {control["name"] for control in controls(off, model)}
+    assert not any(name in export.run_line(model) for name in idle)
+    on = off.change(switch, given[switch]).build()
+    assert {name: on.parameters[name] for name in given} == given
 
 
 def test_an_emptied_control_returns_to_its_default_and_excluded_ones_are_unset():
@@ -297,3 +325,16 @@ def test_a_running_share_has_wilsons_interval_even_while_all_agree():
     for row in running_share(flags).itertuples():
         wilson = binomtest(sum(flags[: int(row.x)]), int(row.x)).proportion_ci(method="wilson")
         assert (row.low, row.high) == pytest.approx(tuple(wilson), abs=1e-4)
+
+
+def test_the_intervals_of_a_few_animals_are_students():
+    model = stepped(MateSearch(females=6, rng=1))
+    expected = ttest_1samp(model.population.animals["payoff"], 0).confidence_interval()
+    band = drawn(search.draw_payoff, model).collections[0].get_paths()[0].vertices
+    last = band[band[:, 0] == 6, 1]
+    assert (last.min(), last.max()) == pytest.approx(tuple(expected))
+    view = next(view for view in general_views(model) if view.title == "Payoff")
+    bar = drawn(view.draw, model).containers[0].lines[2][0].get_segments()[0]
+    assert tuple(bar[:, 1]) == pytest.approx(tuple(expected), rel=1e-4)
+    reach = ttest_1samp([1, 1, 0, 0, 0], 0).confidence_interval().high - 0.4
+    assert 1.96 * share_errors([0.4], 5) == pytest.approx([reach], rel=1e-4)
