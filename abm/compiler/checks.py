@@ -28,11 +28,13 @@ from numba.extending import intrinsic
 
 from abm.compiler.bytecode import place
 from abm.compiler.diagnosis import READ_ONLY_ARRAY, REFUSED, UNSET, does_not_fit
+from abm.compiler.primitives import usually
 from abm.compiler.sources import Function, Sources
 from abm.errors import InputError
 
 # Rounds of the loops in one call of a function. A `for` loop is at least known to end.
 MOST_ROUNDS = {"while": 10_000_000, "for": 200_000_000}
+ROUNDS_BETWEEN_CHECKS = 2**16
 
 RETURNS = "what a rule returns is ignored; act on `me` instead, and return nothing"
 BY_ZERO = "this divides by zero"
@@ -165,11 +167,30 @@ def _counter(loop: Any, most: int) -> Callable[[int], int]:
     message = _at(loop, f"this loop had not ended after {most:,} rounds")
 
     def count(rounds: int) -> int:
-        if rounds >= most:
-            raise InputError(message)
+        if not usually((rounds + 1) % ROUNDS_BETWEEN_CHECKS != 0):
+            if rounds >= most:
+                raise InputError(message)
+            _handle_signals()
         return rounds + 1
 
     return count
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _handle_signals(_: Any) -> Any:
+    """Let Python raise KeyboardInterrupt, if Ctrl-C was pressed and this is the main thread."""
+
+    def generate(context: Any, builder: Any, _: Any, __: Any) -> Any:
+        python, kind = context.get_python_api(builder), llvm.FunctionType(cgutils.int32_t, [])
+        lock = python.gil_ensure()
+        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
+        status = builder.call(check, [])
+        python.gil_release(lock)
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, status)):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.none(), generate
 
 
 def _perhaps_unset(blocks: Any, graph: Any) -> list[str]:

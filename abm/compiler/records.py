@@ -70,7 +70,8 @@ def visible(names: Iterable[str]) -> list[str]:
 
 def read_only(rows: Rows, but_for: tuple[str, ...] = ()) -> Rows:
     """A view of the rows through which a rule can change only these fields."""
-    return rows.view(_marked(rows.dtype, but_for))
+    # By way of bytes, since NumPy takes 40 µs to compare two structured types.
+    return rows.view(np.uint8).view(_marked(rows.dtype, but_for))
 
 
 @functools.lru_cache(maxsize=256)

@@ -16,12 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abm.compiler.machine_code import compiled
+from abm.compiler.primitives import usually
 from abm.compiler.records import GENES, Rows
 from abm.errors import InputError, unknown
 
 Tally = NDArray[np.float64]
 
 SHARE = "share"
+ROWS_AT_ONCE = 192  # as many as stay in the fastest cache
 
 
 class Estimate(NamedTuple):
@@ -173,33 +175,40 @@ def _fields(rows: np.dtype[Any]) -> Mapping[str, Any]:
 def _sum_up(floats: Rows, ints: Rows, raw: Rows, means: Rows, tally: Tally) -> None:
     """The first three are the same rows, read as each kind of field."""
     sums = np.zeros((len(means), 4))
-    for first in range(0, len(raw), 96):  # as many as stay in the fastest cache
+    for first in range(0, len(raw), ROWS_AT_ONCE):
+        stop = min(first + ROWS_AT_ONCE, len(raw))
         for mean in range(len(means)):
-            _, kind, place, flag, _ = means[mean]
-            count, origin, total, squares = sums[mean]
-            rows = range(first, min(first + 96, len(raw)))
-            if kind == 2:  # flags add faster as whole numbers, and need no origin
-                counted = trues = 0
-                for row in rows:
-                    counts = flag < 0 or raw[row, flag] != 0
-                    counted, trues = counted + counts, trues + counts * raw[row, place]
-                count, total, squares = count + counted, total + trues, squares + trues
+            kind, place, flag = means[mean, 1], means[mean, 2], means[mean, 3]
+            if kind == 0:
+                _add(floats, place >> 3, raw, flag, first, stop, sums, mean)
+            elif kind == 1:
+                _add(ints, place >> 3, raw, flag, first, stop, sums, mean)
             else:
-                for row in rows:
-                    if flag < 0 or raw[row, flag]:
-                        value = floats[row, place >> 3] if kind == 0 else ints[row, place >> 3]
-                        if count == 0:
-                            origin = value  # keeps the squares accurate far from zero
-                        offset = value - origin
-                        count, total, squares = count + 1, total + offset, squares + offset * offset
-            sums[mean, 0], sums[mean, 1] = count, origin
-            sums[mean, 2], sums[mean, 3] = total, squares
+                _add(raw, place, raw, flag, first, stop, sums, mean)
     for mean in range(len(means)):
         line, _, _, _, negated = means[mean]
         count, origin, total, squares = sums[mean]
         whole = total + count * origin
         tally[line, 0], tally[line, 1] = count, count - whole if negated else whole
         tally[line, 2] = max(squares - total * total / max(count, 1.0), 0.0)
+
+
+def _add(
+    values: Rows, column: int, raw: Rows, flag: int, first: int, stop: int, sums: Rows, mean: int
+) -> None:
+    """Add the flagged rows to a count, an origin, and a sum and a sum of squares about it."""
+    count, origin, total, squares = int(sums[mean, 0]), sums[mean, 1], 0.0, 0.0
+    at, flag_at = np.uint64(column), np.uint64(max(flag, 0))  # unsigned indexes are quicker
+    for row in range(np.uint64(first), np.uint64(stop)):
+        if flag < 0 or raw[row, flag_at]:
+            value = float(values[row, at])
+            if not usually(count > 0):
+                origin = value  # keeps the squares accurate far from zero
+            offset = value - origin
+            count, total, squares = count + 1, total + offset, squares + offset * offset
+    sums[mean, 0], sums[mean, 1] = count, origin
+    sums[mean, 2] += total
+    sums[mean, 3] += squares
 
 
 @compiled

@@ -82,6 +82,9 @@ class Rulebook:
         hints = get_type_hints(stand_in)
         self.animal: type[Animal] = hints["me"]
         self.world: type[Parameters] = hints["world"]
+        self._strategy = {
+            k for k, field in self.world.model_fields.items() if about(field).strategy
+        }
         self.rules: dict[str, list[Rule]] = {}
 
     def __call__(
@@ -158,10 +161,8 @@ class Rulebook:
 
     def unused(self, chosen: Rule) -> set[str]:
         """The strategy parameters, of this model or of its other rules, that a rule ignores."""
-        fields = self.world.model_fields
-        strategy = {name for name, info in fields.items() if about(info).strategy}
         others = {name for known in self.rules.values() for one in known for name in one.declared}
-        return (strategy | others) - set(chosen.uses)
+        return (self._strategy | others) - set(chosen.uses)
 
 
 def _extends(annotation: object, base: type) -> bool:

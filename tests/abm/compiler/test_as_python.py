@@ -1,11 +1,14 @@
 """A rule computes what its Python says, or is refused at its line."""
 
+import _thread
 import math
 import os
 import random
 import re
 import subprocess
 import sys
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -144,6 +147,27 @@ def test_the_mesa_path_and_plain_python_stop_at_the_same_line():
     for debug in (False, True):
         with pytest.raises(InputError, match=r"`me.evidence /= me.male_looks`.: .*by zero"):
             MateSearch(rule="mine", debug=debug, rng=1).run_model()
+
+
+def test_ctrl_c_stops_a_long_loop():
+    def loop(rounds):
+        for done in range(10**12):
+            rounds[0] = done + math.sin(rounds[0]) ** 2
+
+    def outer(rounds):
+        loop(rounds)
+
+    def press():
+        while not rounds[0]:
+            time.sleep(0.001)
+        _thread.interrupt_main()
+
+    rounds = np.zeros(1)
+    kernel = compile_for(outer, (rounds,))
+    threading.Thread(target=press, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        kernel(rounds)
+    assert rounds[0] < 10**8
 
 
 def through_an_alias(me, world: Measured):
