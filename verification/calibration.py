@@ -22,6 +22,8 @@ FIXED = {"strategy": "fixed"}
 SPARED = FIXED | {"males": 10, "females": 2000, "mating_resets": False}
 QUIET_POND = {"callers": 2, "threshold": 2, "pond_size": 20, "distance_cost": 0.5, "females": 60}
 UNEQUAL = {"preferences": [1, -1.5]}
+RARE_POND = UNEQUAL | {"pond_size": 20, "females": 5, "replicates": 60}
+SECOND_LOOKS = {"looks": 3, "margin": 0.2}
 SETTINGS: list[Setting] = [
     *(("search", {"females": n}) for n in (2, 5, 30)),
     ("search", {"females": 30, "rule": "threshold", "threshold": 4}),
@@ -32,6 +34,14 @@ SETTINGS: list[Setting] = [
     *(("chorus", UNEQUAL | {"females": n}) for n in (5, 30, 300)),
     *(("chorus", QUIET_POND | {"replicates": n}) for n in (2, 5)),
     ("chorus", UNEQUAL | {"pond_size": 20, "females": 60, "replicates": 5}),
+    *(("chorus", RARE_POND | more) for more in ({}, {"females": 2}, {"threshold": 3})),
+    ("chorus", RARE_POND | {"preferences": [1, 1], "replicates": 10}),
+    ("chorus", RARE_POND | {"distance_cost": 0.5, "replicates": 20}),
+    ("chorus", RARE_POND | SECOND_LOOKS),
+    ("chorus", UNEQUAL | SECOND_LOOKS | {"females": 100}),
+    ("search", {"females": 2, "replicates": 15}),
+    ("courtship", FIXED | {"males": 2, "lifetime": 30, "replicates": 15}),
+    ("chorus", UNEQUAL | {"females": 2, "replicates": 15}),
 ]
 
 

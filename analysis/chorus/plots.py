@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from analysis import style
 from analysis.chorus import tables
 from analysis.results.result import Result
+from analysis.results.scores import widened
 from analysis.style import BLUE, ORANGE, VERMILION
 
 _BAR = "#D3E3EF"
@@ -112,7 +113,9 @@ def plot_result(result: Result) -> Figure:
     if world.pond_size:
         figure, (left, right) = style.panels(1, 2, figsize=(9.4, 4.1))
         plot_pond(result.partners(), result.agents(1000), left, pond_size=world.pond_size)
-        plot_matings(tables.caller_table(result), right)
+        callers = tables.caller_table(result)
+        callers["se"] = widened(callers["se"], result.outcomes["matings_1"].count)
+        plot_matings(callers, right)
     elif result.outcomes["latency"].se > 0:
         figure, (left, right) = style.panels(1, 2)
         plot_choices(result.table(), left)

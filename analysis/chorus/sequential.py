@@ -6,7 +6,6 @@ of the females still listening is carried from look to look on Gauss-Legendre no
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,33 +18,6 @@ MOST_CELLS = 8e6  # of one transition table
 MOST_WORK = 2e9  # cells times looks: a few seconds
 
 
-@dataclass(frozen=True)
-class Listening:
-    """The chances of (caller 1, caller 2, nobody) at each look: one row a look."""
-
-    chances: Floats
-
-    @property
-    def probabilities(self) -> Floats:
-        """The chances of caller 1, caller 2 and nobody."""
-        return np.asarray(self.chances.sum(axis=0))
-
-    @property
-    def latency(self) -> float:
-        """The mean number of looks."""
-        return self._mean_look(self.chances.sum(axis=1))
-
-    @property
-    def choice_latency(self) -> float:
-        """The mean number of looks of the females who choose."""
-        return self._mean_look(self.chances[:, :2].sum(axis=1))
-
-    @staticmethod
-    def _mean_look(weights: Floats) -> float:
-        looks = np.arange(1, len(weights) + 1)
-        return float(looks @ weights / weights.sum()) if weights.any() else math.nan
-
-
 def two_caller_listening(
     z_a: float,
     z_b: float,
@@ -55,8 +27,11 @@ def two_caller_listening(
     abstain: bool = False,
     shared_noise: float = 0.0,
     forced: bool = False,
-) -> Listening:
-    """What a sequential female does with two callers; z and `margin` are in SDs of the noise."""
+) -> Floats:
+    """The chances of (caller 1, caller 2, nobody) at each look, with one row a look.
+
+    z and `margin` are in SDs of the noise.
+    """
 
     def verdicts(total_a: Floats, total_b: Floats, needed: float) -> Floats:
         """From these totals, the chance that one more look ends in a, b, nobody or none of them."""
@@ -76,7 +51,7 @@ def two_caller_listening(
 
     start = np.zeros(1)
     if looks == 1:
-        return Listening(ending(start, start))
+        return ending(start, start)
     chances = [verdicts(start, start, margin)[0, :3]]
     walk = _Walk(z_a, z_b, looks, margin, shared_noise, forced)
     totals = walk.leader + walk.lead.clip(max=0), walk.leader - walk.lead.clip(min=0)
@@ -84,7 +59,7 @@ def two_caller_listening(
     while len(chances) < looks - 1 and mass.sum() > 1e-18:
         chances.append(mass.ravel() @ exits)
         mass = walk.step(mass)
-    return Listening(np.array([*chances, mass.ravel() @ ending(*totals)]))
+    return np.array([*chances, mass.ravel() @ ending(*totals)])
 
 
 class _Walk:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from abm.engine.model import Model
 from analysis.chorus.theory import is_static, listening
-from analysis.results.result import Result
+from analysis.results.result import Result, pooled_agents
 from analysis.results.simulation import result_of
 
 MOST_FEMALES = 200_000  # simulated again for a table: enough for a smooth distribution
@@ -25,11 +25,11 @@ def caller_table(run: Result | Model[Any]) -> pd.DataFrame:
 
 def latency_table(result: Result) -> pd.DataFrame:
     """The share of females who took each number of looks, beside theory where there is any."""
-    world, looks = result.world, result.agents(MOST_FEMALES)["looks"]
+    world, looks = result.world, pooled_agents(result, MOST_FEMALES)["looks"]
     shares = np.bincount(looks, minlength=2) / len(looks)
     exact = pd.Series(dtype=float)
     if "latency" in result.theory.values and not is_static(world) and world.chorus_size == 2:
-        chances = listening(world, result.partners()["preference"].to_numpy()).chances
+        chances = listening(world, result.partners()["preference"].to_numpy())
         exact = pd.Series(chances.sum(axis=1), index=np.arange(1, len(chances) + 1))
     se = np.sqrt(shares * (1 - shares) / len(looks))
     table = pd.DataFrame({"simulated": shares, "se": se}).assign(theory=exact)

@@ -1,8 +1,7 @@
 """Exact theory of a trial, and of a night at a pond whose callers never fall silent."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +11,12 @@ from abm.chorus.model import advantages
 from abm.chorus.parameters import ChorusWorld
 from abm.engine.animal import Rows
 from abm.engine.population import Population
-from analysis.arrays import Floats
+from analysis.arrays import Floats, Integers
 from analysis.chorus.choice import choice_table, log_choice_probabilities
-from analysis.chorus.sequential import Listening, two_caller_listening
+from analysis.chorus.sequential import two_caller_listening
+from analysis.preferences.rejection import likely_counts
+from analysis.results.result import Result
 from analysis.results.theory import NoTheoryError, Theory
-
-if TYPE_CHECKING:
-    from analysis.results.result import Result
 
 MOST_RIVALS = 200  # for one look with a margin, where each caller needs an integral of his own
 # Pairs of a place and a caller, each of which takes 1 to 2 µs.
@@ -35,25 +33,32 @@ def theory(world: ChorusWorld) -> Theory:
     return _allow_for_silence(world, _among(world, np.array(world.preferences)))
 
 
-def theory_of_run(result: "Result") -> Theory:
+def theory_of_run(result: Result) -> Theory:
     """The expected outcomes, given the callers and the females' places that the seed drew."""
     world: ChorusWorld = result.world
     _check_rule(world)
     callers = Population(result.setup, result.seed, members=range(1)).partners
-    if not (world.pond_size and world.distance_cost):
-        return _allow_for_silence(world, _among(world, callers["preference"]))
-
-    expected = pond_theory(
-        world, callers, lambda night: Population(result.setup, result.seed, night).animals
-    )
+    preferences = callers["preference"]
+    if world.pond_size and world.distance_cost:
+        expected = _from_their_places(result, callers)
+    else:
+        expected = _among(world, preferences)
+    if world.pond_size:
+        expected = replace(expected, sds=_between_nights(world, expected, preferences))
     return _allow_for_silence(world, expected)
 
 
 def _among(world: ChorusWorld, preferences: Floats) -> Theory:
+    """The theory where distance costs nothing, so that each visit to a pond is the same trial."""
+    trial = _trial(world, preferences)
     if not world.pond_size:
-        return Theory(trial_values(world, preferences))
+        return trial
+    matings = _mating_values(world, [_chosen(world, trial)[None]], preferences)
+    return replace(trial, values={**trial.values, **matings})
 
-    return Theory(even_pond_values(world, preferences))
+
+def _chosen(world: ChorusWorld, expected: Theory) -> Floats:
+    return np.array([expected.values[f"chose_{n + 1}"] for n in range(world.chorus_size)])
 
 
 def _allow_for_silence(world: ChorusWorld, expected: Theory) -> Theory:
@@ -81,28 +86,30 @@ def is_static(world: ChorusWorld) -> bool:
     return world.margin == 0 or world.chorus_size == 1 or (world.looks == 1 and world.settles)
 
 
-def trial_values(world: ChorusWorld, preferences: Floats) -> dict[str, float]:
+def _trial(world: ChorusWorld, preferences: Floats) -> Theory:
     """The expected outcomes of a trial among callers with these preferences."""
     z = standardised(world, preferences)
     if is_static(world):
         log_p = log_choice_probabilities(z, world.shared_noise, world.forced)
         # From logs, since both chances may be too small for a float.
-        return named(world, np.exp(log_p), traditional=expit(log_p[0] - log_p[1]))
+        return Theory(_named(world, np.exp(log_p), traditional=expit(log_p[0] - log_p[1])))
     if len(z) == 2:
         heard = listening(world, preferences)
-        latencies = {"latency": heard.latency, "choice_latency": heard.choice_latency}
-        return named(world, heard.probabilities) | latencies
+        means, sds = {}, {}
+        for name, ways in ("latency", heard), ("choice_latency", heard[:, :2]):
+            means[name], sds[name] = _mean_and_sd(np.arange(len(ways)) + 1, ways.sum(axis=1))
+        return Theory(_named(world, heard.sum(axis=0)) | means, sds=sds)
     if world.looks == 1 and len(z) <= MOST_RIVALS:
         # To lead by the margin is to beat rivals who are stronger by it.
         raised = z + world.margin / world.noise_sd * (1 - np.eye(len(z)))
         logs = [
             log_choice_probabilities(row, world.shared_noise)[i] for i, row in enumerate(raised)
         ]
-        return named(world, np.append(np.exp(logs), max(1 - np.exp(logs).sum(), 0)))
+        return Theory(_named(world, np.append(np.exp(logs), max(1 - np.exp(logs).sum(), 0))))
     raise NoTheoryError("exact theory of a female who waits for a lead covers only two callers")
 
 
-def listening(world: ChorusWorld, preferences: Floats) -> Listening:
+def listening(world: ChorusWorld, preferences: Floats) -> Floats:
     """The chance of each outcome at each look, with two callers."""
     return two_caller_listening(
         *standardised(world, preferences),
@@ -114,7 +121,7 @@ def listening(world: ChorusWorld, preferences: Floats) -> Listening:
     )
 
 
-def named(
+def _named(
     world: ChorusWorld, chances: Floats, traditional: float | None = None
 ) -> dict[str, float]:
     """The chances of each caller and of nobody, as the outcomes of females who look once."""
@@ -126,42 +133,35 @@ def named(
     return values | {"latency": 1.0} | ({"choice_latency": 1.0} if world.looks > 1 else {})
 
 
-def heard_from(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
+def _heard_from(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
     """Each caller's preference (columns) as heard from each of these places (rows)."""
     metres = np.hypot(callers["x"] - x[:, None], callers["y"] - y[:, None])
     return np.asarray(callers["preference"] - world.distance_cost * np.log2(metres.clip(min=1)))
 
 
-def even_pond_values(world: ChorusWorld, preferences: Floats) -> dict[str, float]:
-    """The expected outcomes where distance costs nothing, so that each visit is the same trial."""
-    values = trial_values(world, preferences)
-    chances = np.array([[values[f"chose_{n + 1}"] for n in range(len(preferences))]])
-    return values | _mating_values(world, [chances], preferences)
-
-
-def pond_theory(world: ChorusWorld, callers: Rows, frogs_of: Callable[[int], Rows]) -> Theory:
+def _from_their_places(result: Result, callers: Rows) -> Theory:
     """The mean of each female's choice probabilities from where she stands.
 
-    `frogs_of` gives the females of a night. Where there are too many, the mean is taken over the
-    pond's surface, which their places sample.
+    Where there are too many, the mean is taken over the pond's surface, which their places sample.
     """
+    world: ChorusWorld = result.world
     if not is_static(world):
         raise NoTheoryError("a female who waits for a lead has no theory where distance costs")
     visits, preferences = world.females * world.replicates, callers["preference"]
     affordable = max(_USUAL_PAIRS, min(_CELLS_A_SIDE**2 * len(callers), MOST_PAIRS)) // len(callers)
     if visits <= affordable and world.replicates <= MOST_NIGHTS:
-        frogs = map(frogs_of, range(world.replicates))
+        frogs = (Population(result.setup, result.seed, n).animals for n in range(world.replicates))
         nights, note = [_chances(world, callers, each["x"], each["y"]) for each in frogs], ""
     else:
         nights = [_over_the_surface(world, callers, math.isqrt(affordable), visits)[None]]
         note = "theory is averaged over the pond's surface, as the females are too many to list"
     mean = np.mean([night.mean(axis=0) for night in nights], axis=0)
-    values = named(world, np.append(mean, 0 if world.forced else max(1 - mean.sum(), 0)))
+    values = _named(world, np.append(mean, 0 if world.forced else max(1 - mean.sum(), 0)))
     return Theory(values | _mating_values(world, nights, preferences), note=note)
 
 
 def _chances(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
-    z = standardised(world, heard_from(world, callers, x, y))
+    z = standardised(world, _heard_from(world, callers, x, y))
     return choice_table(z, world.shared_noise, world.forced)
 
 
@@ -191,6 +191,47 @@ def _mating_values(
     }
 
 
+def _between_nights(world: ChorusWorld, expected: Theory, preferences: Floats) -> dict[str, float]:
+    """The SD of each outcome between nights, given a theory with any SDs between females.
+
+    Females come to random places, so a night's choices are multinomial. Its number of matings M is
+    binomial, and given M the opportunity for selection is linear in the pairs who share a mate.
+    """
+    females, chances = world.females, _chosen(world, expected)
+    each = np.sqrt(chances * abs(1 - chances) / females).tolist()
+    sds = {f"chose_{n}": sd for n, sd in enumerate(each, 1)}
+    sds |= {f"matings_{n}": females * sd for n, sd in enumerate(each, 1)}
+    nobody, rate = expected.values["no_response"], min(chances.sum(), 1)
+    sds["no_response"] = math.sqrt(rate * nobody / females)
+    if expected.sds:
+        sds["latency"] = expected.sds["latency"] / math.sqrt(females)
+    if rate < 1e-200:
+        return sds
+
+    counts, weights = likely_counts(females, rate)
+    m, weights = counts[counts > 0].astype(float), weights[counts > 0]
+    inverse, inverse_sd = _mean_and_sd(1 / m, weights)
+    shares = chances / chances.sum()
+    same, same_sd = _mean_and_sd(shares, shares)  # the chance that two females share a mate
+    differ = max(1 - same, 0)
+    of_pairs = 2 * (m - 1) * (same * differ + 2 * (m - 2) * same_sd**2) / m**3
+    variance = np.average(of_pairs, weights=weights) + (differ * inverse_sd) ** 2
+    sds["opportunity_for_selection"] = len(shares) * math.sqrt(variance)
+    of_one_mating = {
+        "selection_differential": _mean_and_sd(advantages(preferences), shares)[1],
+        "traditional_1": math.sqrt(shares[0] * shares[1:].sum()),
+        "choice_latency": expected.sds.get("choice_latency", 0),
+    }
+    return sds | {name: sd * math.sqrt(inverse) for name, sd in of_one_mating.items()}
+
+
+def _mean_and_sd(values: Floats | Integers, weights: Floats) -> tuple[float, float]:
+    if not (total := weights.sum()):
+        return math.nan, math.nan
+    mean = float(values @ weights / total)
+    return mean, math.sqrt((values - mean) ** 2 @ weights / total)
+
+
 def expected_selection(
     chances: Floats, copies: ArrayLike, preferences: Floats
 ) -> tuple[float, float]:
@@ -201,8 +242,6 @@ def expected_selection(
     their expectations into integrals of products over females, so the opportunity that chance
     alone creates among few females is included.
     """
-    from scipy.integrate import quad_vec  # a tenth of a second that a trial need not wait for
-
     rates = chances.sum(axis=1).clip(max=1)
     weights = np.broadcast_to(np.asarray(copies, float), rates.shape)
     mean_matings = weights @ rates
@@ -212,19 +251,19 @@ def expected_selection(
         return 0.0, 0.0
     gains = chances @ advantages(preferences)
     squares = np.square(chances).sum(axis=1)
-    spread = max(np.ptp(preferences), 1e-300)
-    scale = 1 + mean_matings
 
-    def integrand(y: float) -> Floats:
-        t = y / scale
+    def integrand(t: float) -> Floats:
         lost = (rates * math.expm1(-t)).clip(min=-1 + 1e-16)
         each = math.exp(-t) / (1 + lost)  # a female's own factor, exchanged for a mating
-        everyone = math.exp(weights @ np.log1p(lost)) / scale
+        everyone = math.exp(weights @ np.log1p(lost))
         pairs = np.square((weights * each) @ chances).sum() - (weights * each**2) @ squares
         concentration = t * ((weights * each) @ rates + pairs)
-        return np.asarray(everyone * np.array([concentration, (weights * each) @ gains / spread]))
+        return np.asarray(everyone * np.array([concentration, (weights * each) @ gains]))
 
-    (concentration, gain), _ = quad_vec(integrand, 0, np.inf, epsrel=1e-9)
+    # The double-exponential rule, since SciPy's `quad_vec` takes 6 times as long for these digits.
+    u = np.arange(-3.5, math.log(40 * (1 + mean_matings)), step := 0.25)
+    times = np.exp(u - np.exp(-u)) / (1 + mean_matings)
+    concentration, gain = step * times * (1 + np.exp(-u)) @ [integrand(t) for t in times]
     with np.errstate(divide="ignore"):
         some_mating = -math.expm1(weights @ np.log1p(-rates))
-    return len(preferences) * concentration / some_mating - 1, spread * gain / some_mating
+    return len(preferences) * concentration / some_mating - 1, gain / some_mating

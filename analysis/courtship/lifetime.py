@@ -9,6 +9,7 @@ for durations that are not whole numbers.
 import math
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import betainc, gammaln, xlog1py, xlogy
@@ -61,7 +62,8 @@ class Encounters:
         courted = self.chances[1] + self.chances[2]
         if last_start < 0 or courted == 0:
             return 0.0
-        begun, one_more = (self._courtships(last_start, more).sum(axis=1) for more in (0, 1))
+        begun = self._courtships(last_start).sum(axis=1)
+        one_more = self._courtships(last_start, more=1).sum(axis=1)
         n = np.arange(len(begun))
         passes = (n + 1) @ one_more * (1 - courted) / courted  # a negative binomial's partial mean
         square = ((2 * n + 1) @ begun + 2 * passes) / courted
@@ -84,6 +86,7 @@ class Encounters:
         more_than = self._courtships(last_start).sum(axis=0) * accepted / (refused + accepted)
         return np.asarray(np.maximum(-np.diff(more_than, prepend=1, append=0), 0))
 
+    @lru_cache(maxsize=2)  # noqa: B019  # a mean and its SDs all sum this table
     def _courtships(self, last_start: float, more: int = 0) -> Floats:
         """[n, k]: the chance that courtship n + 1 begins in time, after exactly k matings.
 

@@ -13,7 +13,7 @@ from abm.engine.setup import Setup
 from analysis import style
 from analysis.courtship import tables
 from analysis.courtship.theory import optimal_threshold
-from analysis.results.result import Result
+from analysis.results.result import Result, pooled_agents
 from analysis.results.scores import widened
 
 STAGE_COLOURS = {"refusing": style.VERMILION, "accepting": style.GREEN}
@@ -35,7 +35,7 @@ def plot_result(result: Result) -> Figure:
     lives = tables.lives(replace(result, setup=young))
     plot_thresholds(lives, best, thresholds, strategy)
 
-    males = result.agents(int(MOST_ENCOUNTERS / (1 + result.outcomes["encounters"].value)))
+    males = pooled_agents(result, int(MOST_ENCOUNTERS / (1 + result.outcomes["encounters"].value)))
     fixed = strategy == "fixed"
     shares = tables.mating_shares(males, world, world.initial_threshold if fixed else best)
     label = "theory" if fixed else result.theory.yardstick_name or "best fixed threshold"
@@ -49,7 +49,7 @@ def plot_result(result: Result) -> Figure:
         top = min(1, max(2.2 * best, 1.2 * kept, 0.1))
         curve = tables.success_curve(world, np.linspace(0, top, 41))
         outcomes = result.table()
-        outcomes["se"] = widened(outcomes["se"], world.males)
+        outcomes["se"] = widened(outcomes["se"], result.outcomes["matings"].count)
         plot_success(curve, outcomes, others[0], strategy)
     return figure
 

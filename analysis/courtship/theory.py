@@ -44,10 +44,8 @@ def theory_with_sds(world: CourtshipWorld) -> Theory:
         return expected
     encounters = Encounters.at(world.initial_threshold, world)
     try:
-        chances, met = (
-            encounters.mating_distribution(world.last_start),
-            encounters.sd(world.last_start),
-        )
+        chances = encounters.mating_distribution(world.last_start)
+        met = encounters.sd(world.last_start)
     except NoTheoryError:  # so long a life has outcomes that are all but normal
         return expected
     variance = chances @ (np.arange(len(chances)) - expected.values["matings"]) ** 2

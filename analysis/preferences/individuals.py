@@ -32,7 +32,7 @@ class Uncertainty:
         return np.asarray(np.sqrt(np.maximum(*both)))
 
     def difference_errors(self, a: Integers, b: Integers) -> tuple[Floats, Floats]:
-        """TraitScaling errors of parameters `a` less `b`, and how far repeats have widened them."""
+        """Standard errors of parameters `a` less `b`, and how far repeats have widened them."""
         plain, wide = (c[a, a] + c[b, b] - 2 * c[a, b] for c in (self.independent, self.repeated))
         errors = np.sqrt(np.maximum(plain, wide))
         return errors, errors / np.sqrt(plain)

@@ -25,7 +25,7 @@ def sign_test_power(
     females: Integers, share: float, response_rate: float, alpha: float, one_sided: bool
 ) -> Floats:
     """Power of the sign test on those who respond, of whom `share` choose the first stimulus."""
-    spans = [_binomial(size, response_rate) for size in females]
+    spans = [likely_counts(size, response_rate) for size in females]
     n = np.unique(np.concatenate([counts for counts, _ in spans]))
     level = tail_level(alpha, one_sided)
     # The fewest wins that are significant; the normal approximation is never two too high.
@@ -66,7 +66,7 @@ def fisher_power(
     n_a = n_b = np.empty(0, np.int64)
     for size in females:
         known, old_a, old_b = block, n_a, n_b
-        (n_a, w_a), (n_b, w_b) = (_binomial(size, rate) for rate in response_rates)
+        (n_a, w_a), (n_b, w_b) = (likely_counts(size, rate) for rate in response_rates)
         block, weights = np.full((len(n_a), len(n_b)), np.nan), np.outer(w_a, w_b)
         # Neighbouring sample sizes share most of their pairs of counts.
         kept = known[np.ix_(np.isin(old_a, n_a), np.isin(old_b, n_b))]
@@ -81,7 +81,7 @@ def _at_least(k: Floats, n: Integers, p: float) -> Floats:
     return np.where(k > n, 0.0, betainc(k, np.maximum(n - k + 1, 1), p))
 
 
-def _binomial(n: int, p: float) -> tuple[Integers, Floats]:
+def likely_counts(n: int, p: float) -> tuple[Integers, Floats]:
     """The counts that a binomial variable may take, and their chances."""
     low, high = (n, n) if p == 1 else _likely(n, p)
     k = np.arange(low, high + 1)

@@ -23,6 +23,7 @@ from analysis.results.theory import NoTheoryError, Theory
 if TYPE_CHECKING:
     from matplotlib.figure import Figure  # matplotlib is slow to import
 
+MOST_POOLED = 200  # replicates that are simulated again for one table
 _ROUNDING = 1e-14  # an SD below this share of the mean is rounding error
 
 
@@ -239,3 +240,18 @@ class Result:
         return "\n".join(
             [heading, format_table(self.table(), {"se": ".2g", "z": "+.2f"}), *self.notes]
         )
+
+
+def first_agents(result: Result, most: int) -> Iterator[tuple[int, range]]:
+    """The first animals of a run, by replicate: they go on into later ones if independent."""
+    design = result.setup.design
+    is_pooled = result.is_complete and not (design.shares_luck or result.changes)
+    for replicate in range(min(design.replicates, MOST_POOLED) if is_pooled else 1):
+        if members := range(min(design.count, most - replicate * design.count)):
+            yield replicate, members
+
+
+def pooled_agents(result: Result, most: int) -> pd.DataFrame:
+    """One row for each of the `first_agents`."""
+    parts = (result.agents(len(members), n) for n, members in first_agents(result, most))
+    return pd.concat(parts, ignore_index=True)

@@ -76,7 +76,7 @@ def simulate(
 def result_of(run: Result | Model[Any]) -> Result:
     """A Mesa model's outcomes as a `Result`.
 
-    A finished finite pool is the first of its `replicates`; the others are run now. A model that
+    A finished model is the first of its `replicates`; the others are run now. A model that
     was changed by hand stands alone, and without theory.
 
     Parameters
@@ -107,10 +107,10 @@ def result_of(run: Result | Model[Any]) -> Result:
             changes=own,
         )  # fmt: skip
     with progress_bar(f"Replicating {run.name}") as report:
-        changes, pools = _changes(run), run.setup.design.replicates
-        if changes and pools > 1 and not _class_repeats(run, report):
-            pools = 1
-        return _with_replicates(run, pools, changes, report)
+        changes, count = _changes(run), run.setup.design.replicates
+        if changes and count > 1 and not _class_repeats(run, report):
+            count = 1
+        return _with_replicates(run, count, changes, report)
 
 
 def compare(run: Result | Model[Any]) -> pd.DataFrame:
@@ -165,10 +165,10 @@ def _as_designed(model: Model[Any]) -> Tally:
     return population.tally()
 
 
-def _with_replicates(first: Model[Any], pools: int, changes: str, report: Report) -> Result:
-    """The result of a finished model and as many more replicates as make up `pools`."""
+def _with_replicates(first: Model[Any], count: int, changes: str, report: Report) -> Result:
+    """The result of a finished model and as many more replicates as make up `count`."""
     total = first.population.tally()
-    for number in range(1, pools):
+    for number in range(1, count):
         merge(total, _replicate(first, number, report))
     outcomes = first.setup.final_estimates(total)
     return Result(first.setup, first.seed, outcomes, population=first.population, changes=changes)

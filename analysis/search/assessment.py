@@ -2,15 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
 from analysis.results.theory import NoTheoryError
-from analysis.search.quadrature import FULL_REACH, USUAL_REACH, Integral, integrate
+from analysis.search.quadrature import FULL_REACH, ROUGHNESS, USUAL_REACH, Integral, integrate
 
 RAREST = 1e-270  # an acceptance chance below this is lost to underflow
 
@@ -53,9 +56,13 @@ class Assessment(ABC):
     @cached_property
     def responses(self) -> Integral:
         """Φ and Ψ over the population."""
+        return self._over_males(self.response, ROUGHNESS)
+
+    def _over_males(self, rows: Callable[[Floats], Floats], roughness: ArrayLike) -> Integral:
+        """The integral of functions of the excess, of which the first is Φ."""
         sd = self.world.quality_sd
         for reach, rarest in (USUAL_REACH, 1e-5), (FULL_REACH, RAREST):
-            integral = integrate(lambda u: self.response(sd * u), self._marks(), reach)
+            integral = integrate(lambda u: rows(sd * u), self._marks(), reach, roughness=roughness)
             if integral.total()[0] > rarest:  # or her mates may come from further out
                 return integral
         raise never_accepts()
@@ -66,21 +73,22 @@ class Assessment(ABC):
         return Meeting(float(acceptance), float(inspection), float(excess))
 
     def time_moments(self, excess: Floats) -> Floats:
-        """Two rows: each male's mean τ² and τA, for inspection time τ and acceptance A (0 or 1).
+        """Each male's means of A, τ, τ² and τA, for acceptance A (0 or 1) and inspection time τ.
 
-        This is for a τ that does not vary.
+        The first two rows are the `response`. This is for a τ that does not vary.
         """
         acceptance, inspection = self.response(excess)
-        return np.array([inspection**2, inspection * acceptance])
+        return np.array([acceptance, inspection, inspection**2, inspection * acceptance])
 
     def second_moments(self) -> Floats:
-        """The means of τ², τA, τqA and q²A over all males, where q is the excess."""
-        sd, first = self.world.quality_sd, self.responses
-        reach = first.left[-1] + first.width[-1]
-        second = integrate(
-            lambda u: self.time_moments(sd * u), self._marks(), reach, roughness=1e-3
-        )
-        return np.array([*second.total(), sd * second.total(1)[1], sd**2 * first.total(2)[0]])
+        """The means of τ², τA, τqA and q²A over all males, where q is the excess.
+
+        The same pass gives `responses`, which then need no integral of their own.
+        """
+        sd = self.world.quality_sd
+        both = self._over_males(self.time_moments, [ROUGHNESS, ROUGHNESS, 1e-3, 1e-3])
+        self.responses = replace(both, values=both.values[:2])
+        return np.array([*both.total()[2:], sd * both.total(1)[3], sd**2 * both.total(2)[0]])
 
     def decided_overall(self, times: Floats) -> Floats:
         """As `decided`, for a male drawn from the population."""
@@ -111,8 +119,9 @@ class Assessment(ABC):
         Wald's second identity its variance is E[(Y - mA)²] / E[A], over single meetings.
         """
         cost, finding = self.world.cost, self.world.search_time
+        tt, ta, tqa, qqa = self.second_moments()
         a, t, excess = self.meeting()
-        qa, (tt, ta, tqa, qqa) = excess * a, self.second_moments()
+        qa = excess * a
         # The means of products of 1, τ, qA and A. Each Y is a weighted sum of the first three.
         products = np.array([[1, t, qa, a], [t, tt, tqa, ta], [qa, tqa, qqa, qa], [a, ta, qa, a]])
         weights: dict[str, list[float]] = {

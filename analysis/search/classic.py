@@ -94,29 +94,28 @@ class BestOfN(_FixedLooks):
 
     def meeting(self) -> Meeting:
         size = self.world.sample_size
-        return Meeting(
-            1 / size, 1.0, self.quality_per_sd * float(_mean_of_best(np.array([size]))[0])
-        )
+        best = float(_moment_of_best(np.array([size]))[0])
+        return Meeting(1 / size, 1.0, self.quality_per_sd * best)
 
     def outcomes(self) -> dict[str, float]:
-        size = float(
-            self.world.sample_size
-        )  # these do not vary, so they are given without rounding
+        size = float(self.world.sample_size)
+        # These do not vary, so they are given without rounding.
         fixed = {"time": size * (self.world.search_time + 1), "males_met": size, "looks": size}
         return super().outcomes() | fixed
 
     def sds(self) -> dict[str, float]:
-        return dict.fromkeys(("mate_quality", "payoff"), super().sds()["mate_quality"])
+        size = np.array([self.world.sample_size])
+        mean, square = (float(_moment_of_best(size, power)[0]) for power in (1, 2))
+        unseen = self.quality_per_sd * self.world.noise_sd / self.world.quality_sd  # given a look
+        sd = math.hypot(self.quality_per_sd * math.sqrt(square - mean**2), unseen)
+        return {"mate_quality": sd, "payoff": sd}
 
     def best_size(self) -> int:
         sizes = np.arange(1.0, MOST_COMPARED + 1)
         # The n-th male adds less than 1.2 / n SDs to the best look.
         sizes = sizes[(sizes - 1) * self.cost_per_male <= 1.2 * self.quality_per_sd]
-        return int(
-            sizes[
-                np.argmax(self.quality_per_sd * _mean_of_best(sizes) - self.cost_per_male * sizes)
-            ]
-        )
+        payoffs = self.quality_per_sd * _moment_of_best(sizes) - self.cost_per_male * sizes
+        return int(sizes[payoffs.argmax()])
 
 
 def reservation_score(cost: float) -> float:
@@ -129,7 +128,7 @@ def reservation_score(cost: float) -> float:
     return everyone if surplus(everyone) <= 0 else float(brentq(surplus, everyone, nobody))
 
 
-def _mean_of_best(sizes: Floats) -> Floats:
-    """The mean of the largest of n standard normal variables."""
+def _moment_of_best(sizes: Floats, power: int = 1) -> Floats:
+    """The mean, or the mean square, of the largest of n standard normal variables."""
     beats_rest = np.exp(np.outer(sizes - 1, log_ndtr(_SCORES)))
-    return np.where(sizes > 1, sizes * (beats_rest @ (_SCORES * _CHANCES)), 0.0)
+    return np.where(sizes > 1, sizes * (beats_rest @ (_SCORES**power * _CHANCES)), power - 1.0)

@@ -22,6 +22,7 @@ from analysis.search.evidence import evidence
 _REMAINDER = [(-1) ** j / math.factorial(j + 2) for j in range(18)]  # (exp(-x) - 1 + x) / x²
 # (x coth x - 1) / x², as a series in x².
 _COTH = Polynomial([-2 * zeta(2 * n) * (-1 / math.pi**2) ** n for n in range(1, 20)])
+_COTH_SLOPE = _COTH.deriv()
 _ALL_DECIDED = 8.0  # in units of (2z/c)², by when under 1e-17 are left undecided
 
 
@@ -60,7 +61,7 @@ def _passage_cumulants(speed: Floats, distance: float) -> Floats:
     small, large = np.minimum(x, 1) ** 2, np.maximum(x, 1)
     by_tanh, by_sinh = large / np.tanh(large), np.exp(-large) / exprel(-2 * large)  # x over each
     mean = np.where(x < 1, _COTH(small), (by_tanh - 1) / large**2)
-    variance = np.where(x < 1, -2 * _COTH.deriv()(small), (by_sinh**2 + by_tanh - 2) / large**4)
+    variance = np.where(x < 1, -2 * _COTH_SLOPE(small), (by_sinh**2 + by_tanh - 2) / large**4)
     return np.array([mean * distance**2, variance * distance**4])
 
 
@@ -93,17 +94,14 @@ class Diffusion(Assessment):
     def time_moments(self, excess: Floats) -> Floats:
         drift, variance = self.evidence.moments(excess)
         start, span = self.evidence.start, 2 * self.world.bound
-        speed, unit, accepted = (
-            drift * span / variance,
-            span**2 / variance,
-            self.response(excess)[0],
-        )
+        speed, unit = drift * span / variance, span**2 / variance
+        accepted, inspection = first_passage(drift, variance, start, self.world.bound)
         (up, up_variance), (down, down_variance) = (
             _passage_cumulants(speed, 1) - _passage_cumulants(speed, 0.5 + way * start / span)
             for way in (1, -1)
         )
         square = accepted * (up**2 + up_variance) + (1 - accepted) * (down**2 + down_variance)
-        return np.array([square * unit**2, accepted * up * unit])
+        return np.array([accepted, inspection, square * unit**2, accepted * up * unit])
 
     def longest_inspection(self) -> float:
         return (self.world.bound / self.evidence.spread) ** 2  # from midway, with no drift

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from analysis import style
-from analysis.results.result import Result
+from analysis.results.result import Result, pooled_agents
 from analysis.results.scores import widened
 from analysis.search import tables
 
@@ -48,7 +48,7 @@ def _endless_pool(result: Result) -> tuple[Figure, str]:
         return table.drop(columns=table.filter(like="_theory").columns) if cut_off else table
 
     unmated = result.is_complete and result.outcomes["unmated"].value
-    quality = result.agents(first=MOST_FEMALES)["mate_quality"]
+    quality = pooled_agents(result, MOST_FEMALES)["mate_quality"]
     mates = unless_cut_off(tables.mate_quality_table(world, quality))
     shown = f"matings {quality.count():,}" + (f", unmated {unmated:.1%}" if unmated else "")
     if rule == "best-of-n" or not result.is_complete:

@@ -23,7 +23,7 @@ FULL_REACH = 38.0  # where the normal density underflows
 
 _ORDER = 16
 _WIDEST = 3.0
-_ROUGHNESS = 3e-7  # of the interpolant; a Gauss rule's own error is nearer the square of it
+ROUGHNESS = 3e-7  # of the interpolant; a Gauss rule's own error is nearer the square of it
 MOST_PANELS = 3000
 
 _NODES, _WEIGHTS = unit_legendre(_ORDER)
@@ -64,12 +64,12 @@ def integrate(
     landmarks: Iterable[tuple[float, float]],
     reach: float = USUAL_REACH,
     floor: float = 0.0,
-    roughness: float = _ROUGHNESS,
+    roughness: ArrayLike = ROUGHNESS,
 ) -> Integral:
     """Integrate `functions`, which returns a row for each, against the standard normal density.
 
     A landmark is a place where they change quickly, and over what width. Each is integrated to
-    within `roughness` times its own total, or times `floor` if that is larger.
+    within its `roughness` times its own total, or times `floor` if that is larger.
     """
 
     def sample(left: Floats, width: Floats) -> Floats:
@@ -82,7 +82,7 @@ def integrate(
     while len(left) <= MOST_PANELS and np.isfinite(values).all():
         size = np.maximum(np.abs(values @ _WEIGHTS) @ width, max(floor, 1e-300))
         error = np.abs(values @ _TO_SERIES[:, -2:]).sum(axis=2) * width
-        rough = (error > roughness * size[:, None]).any(axis=0)
+        rough = (error > np.multiply(roughness, size)[:, None]).any(axis=0)
         if not rough.any():
             order = np.argsort(left)
             return Integral(left[order], width[order], values[:, order])

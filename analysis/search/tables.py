@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from abm.errors import InputError
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
-from analysis.results.result import Result
+from analysis.results.result import Result, first_agents, pooled_agents
 from analysis.results.theory import NoTheoryError
 from analysis.search import curves
 from analysis.search.theory import assess
@@ -26,18 +26,21 @@ FEWEST = 10  # males in a class, below which its standard error means little
 def encounters(result: Result, actions: int = 500_000) -> pd.DataFrame:
     """One row a male decided on: his `quality`, the `inspection` time and whether `accepted`.
 
-    The first females of the run are replayed, as many as take about this many `actions`.
+    The first females of the run are replayed, as many as take about this many `actions`. The index
+    numbers them, counting on through any further replicates.
     """
-    if result.world.males or result.world.rule == "best-of-n":
+    world = result.world
+    if world.males or world.rule == "best-of-n":
         raise InputError("encounters need an endless pool and a rule that decides male by male")
-    each = result.agents(first=100)["actions"].mean()
-    females = min(result.world.females, math.ceil(actions / max(each, 1)))
+    each = max(pooled_agents(result, 100)["actions"].mean(), 1)
     names = {"male_quality": "quality", "male_looks": "inspection", "accepted": "accepted"}
-    parts, batch = [], math.ceil(_ACTIONS_AT_ONCE / max(each, 1))
-    for first in range(0, females, batch):
-        history = result.history(range(first, min(first + batch, females)))
-        parts.append(history.loc[history["accepted"] | ~history["assessing"], list(names)])
-    return pd.concat(parts).rename(columns=names).droplevel("action")
+    parts, batch = [], math.ceil(_ACTIONS_AT_ONCE / each)
+    for replicate, females in first_agents(result, math.ceil(actions / each)):
+        for first in females[::batch]:
+            history = result.history(females[first : first + batch], replicate)
+            met = history.loc[history["accepted"] | ~history["assessing"], list(names)]
+            parts.append(met.set_axis(met.index.droplevel("action") + replicate * world.females))
+    return pd.concat(parts).rename(columns=names)
 
 
 def response_table(world: SearchWorld, met: pd.DataFrame, classes: int = 30) -> pd.DataFrame:

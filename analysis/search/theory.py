@@ -23,8 +23,8 @@ _CLASSIC: dict[str, type[Assessment]] = {
 
 def assess(world: SearchWorld) -> Assessment:
     """The theory of meeting one male of an endless pool."""
-    check_has_theory(world)
-    return _assess(world)
+    check_has_theory(world)  # first, since a user's world may not be hashable
+    return _shared_assessment(world)
 
 
 def check_has_theory(world: SearchWorld) -> None:
@@ -32,8 +32,8 @@ def check_has_theory(world: SearchWorld) -> None:
         raise NoTheoryError(f"rule {world.rule} has no theory")
 
 
-@lru_cache(maxsize=4)  # a plot asks several questions of one world
-def _assess(world: SearchWorld) -> Assessment:
+def _new_assessment(world: SearchWorld) -> Assessment:
+    check_has_theory(world)
     if world.rule in _CLASSIC:
         return _CLASSIC[world.rule](world)
     if world.rule == "optimal":
@@ -41,6 +41,9 @@ def _assess(world: SearchWorld) -> Assessment:
     if evidence(world).start >= world.bound and not world.first_look:
         return NoChoice(world)
     return Diffusion(world) if world.process == "diffusion" else Walk(world)
+
+
+_shared_assessment = lru_cache(maxsize=4)(_new_assessment)  # a plot asks several things of a world
 
 
 def theory(world: SearchWorld) -> Theory:
@@ -69,11 +72,12 @@ def theory_as_given(world: SearchWorld) -> Theory:
 
 def theory_with_sds(world: SearchWorld) -> Theory:
     """The theory to score a run by. The run itself shows whether anyone was cut off."""
-    expected = theory(world)
     if not world.males:
+        assessment = _new_assessment(world)  # sds() can change the last bit of a shared one's means
         with suppress(NoTheoryError):
-            return replace(expected, sds=assess(world).sds())
-    return expected
+            sds = assessment.sds()
+            return Theory(assessment.outcomes(), sds=sds)
+    return theory(world)
 
 
 def cut_off_warning(world: SearchWorld) -> str:

@@ -9,6 +9,7 @@ On Gauss-Legendre nodes (Nyström's method) this is a Markov chain with two abso
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -21,7 +22,6 @@ from analysis.search.assessment import Assessment, by_time
 from analysis.search.evidence import LinearEvidence, evidence
 
 MOST_NODES = 735  # the work grows with the cube of this, and here takes a few seconds
-
 _ONE_WAY = 7.0  # with a drift of this many SDs, one step in 1e12 goes against it
 _BATCH = 250_000  # matrix entries at a time, which keeps them in the cache
 MOST_WORK = 2e10  # multiplications in following the chain through time
@@ -40,8 +40,8 @@ class Walk(Assessment):
         per_step = 2.1 if isinstance(source, LinearEvidence) else 2.1 + 1.5 * source.spread
         if not span * per_step <= MOST_NODES:
             raise NoTheoryError(
-                f"the bounds are {span:.3g} steps of noise apart, and the theory of the walk is "
-                f"limited to {MOST_NODES / per_step:.0f}; process=diffusion has no such limit"
+                f"bounds {span:.4g} steps of noise apart are beyond the walk's theory, which "
+                f"reaches {MOST_NODES / per_step:.0f}; set process=diffusion, which has no limit"
             )
         unit, weights = unit_legendre(8 + 2 * math.ceil(span * per_step / 2))
         nodes = bound * (2 * unit - 1)
@@ -49,20 +49,19 @@ class Walk(Assessment):
         # Which look leads from where to where is the same for every male; only its chance differs.
         moves = source.look_for(nodes[:, None] - origins)
         cells = 2 * bound * weights[:, None] / source.slope(moves)
+        self._weights = weights[:, None]
         self._moves = moves / world.noise_sd
         self._cells = cells / (ROOT_2PI * world.noise_sd)
         self._exits = source.look_for(np.array([[bound], [-bound]]) - origins) / world.noise_sd
 
     def response(self, excess: Floats) -> Floats:
-        return self._solve(excess, self._absorb, slice(0, 2))
+        return self._solve(excess, rows=2)
 
     def time_moments(self, excess: Floats) -> Floats:
-        return self._solve(excess, self._absorb_twice, slice(2, 4))
+        return self._solve(excess, rows=4)
 
     def longest_inspection(self) -> float:
-        return (
-            self.world.bound / self.evidence.spread + 1
-        ) ** 2 + 1  # that of a walk with no drift
+        return (self.world.bound / self.evidence.spread + 1) ** 2 + 1  # with no drift
 
     def decided(self, excess: Floats, times: Floats) -> Floats:
         # The slowest male's chance of staying undecided falls by e in 0.2 × this many looks.
@@ -79,16 +78,16 @@ class Walk(Assessment):
             marks += [(noise_sd * look, noise_sd) for look in self._exits[:, -1]]
         return marks
 
-    def _solve(self, excess: Floats, by_chain: Callable[[Floats], Floats], rows: slice) -> Floats:
-        """Solve the chain for each male, but take these `rows` of `_one_way` where it applies."""
+    def _solve(self, excess: Floats, rows: int) -> Floats:
+        """The first `rows` of the `time_moments`: from the chain, unless `_one_way` applies."""
         source = self.evidence
-        result = np.empty((2, len(excess)))
+        result = np.empty((rows, len(excess)))
         one_way = np.zeros(len(excess), dtype=bool)
         if isinstance(source, LinearEvidence) and abs(source.start) < self.world.bound:
             one_way = np.abs(excess - source.neutral) > _ONE_WAY * self.world.noise_sd
-            result[:, one_way] = self._one_way(source.of_look(excess[one_way]))[rows]
+            result[:, one_way] = self._one_way(source.of_look(excess[one_way]))[:rows]
         if not one_way.all():
-            result[:, ~one_way] = self._in_batches(by_chain, excess[~one_way])
+            result[:, ~one_way] = self._in_batches(partial(self._absorb, rows), excess[~one_way])
         return result
 
     def _chain(self, excess: Floats) -> tuple[Floats, Floats]:
@@ -104,23 +103,28 @@ class Walk(Assessment):
         moves *= self._cells
         return moves, ndtr((male - self._exits) * [[1], [-1]])
 
-    def _absorb(self, excess: Floats) -> Floats:
+    def _absorb(self, rows: int, excess: Floats) -> Floats:
         moves, exits = self._chain(excess)
+        sources = moves[..., -1:]
+        if rows > 2:
+            # Second moments need Ψ and Φ from every node, which solve the transposed system. The
+            # walk's mirror image is its transpose, so one factorisation serves for these too.
+            accepts = exits[:, :1, -2::-1].mT
+            mirrored = self._weights * np.dstack([np.ones_like(accepts), accepts])
+            sources = np.dstack([sources, mirrored])
         # Solving for visits needs no pivoting, so even a Φ of 1e-200 keeps its digits.
-        visits = np.linalg.solve(np.eye(moves.shape[1]) - moves[..., :-1], moves[..., -1:])
+        solved = np.linalg.solve(np.eye(moves.shape[1]) - moves[..., :-1], sources)
+        visits = solved[..., :1]
         accepted, rejected = (exits[..., -1:] + exits[..., :-1] @ visits)[..., 0].T
         if not np.abs(accepted + rejected - 1).max() < 1e-8:
             raise NoTheoryError("the walk cannot be solved accurately in this world")
-        return np.array([np.minimum(accepted, 1), 1 + visits.sum(axis=(1, 2))])
-
-    def _absorb_twice(self, excess: Floats) -> Floats:
-        """A second solve, from the visits, weights each visit by the looks that led to it."""
-        moves, exits = self._chain(excess)
-        system = np.eye(moves.shape[1]) - moves[..., :-1]
-        visits = np.linalg.solve(system, moves[..., -1:])
-        weighted = np.linalg.solve(system, visits)
-        if_accepted = exits[:, :1, -1:] + exits[:, :1, :-1] @ (visits + weighted)
-        return np.array([1 + (visits + 2 * weighted).sum(axis=(1, 2)), if_accepted.ravel()])
+        looks = 1 + visits.sum(axis=(1, 2))
+        if rows == 2:
+            return np.array([np.minimum(accepted, 1), looks])
+        to_come, if_accepted = ((visits / self._weights).mT @ solved[:, ::-1, 1:])[:, 0].T
+        return np.array(
+            [np.minimum(accepted, 1), looks, looks + 2 * to_come, accepted + if_accepted]
+        )
 
     def _follow(self, excess: Floats, looks: int) -> Floats:
         """The chance of deciding at each look, indexed (way, look, male)."""
@@ -132,7 +136,7 @@ class Walk(Assessment):
         return np.concatenate(decisions, axis=2).transpose(1, 2, 0)
 
     def _one_way(self, drift: Floats) -> Floats:
-        """Φ, Ψ and the `time_moments` of a normal walk that never turns back."""
+        """The `time_moments` of a normal walk that never turns back."""
         bound, spread = self.world.bound, self.evidence.spread
         looks = np.arange(1, 4 + 4 * bound / (_ONE_WAY * spread))[:, None]
         mean, sd = self.evidence.start + looks * drift, spread * np.sqrt(looks)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 from analysis.chorus.choice import choice_table
 from analysis.chorus.sequential import two_caller_listening
 from analysis.chorus.theory import expected_selection
-from matechoice import InputError, chorus, theory
+from matechoice import InputError, chorus, simulate, theory
 
 quick = settings(derandomize=True, deadline=None, max_examples=30)
 shared_noise = st.sampled_from([0, 0.01, 0.5, 0.95])
@@ -79,8 +80,9 @@ def test_chances_sum_to_one_keep_the_callers_order_and_match_the_quick_table(z, 
 @given(st.floats(-2, 2), st.floats(-2, 2), st.integers(2, 6), st.floats(0.1, 4), shared_noise)
 def test_every_waiting_female_is_accounted_for(a, b, looks, margin, rho):
     heard = two_caller_listening(a, b, looks=looks, margin=margin, abstain=True, shared_noise=rho)
-    assert heard.probabilities.sum() == pytest.approx(1, abs=1e-6)
-    assert 1 <= heard.latency <= looks
+    assert heard.sum() == pytest.approx(1, abs=1e-6)
+    assert heard.min() >= 0
+    assert 1 <= len(heard) <= looks
 
 
 def test_a_forced_female_who_always_waits_chooses_on_the_sum_of_her_looks():
@@ -107,6 +109,36 @@ def test_expected_selection_matches_the_enumeration_of_a_small_night():
             values.append((matings.var() / matings.mean() ** 2, gain))
     expected = np.average(values, axis=0, weights=weights)
     assert expected_selection(chances, 1, preferences) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("preferences", [(1, -1.5), (0, 0), (-1, 0.5, -2)], ids=str)
+def test_the_spread_between_nights_matches_the_enumeration_of_a_small_night(preferences):
+    result = simulate("chorus", preferences=preferences, pond_size=20, females=4, rng=1)
+    chances, nights = chorus.choice_probabilities(preferences), []
+    for night in np.ndindex(*[len(chances)] * 4):
+        *matings, nobody = np.bincount(night, minlength=len(chances))
+        row = {"weight": chances[list(night)].prod(), "no_response": nobody / 4}
+        row |= {"matings_2": matings[1], "chose_1": matings[0] / 4}
+        if nobody < 4:
+            row["opportunity_for_selection"] = np.var(matings) / np.mean(matings) ** 2
+            row["selection_differential"] = np.average(preferences, weights=matings)
+            row["traditional_1"] = matings[0] / sum(matings)
+        nights.append(row)
+    table = pd.DataFrame(nights)
+    for name in table.columns.drop("weight"):
+        variance = np.cov(
+            table[name].dropna(), aweights=table["weight"][table[name].notna()], ddof=0
+        )
+        assert result.theory.sds[name] ** 2 == pytest.approx(variance, abs=1e-12), name
+
+
+@pytest.mark.parametrize("pond_size", [0, 20])
+def test_latencies_vary_as_theory_says(pond_size):
+    world = {"threshold": 0.5, "looks": 4, "females": 3, "pond_size": pond_size}
+    result = simulate("chorus", replicates=3000, rng=1, **world)
+    for name in "latency", "choice_latency":
+        _, se, count = result.outcomes[name]
+        assert se * count**0.5 == pytest.approx(result.theory.sds[name], rel=0.05), name
 
 
 def test_theory_says_why_it_is_missing():

@@ -10,9 +10,11 @@ from matechoice import (
     InputError,
     MateSearch,
     Optimum,
+    chorus,
     compare,
     optimize,
     register_model,
+    search,
     simulate,
     theory,
 )
@@ -110,3 +112,18 @@ def test_a_female_in_a_finite_pool_is_replayed_among_her_rivals():
 def test_an_agent_who_does_not_exist_is_refused(result, agent):
     with pytest.raises(InputError, match="numbered 0 to 49,999"):
         result.replay(agent)
+
+
+def test_tables_and_plots_pool_the_replicates_of_independent_animals():
+    result = simulate("search", females=3, replicates=20, rng=1)
+    met = search.encounters(result)
+    assert len(met) == round(60 * result.outcomes["males_met"].value)
+    assert met.groupby("agent")["accepted"].sum().tolist() == [1] * 60
+
+    result = simulate("chorus", females=3, looks=4, replicates=20, rng=1)
+    looks = chorus.latency_table(result)
+    assert looks["looks"] @ looks["simulated"] == pytest.approx(result.outcomes["latency"].value)
+
+    result = simulate("courtship", males=2, replicates=20, rng=1)
+    matings, shares = result.plot().axes[1].containers[0].lines[0].get_data()
+    assert matings @ shares == pytest.approx(result.outcomes["matings"].value)

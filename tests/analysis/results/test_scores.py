@@ -68,12 +68,32 @@ def test_a_share_that_nobody_took_means_less_where_females_choose_alike():
 
 
 def test_a_standard_error_of_rounding_gives_no_score():
-    result = simulate(Chorus, callers=2, pond_size=20, females=60, replicates=5, rng=1)
-    alike = result.outcomes | {"selection_differential": Estimate(0.7, 2e-16, 5)}
+    result = simulate(MateSearch, rule="random", males=10, females=5, replicates=5, rng=1)
+    alike = result.outcomes | {"mate_quality": Estimate(0.7, 2e-16, 5)}
     table = replace(result, outcomes=alike).table().set_index("outcome")
-    assert table.loc["selection_differential", "se"] == 0
-    assert math.isnan(table.loc["selection_differential", "z"])
-    assert "no z for selection_differential, which did not vary" in " ".join(table.attrs["notes"])
+    assert table.loc["mate_quality", "se"] == 0
+    assert math.isnan(table.loc["mate_quality", "z"])
+    assert "no z for mate_quality, which did not vary" in " ".join(table.attrs["notes"])
+
+
+def test_rare_matings_over_many_nights_raise_no_more_alarms_than_normal_outcomes():
+    pond = simulate(Chorus, preferences=(1, -1.5), pond_size=20, females=5, replicates=60, rng=1)
+    chances = [pond.theory.values[name] for name in ("chose_1", "chose_2", "no_response")]
+    first, second, _ = np.random.default_rng(1).multinomial(5, chances, (60, 3000)).T
+    lead = np.ma.divide(first - second, first + second)
+    for name, nights in {
+        "matings_2": np.ma.array(second),
+        "opportunity_for_selection": lead**2,
+        "selection_differential": 1.25 * lead,
+    }.items():
+        counts, known = nights.count(axis=1), pond.theory
+        ses = nights.std(axis=1, ddof=1) / np.sqrt(counts)
+        estimates = map(Estimate, nights.mean(axis=1), ses, counts)
+        scores = np.array(
+            [score(name, e, known.values[name], sd=known.sds[name]) for e in estimates]
+        )
+        assert scores.std() == approx(1, abs=0.1), name
+        assert (abs(scores) > 3).mean() < 0.008, name
 
 
 def test_a_quiet_pond_raises_no_alarm():

@@ -94,7 +94,7 @@ def test_an_optimum_beyond_the_reach_of_theory_is_refused_before_any_walk_is_sol
     world, monkeypatch
 ):
     monkeypatch.delattr("analysis.search.walk.Walk._absorb")
-    with pytest.raises(InputError, match="process=diffusion"):
+    with pytest.raises(InputError, match="set process=diffusion"):
         optimize(MateSearch, **world)
 
 

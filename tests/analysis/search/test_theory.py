@@ -141,7 +141,7 @@ def test_females_vary_as_theory_says_and_last_no_longer_than_its_bound(world):
 
 
 def test_curves_raise_where_theory_is_withheld():
-    with pytest.raises(NoTheoryError, match="limited to"):
+    with pytest.raises(NoTheoryError, match="beyond the walk's theory"):
         search.response_curve(search.world(bound=1000))
 
 
