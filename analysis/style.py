@@ -1,4 +1,4 @@
-"""The look of every figure. Nothing here changes matplotlib's global settings."""
+"""The style of every figure. Nothing here changes matplotlib's global settings."""
 
 import io
 import zlib
@@ -40,7 +40,7 @@ _NAMED = {
 # From Paul Tol's muted scheme, so that a user's rule never looks like a built-in one.
 _SPARE = ("#332288", "#882255", "#999933", "#44AA99", "#AA4499", "#117733", "#CC6677", "#663333")
 
-_LOOK: dict[Any, Any] = {
+_SETTINGS: dict[Any, Any] = {
     "axes.edgecolor": "#555555",
     "axes.labelcolor": INK,
     "axes.prop_cycle": mpl.rcsetup.cycler(color=PALETTE),
@@ -50,15 +50,15 @@ _LOOK: dict[Any, Any] = {
 
 
 class _Axes(Axes):
-    """Titles and legends are made after the figure, so their look is set here."""
+    """Titles and legends are made after the figure, so their style is set here."""
 
     def set_title(self, label: str, *args: Any, **options: Any) -> Text:
-        look: dict[str, Any] = {} if {"size", "fontsize"} & set(options) else {"fontsize": 10.5}
-        return super().set_title(label, *args, **look | options)
+        defaults: dict[str, Any] = {} if {"size", "fontsize"} & set(options) else {"fontsize": 10.5}
+        return super().set_title(label, *args, **defaults | options)
 
     def legend(self, *args: Any, **options: Any) -> Legend:
-        look: dict[str, Any] = {"frameon": False, "fontsize": 9, "title_fontsize": 9}
-        return super().legend(*args, **look | options)
+        defaults: dict[str, Any] = {"frameon": False, "fontsize": 9, "title_fontsize": 9}
+        return super().legend(*args, **defaults | options)
 
 
 class _Figure(Figure):
@@ -96,7 +96,7 @@ def panels(rows: int = 1, columns: int = 1, **options: Any) -> tuple[Figure, NDA
     usual = (5.6, 3.8) if rows == columns == 1 else (0.6 + 3.5 * columns, 0.4 + 2.9 * rows)
     figure = _Figure(figsize=options.pop("figsize", usual), layout="constrained")
     each = {"axes_class": _Axes} | options.pop("subplot_kw", {})
-    with mpl.rc_context(_LOOK):
+    with mpl.rc_context(_SETTINGS):
         grid = np.atleast_1d(figure.subplots(rows, columns, subplot_kw=each, **options))
     for ax in grid.flat:
         ax.tick_params(labelsize=9, color="#555555", labelcolor=INK)
@@ -139,9 +139,9 @@ def points(
     >>> figure, ax = style.axes()
     >>> bars = style.points(ax, [1, 2], [10.2, 10.4], [0.1, 0.1], color=style.colour("abc"))
     """
-    look: dict[str, Any] = {"fmt": options.pop("marker", "o"), "markersize": 4, "zorder": 3}
-    look |= {"elinewidth": 1} | mpl.cbook.normalize_kwargs(options, mpl.lines.Line2D)
-    return ax.errorbar(x, y, yerr=1.96 * np.asarray(se, dtype=float), **look)
+    defaults: dict[str, Any] = {"fmt": options.pop("marker", "o"), "markersize": 4, "zorder": 3}
+    defaults |= {"elinewidth": 1} | mpl.cbook.normalize_kwargs(options, mpl.lines.Line2D)
+    return ax.errorbar(x, y, yerr=1.96 * np.asarray(se, dtype=float), **defaults)
 
 
 def text(words: object) -> str:

@@ -30,7 +30,7 @@ def theory(world: ChorusWorld) -> Theory:
     _check_rule(world)
     if world.preferences is None or (world.pond_size and world.distance_cost):
         raise NoTheoryError("theory depends on the callers that a seed draws; simulate to get it")
-    return _allow_for_silence(world, _among(world, np.array(world.preferences)))
+    return _allow_for_silence(world, Theory(_among(world, np.array(world.preferences)).values))
 
 
 def theory_of_run(result: Result) -> Theory:
@@ -49,7 +49,10 @@ def theory_of_run(result: Result) -> Theory:
 
 
 def _among(world: ChorusWorld, preferences: Floats) -> Theory:
-    """The theory where distance costs nothing, so that each visit to a pond is the same trial."""
+    """The theory where distance costs nothing, so that each visit to a pond is the same trial.
+
+    Its SDs are between females.
+    """
     trial = _trial(world, preferences)
     if not world.pond_size:
         return trial

@@ -11,9 +11,13 @@ from abm.courtship.policy import bayes_threshold, taylor_coefficients
 from abm.courtship.population import cross_section
 from abm.engine.setup import Setup
 from analysis.courtship.competition import best_reply, equilibrium_threshold, mean_field
-from analysis.courtship.cues import limit_pool, undisturbed_pool
+from analysis.courtship.cues import (
+    limit_pool,
+    population_means,
+    stages_from_means,
+    undisturbed_pool,
+)
 from analysis.courtship.general import Expansion, cue_pool, expand_threshold, threshold_for_cues
-from analysis.courtship.inversion import population_means, stages_from_means
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.plots import (
     STAGE_COLOURS,

@@ -27,9 +27,7 @@ class Counts:
     """One row a test: what was offered, how often each was chosen, and how often none was."""
 
     stimuli: tuple[str, ...]
-    offered: (
-        Integers  # tests by places, indices into `stimuli`; EMPTY_PLACE fills the unused places
-    )
+    offered: Integers  # tests by places: indices into `stimuli`, or else EMPTY_PLACE
     chosen: Floats  # tests by places
     no_response: Floats  # NaN where it was not recorded
 

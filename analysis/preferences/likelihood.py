@@ -86,9 +86,8 @@ class TrialBlock:
         """Carry derivatives in the coordinates over to the parameters."""
         total = _sum_by(self.columns, local, parameters)
         if slopes := self.covariates.shape[2]:
-            total[:, -slopes:] += local.reshape(len(local), -1) @ self.covariates.reshape(
-                -1, slopes
-            )
+            by_coordinate = self.covariates.reshape(-1, slopes)
+            total[:, -slopes:] += local.reshape(len(local), -1) @ by_coordinate
         return total
 
     def information(self, local: Floats, parameters: int) -> Floats:
@@ -117,9 +116,8 @@ def _sum_by(places: Integers, values: Floats, size: int) -> Floats:
     """For each draw (the first axis of `values`), the sum of its values at each place."""
     draws = len(values)
     flat = places if draws == 1 else np.add.outer(size * np.arange(draws), places)
-    return np.asarray(np.bincount(flat.ravel(), values.ravel(), draws * size), float).reshape(
-        draws, size
-    )
+    sums = np.bincount(flat.ravel(), values.ravel(), draws * size)
+    return np.asarray(sums, float).reshape(draws, size)
 
 
 class Evaluation(NamedTuple):

@@ -27,19 +27,21 @@ def plot_preferences(
 ) -> Figure:
     """Each stimulus's preference and interval, the most preferred on top."""
     order = table.groupby("stimulus", sort=False)["estimate"].mean().sort_values().index
-    looks, named = _looks(table), len(order) <= NAMED_ROWS
+    styles, named = _group_styles(table), len(order) <= NAMED_ROWS
     if ax is None:
-        height = 1.3 + len(order) * (0.12 + 0.14 * len(looks)) if named else 6
-        ax = style.panels(figsize=(5.6 + 1.6 * (len(looks) > 1), np.clip(height, 2.2, 11)))[1][0]
+        height = 1.3 + len(order) * (0.12 + 0.14 * len(styles)) if named else 6
+        ax = style.panels(figsize=(5.6 + 1.6 * (len(styles) > 1), np.clip(height, 2.2, 11)))[1][0]
     figure, ax = style.axes(ax)
     ax.axvline(0, color=style.GREY, linewidth=0.8, linestyle=":")
     for index, (group, rows) in enumerate(table.groupby("group", sort=False)):
-        y = order.get_indexer(rows["stimulus"]) - 0.7 * (index - (len(looks) - 1) / 2) / len(looks)
-        look, flagged = looks[group], rows["one_sided"].to_numpy(bool)
+        y = order.get_indexer(rows["stimulus"]) - 0.7 * (index - (len(styles) - 1) / 2) / len(
+            styles
+        )
+        marks, flagged = styles[group], rows["one_sided"].to_numpy(bool)
         ends = rows[["low", "high"]].clip(-30, 30)
-        ax.hlines(y, ends["low"], ends["high"], color=look["color"], linewidth=1.2)
-        ax.plot(rows["estimate"], y, linestyle="", markersize=5, **look)
-        hollow: dict[str, Any] = look | {"markerfacecolor": "white", "label": None}
+        ax.hlines(y, ends["low"], ends["high"], color=marks["color"], linewidth=1.2)
+        ax.plot(rows["estimate"], y, linestyle="", markersize=5, **marks)
+        hollow: dict[str, Any] = marks | {"markerfacecolor": "white", "label": None}
         ax.plot(rows["estimate"][flagged], y[flagged], linestyle="", markersize=5, **hollow)
     if table["one_sided"].any():
         ax.plot([], [], "o", markersize=5, color=style.INK, mfc="white", label="one-sided result")
@@ -85,25 +87,18 @@ def plot_choices(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
 def _scatter_choices(table: pd.DataFrame, ax: Axes | None) -> Figure:
     figure, ax = style.axes(ax)
     ax.plot([0, 1], [0, 1], color=style.GREY, linewidth=0.8)
-    looks = _looks(table)
+    styles = _group_styles(table)
     sparse = table["trials"].median() < FEWEST_TRIALS
     for group, rows in table.groupby("group", sort=False):
+        marks = styles[group]
         if sparse:  # a share of one or two trials shows nothing, so like outcomes are pooled
             rows = rows.assign(expected=rows["fitted"] * rows["trials"])
-            sums = rows.groupby((rows["fitted"] * 10).round())[
-                ["expected", "count", "trials"]
-            ].sum()
+            bands = rows.groupby((rows["fitted"] * 10).round())
+            sums = bands[["expected", "count", "trials"]].sum()
             shares = sums[["expected", "count"]].div(sums["trials"], axis=0)
             rows = shares.set_axis(["fitted", "observed"], axis=1)
-        dots: dict[str, Any] = {"linestyle": "", "markersize": 5, "alpha": 0.7}
-        ax.plot(
-            rows["fitted"],
-            rows["observed"],
-            rasterized=len(rows) > 5000,
-            mew=0,
-            **dots,
-            **looks[group],
-        )
+        dots: dict[str, Any] = {"linestyle": "", "markersize": 5, "alpha": 0.7, "mew": 0}
+        ax.plot(rows["fitted"], rows["observed"], rasterized=len(rows) > 5000, **dots, **marks)
     ylabel = "Observed share" + ", pooled by chance" * bool(sparse)
     ax.set(xlabel="Fitted chance of an outcome", ylabel=ylabel, aspect="equal")
     _legend(ax, ax)
@@ -113,16 +108,16 @@ def _scatter_choices(table: pd.DataFrame, ax: Axes | None) -> Figure:
 def plot_traits(table: pd.DataFrame, ax: Axes | None = None, zero: str = "the threshold") -> Figure:
     """The preference function of each trait with its 95% band, and the trials in bins."""
     figure, grid = _grid(table["trait"].nunique(), ax, sharey=True)
-    looks = _looks(table)
+    styles = _group_styles(table)
     for panel, (trait, curves) in zip(grid, table.groupby("trait", sort=False), strict=True):
         panel.axhline(0, color=style.GREY, linewidth=0.8, linestyle=":")
         for (group, kind), rows in curves.groupby(["group", "kind"], sort=False):
-            x, y, colour = rows["value"], rows["preference"], looks[group]["color"]
+            x, y, colour = rows["value"], rows["preference"], styles[group]["color"]
             if kind == "fitted":
                 panel.fill_between(x, rows["low"], rows["high"], color=colour, alpha=0.15, lw=0)
                 panel.plot(x, y, color=colour)
             else:
-                style.points(panel, x, y, (rows["high"] - y) / 1.96, **looks[group])
+                style.points(panel, x, y, (rows["high"] - y) / 1.96, **styles[group])
         panel.set_xlabel(_label(trait))
         panel.locator_params("x", nbins=6)
     lowest = min(_LOWEST_SHOWN, table["low"][table["kind"] == "observed"].min())
@@ -137,11 +132,11 @@ def plot_traits(table: pd.DataFrame, ax: Axes | None = None, zero: str = "the th
 def plot_latency(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     """Median latency, with its quartiles, against the ease of the test."""
     figure, grid = _grid(table["tests"].nunique(), ax, sharey=True)
-    looks = _looks(table)
+    styles = _group_styles(table)
     for panel, (kind, bands) in zip(grid, table.groupby("tests"), strict=True):
         for group, rows in bands.groupby("group", sort=False):
             reach = [rows["median"] - rows["lower"], rows["upper"] - rows["median"]]
-            panel.errorbar(rows["ease"], rows["median"], reach, markersize=4, lw=1, **looks[group])
+            panel.errorbar(rows["ease"], rows["median"], reach, markersize=4, lw=1, **styles[group])
         what = "Difference in preference" if kind == "choice" else "Preference, offered alone"
         panel.set_xlabel(f"{what} (noise SDs)")
     grid[0].set_ylabel("Latency (median and quartiles)")
@@ -162,7 +157,7 @@ def _grid(count: int, ax: Axes | None, **options: Any) -> tuple[Figure, list[Axe
     return figure, list(grid.flat[:count])
 
 
-def _looks(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
+def _group_styles(table: pd.DataFrame) -> dict[str, dict[str, Any]]:
     """A colour and a marker for each group, and a name if a legend can hold them all."""
     groups = table["group"].unique()
     return {

@@ -130,9 +130,7 @@ class FemaleLimits(NamedTuple):
 
 
 MOST_FEMALES = FemaleLimits(1_000_000, 100_000)
-MOST_IF_DROPPED = FemaleLimits(
-    20_000, 5_000
-)  # that design also sums over both numbers of responders
+MOST_IF_DROPPED = FemaleLimits(20_000, 5_000)  # this also sums over both numbers of responders
 
 
 class OutOfReachError(InputError):

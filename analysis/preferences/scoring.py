@@ -114,11 +114,9 @@ def _next_curvature(
     The information leaves out the penalty's curvature and the model's misfit. With it alone,
     gain models of sparse counts stop up to 1 short in log L. SciPy's update takes only one draw.
     """
-    result = (
-        new.information
-        if moved.all()
-        else np.where(moved[:, None, None], new.information, curvature)
-    )
+    result = new.information
+    if not moved.all():
+        result = np.where(moved[:, None, None], result, curvature)
     if not slow.any():
         return result
     step, change = new.theta - old.theta, old.gradient - new.gradient

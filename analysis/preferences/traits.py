@@ -76,21 +76,21 @@ class TraitScores:
 
 
 def measure(
-    table: pd.DataFrame, rows: Counts, standards: Sequence[TraitScaling]
+    table: pd.DataFrame, rows: Counts, scalings: Sequence[TraitScaling]
 ) -> tuple[Pooled, tuple[TraitScores, ...]]:
     """The distinct tests of one group, whose trials `table` and `rows` both hold, and their traits.
 
     Stimuli that are offered in every trial, such as two species or two sides, keep an intercept
     each if the traits allow it. Otherwise a bias between them would pass for a slope.
     """
-    scores = [standard.scores(table, rows.offered.shape[1]) for standard in standards]
+    scores = [scaling.scores(table, rows.offered.shape[1]) for scaling in scalings]
     keys = [np.nan_to_num(column, nan=np.inf) for values in scores for column in values.T]
 
     def pooled_by(labelled: Counts) -> tuple[Pooled, tuple[TraitScores, ...]]:
         pooled = pool(labelled, *labelled.offered.T, *keys)
         return pooled, tuple(
             TraitScores(s.trait.name, s.mean, s.sd, values[pooled.first])
-            for s, values in zip(standards, scores, strict=True)
+            for s, values in zip(scalings, scores, strict=True)
         )
 
     # A name that never wins, such as "rejected", describes the outcome and not the stimulus.
@@ -100,7 +100,7 @@ def measure(
             pooled, traits = pooled_by(rows)
             trait_design(pooled.tests, traits, "linear")
             return pooled, traits
-    return pooled_by(_relabelled(rows, [len(standard.trait.columns) for standard in standards]))
+    return pooled_by(_relabelled(rows, [len(scaling.trait.columns) for scaling in scalings]))
 
 
 def trait_design(tests: Counts, traits: Sequence[TraitScores], shape: str) -> ModelDesign:

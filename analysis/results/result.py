@@ -1,7 +1,7 @@
 """The result of a simulation: its outcomes, where they came from, and the animals behind them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
@@ -187,8 +187,6 @@ class Result:
 
     def plot(self) -> "Figure":
         """The animals' behaviour, as points with intervals, over its theory."""
-        from analysis.results.outcome_plot import plot_outcomes  # and with it matplotlib
-
         if (draw := entry(self.setup.model).plot) and not self.changes:
             return cast("Figure", draw(self))
         return plot_outcomes(self.table(), self.outcomes)
@@ -255,3 +253,18 @@ def pooled_agents(result: Result, most: int) -> pd.DataFrame:
     """One row for each of the `first_agents`."""
     parts = (result.agents(len(members), n) for n, members in first_agents(result, most))
     return pd.concat(parts, ignore_index=True)
+
+
+def plot_outcomes(table: pd.DataFrame, outcomes: Mapping[str, Estimate]) -> "Figure":
+    """One panel an outcome, from the table that `compare` gives."""
+    from analysis import style  # and with it matplotlib
+
+    figure, axes = style.panels(1, len(table), figsize=(min(11, 1 + 1.8 * len(table)), 3))
+    for ax, row in zip(axes, table.itertuples(), strict=True):
+        if pd.notna(row.theory):
+            ax.axhline(row.theory, color=style.GREY, label="theory")
+        se = scores.widened([row.se], outcomes[row.outcome].count)
+        style.points(ax, [0], [row.simulated], se, label="agents")
+        ax.set(xticks=[], ylabel=style.text(row.outcome.replace("_", " ")))
+    axes[0].legend()
+    return figure

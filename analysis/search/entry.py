@@ -1,14 +1,50 @@
-"""Mate search in the catalogue of models."""
+"""Mate search in the catalogue of models, with what `evolve` needs to know of it."""
 
+from dataclasses import replace
 from typing import Any
 
+from abm.errors import InputError
 from abm.search.model import MateSearch
-from abm.search.parameters import HUGE
+from abm.search.parameters import HUGE, SearchWorld
 from analysis.results.catalogue import register_model
 from analysis.results.result import Result
+from analysis.results.selection import Selection
+from analysis.results.theory import NoTheoryError
+from analysis.search.classic import NoChoice
 from analysis.search.optimum import optimize_as_given
-from analysis.search.selection import selection
 from analysis.search.theory import theory_as_given, theory_with_sds
+
+MOST_DEFAULT_LIVES, MOST_DEFAULT_GENERATIONS = 64, 3000
+
+
+def selection(world: SearchWorld) -> Selection:
+    """A rule is compared with its own best strategy or, without one, the best of all policies."""
+    # In the built-in rule, gain only sets the scale of the bound and the start.
+    known = Selection(held=("gain",) if world.rule == "abc" else ())
+    if world.males:
+        note = "females compete, so theory has no optimum and selection need not raise mean payoff"
+        return replace(known, lives=2, generations=300, note=note)
+    unchoosy = NoChoice(world).outcomes()["payoff"]
+    known = replace(known, unchoosy=unchoosy)
+    try:
+        best = optimize_as_given(world, ())
+    except NoTheoryError:
+        try:
+            ceiling = theory_as_given(world.model_copy(update={"rule": "optimal"}))
+        except (NoTheoryError, InputError) as error:  # the best policy has limits of its own
+            return replace(known, note=f"theory has no optimum here: {error}")
+        if "payoff" not in ceiling.values:
+            return replace(known, note=f"theory has no optimum here: {ceiling.note}")
+        return replace(known, best=ceiling.values["payoff"], best_name="optimal policy")
+    payoff = best.outcomes["payoff"]
+    if payoff <= unchoosy:  # any strategy that accepts at once is as good as another
+        return replace(known, best=payoff, note=best.note)
+    # The less that choosing gains, the more lives it takes for selection to see a difference.
+    # Progress grows with the generations but only with the root of the lives, so those are capped.
+    needed = max(round(10 * world.quality_sd / (payoff - unchoosy)), known.lives)
+    lives = min(needed, MOST_DEFAULT_LIVES)
+    generations = min(int(round(known.generations * needed / lives, -2)), MOST_DEFAULT_GENERATIONS)
+    return replace(known, lives=lives, generations=generations, optimum=best.strategy, best=payoff)
 
 
 def plot(result: Result) -> Any:

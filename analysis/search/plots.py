@@ -160,14 +160,14 @@ def plot_unmated(table: pd.DataFrame, ax: Axes | None = None, rule: str = "abc")
 
 
 def _draw(
-    ax: Axes, table: pd.DataFrame, x: str, y: str, colour: str, label: str = "", **look: Any
+    ax: Axes, table: pd.DataFrame, x: str, y: str, colour: str, label: str = "", **options: Any
 ) -> None:
     """One series. With a `label` its points and its line share one entry of the legend."""
     if f"{y}_theory" in table and table[f"{y}_theory"].notna().any():
         ax.plot(table[x], table[f"{y}_theory"], color=colour, label="" if label else "theory")
     se = table[f"{y}_se"]
     se = widened(se, table["replicates"]) if "replicates" in table else se
-    style.points(ax, table[x], table[y], se, color=colour, label=label or "agents", **look)
+    style.points(ax, table[x], table[y], se, color=colour, label=label or "agents", **options)
 
 
 def _level(ax: Axes, column: "pd.Series[float]", label: str, color: str, linestyle: str) -> None:

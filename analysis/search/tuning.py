@@ -228,9 +228,7 @@ class Tuner:
         delay = (world.search_time * (1 - acceptance) + inspection) / acceptance
         if acceptance > 1 - 1e-9:  # the few males that she leaves are lost to rounding
             excess, delay = 0.0, inspection
-        if (
-            self.is_walk and not self.unseen
-        ):  # she cannot save the first look, so it is no added cost
+        if self.is_walk and not self.unseen:  # she cannot save the first look, so it adds no cost
             delay -= 1
         return excess / world.quality_sd, world.cost * max(delay, 1e-200) / world.quality_sd
 
@@ -256,9 +254,7 @@ def maximise(objective: Objective, start: Floats, enough: float = math.inf) -> F
         return -math.asinh(value(*point) / scale)
 
     def gradient(point: Floats) -> Floats:
-        return np.asarray(
-            np.array([loss(point + s) - loss(point - s) for s in steps]) / (2 * _DIFFERENCE)
-        )
+        return np.array([(loss(point + s) - loss(point - s)) / (2 * _DIFFERENCE) for s in steps])
 
     def hessian(point: Floats) -> Floats:
         here = loss(point)

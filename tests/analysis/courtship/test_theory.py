@@ -9,8 +9,12 @@ import matechoice
 from abm.courtship.parameters import CourtshipWorld
 from abm.errors import InputError
 from analysis.courtship.competition import best_reply, equilibrium_threshold, mean_field
-from analysis.courtship.cues import limit_pool, undisturbed_pool
-from analysis.courtship.inversion import population_means, stages_from_means
+from analysis.courtship.cues import (
+    limit_pool,
+    population_means,
+    stages_from_means,
+    undisturbed_pool,
+)
 from analysis.courtship.lifetime import Encounters
 from analysis.courtship.optimum import optimize
 from analysis.courtship.theory import theory

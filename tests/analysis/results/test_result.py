@@ -5,7 +5,7 @@ import pytest
 
 from abm.version import __version__
 from analysis.results import progress
-from analysis.results.outcome_plot import plot_outcomes
+from analysis.results.result import plot_outcomes
 from matechoice import (
     InputError,
     MateSearch,
