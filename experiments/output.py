@@ -130,8 +130,8 @@ def _agent_files(result: "Result") -> dict[str, bytes]:
     """A table for each group that takes turns."""
     import pandas as pd
 
-    design, files = result.setup.design, {}
-    check_agents_fit(design)
+    check_agents_fit(design := result.setup.design)
+    files: dict[str, bytes] = {}
     # A Mesa model that was altered, or is still running, has only its own replicate.
     count = design.replicates if result.is_complete and not result.changes else 1
     for group in design.acting:

@@ -1,1 +1,1 @@
-"""The command line: one module a command, each a thin call of a Python function."""
+"""The command line. Each command is a thin call of a function, imported only when it runs."""

@@ -1,7 +1,6 @@
 """The `matechoice` command."""
 
 import errno
-import importlib
 import io
 import sys
 from typing import Annotated, Any
@@ -11,15 +10,15 @@ import typer
 from abm.errors import InputError
 from abm.version import __version__
 from experiments.cli.common import say
+from experiments.cli.simulations import models, reproduce, run, serve, sweep
+from experiments.cli.strategies import evolve, optimize, tournament
+from experiments.cli.trials import fit, power
 
-COMMANDS = (
-    "reproduce", "models", "run", "optimize", "sweep", "fit", "power", "tournament", "evolve",
-    "serve",
-)  # fmt: skip
+COMMANDS = (reproduce, models, run, optimize, sweep, fit, power, tournament, evolve, serve)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for _name in COMMANDS:
-    app.command()(getattr(importlib.import_module(f"experiments.cli.{_name}"), _name))
+for _command in COMMANDS:
+    app.command()(_command)
 
 
 @app.callback(invoke_without_command=True)

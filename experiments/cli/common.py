@@ -69,6 +69,17 @@ def check_settings(model: str, values: Mapping[str, Any]) -> "Setup":
     return Setup(model_class(model), values)
 
 
+def output_in(
+    out: Path | None,
+    command: str,
+    overwrite: bool,
+    files: Iterable[str],
+    inputs: Iterable[Path | None] | None,
+) -> Output | None:
+    """The folder of a command that saves only if given `--out`, checked before the work."""
+    return Output(command, out, overwrite=overwrite, files=files, inputs=inputs) if out else None
+
+
 def finish(
     result: Shown,
     output: Output | None,

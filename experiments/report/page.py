@@ -79,6 +79,12 @@ class Notice:
 Block = str | Heading | Notice | Panel | Table
 
 
+def as_sentence(note: str) -> str:
+    """A note with a full stop, and with a capital unless it starts with a parameter's name."""
+    note = note.strip().rstrip(".")
+    return f"{note}." if "_" in note.partition(" ")[0] else f"{note[:1].upper()}{note[1:]}."
+
+
 def page(
     title: str,
     blocks: Sequence[Block],

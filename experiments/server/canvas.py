@@ -14,7 +14,7 @@ from PIL import Image
 
 from abm.engine.model import Model
 from analysis import style
-from experiments.server.page import View
+from experiments.server.views.common import View
 
 Limits = tuple[float, float]
 

@@ -18,7 +18,8 @@ from analysis.results.theory import NoTheoryError
 from experiments.output import group_name
 from experiments.server import export
 from experiments.server.canvas import Canvas
-from experiments.server.page import View, page_of
+from experiments.server.page import page_of
+from experiments.server.views.common import View
 
 Component = Any  # Solara's, which takes the model
 

@@ -18,10 +18,11 @@ from abm.engine.model import Model
 from abm.engine.seed import choose_seed
 from analysis.results.catalogue import ModelClass, model_class
 from experiments.server.components import Component, Downloads, Outcomes, error_message, plots
-from experiments.server.page import final_theory, page_of
+from experiments.server.page import page_of
 from experiments.server.settings import PageSettings, controls
+from experiments.server.views.common import final_theory
 
-PAUSE = 11  # milliseconds between frames, on top of the time that they take
+PLAY_INTERVAL = 11  # milliseconds between frames, on top of the time that they take
 _FRAME_TIMEOUT = 5.0  # seconds to wait for a frame that may never come
 _STYLE = (Path(__file__).parent / "style.css").read_text(encoding="utf-8")
 
@@ -81,7 +82,7 @@ def Dashboard(
         lambda: PageSettings(kind, presets[first], str(choose_seed(rng)), first), []
     )
     settings = solara.use_reactive(opening)
-    pause, stride = solara.use_reactive(PAUSE), solara.use_reactive(1)
+    pause, stride = solara.use_reactive(PLAY_INTERVAL), solara.use_reactive(1)
 
     wanted = settings.value
     starting = solara.lab.use_task(lambda: _start(wanted), dependencies=[wanted])

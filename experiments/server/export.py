@@ -16,7 +16,8 @@ from analysis.results.result import Result
 from analysis.results.simulation import result_of
 from experiments.output import FORMAT, csv_text
 from experiments.plugins import loaded_plugins
-from experiments.server.page import cached_per_model, final_theory
+from experiments.report.page import as_sentence
+from experiments.server.views.common import cached_per_model, final_theory
 
 OUTCOMES_SHOWN = 16  # a chorus has two for each caller
 
@@ -76,17 +77,12 @@ def outcome_rows(model: Model[Any]) -> tuple[list[dict[str, str]], list[str]]:
         }
         for name in names
     ]
-    return rows, [_sentence(note.strip()) for note in notes if note]
+    return rows, [as_sentence(note) for note in notes if note]
 
 
 def _number(value: float, number_format: str = "") -> str:
     number_format = number_format or (".4g" if abs(value) >= 0.1 else ".3g")
     return format_cell(float(value), number_format, missing="–").replace("-", "−")
-
-
-def _sentence(note: str) -> str:
-    first = note.partition(" ")[0]
-    return (note if "_" in first else note[0].upper() + note[1:]).removesuffix(".") + "."
 
 
 def outcomes_csv(model: Model[Any]) -> str:

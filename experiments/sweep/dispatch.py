@@ -1,7 +1,5 @@
 """A sweep's tasks: handed out in batches, run by workers, and each result taken exactly once."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools
@@ -14,14 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from abm.errors import InputError
 from analysis.results.theory import Theory
 from experiments import processes
-
-if TYPE_CHECKING:
-    from experiments.sweep.job import Job, Point, Row, Task
+from experiments.sweep.job import Job, Point, Row, SweepTask
 
 BATCH_SECONDS = 0.35  # long beside the few milliseconds that dask takes over a batch
 LARGEST_BATCH = 1000
@@ -135,7 +131,7 @@ class LocalWorkers:
 
 @dataclass
 class _Batch:
-    tasks: list[Task]
+    tasks: list[SweepTask]
     received: int = 0
 
 
@@ -150,11 +146,11 @@ class Dispatcher:
     ) -> None:
         self.left = runs
         self._job, self._keep = job, keep
-        self._theories: Iterator[Task] = ((point, None) for point in points)
-        self._theories_back: deque[Task] = deque()
-        self._runs: deque[Iterator[Task]] = deque()
-        self._retries: deque[Task] = deque()
-        self._last_tries: deque[Task] = deque()
+        self._theories: Iterator[SweepTask] = ((point, None) for point in points)
+        self._theories_back: deque[SweepTask] = deque()
+        self._runs: deque[Iterator[SweepTask]] = deque()
+        self._retries: deque[SweepTask] = deque()
+        self._last_tries: deque[SweepTask] = deque()
         self._deaths: Counter[tuple[int, int | None]] = Counter()
         self._batches: dict[int, _Batch] = {}
         self._batch_numbers = itertools.count()
@@ -183,14 +179,14 @@ class Dispatcher:
             print("note: the cluster has no workers; waiting for some", file=sys.stderr)
         return max(size, 1)
 
-    def _next_batch(self, workers: int) -> list[Task]:
+    def _next_batch(self, workers: int) -> list[SweepTask]:
         if self._retries:
             return [self._retries.popleft()]  # alone, to find the one that kills workers
         # One at a time, since on a worker with several threads one task can kill another.
         if self._last_tries and not any(map(self._is_last_try, self._batches.values())):
             return [self._last_tries.popleft()]
         # Batches shrink towards the end, so that the workers finish together.
-        tasks: list[Task] = []
+        tasks: list[SweepTask] = []
         share = -(-self.left // (4 * workers))
         size = min(self._sizes["run"], share)
         while self._runs and len(tasks) < size:
@@ -230,7 +226,7 @@ class Dispatcher:
         fitting = BATCH_SECONDS * len(update.results) / max(update.seconds, 1e-6)
         self._sizes[kind] = int(max(1, min(fitting, 8 * self._sizes[kind], LARGEST_BATCH)))
 
-    def _take(self, task: Task, result: Theory | Row) -> None:
+    def _take(self, task: SweepTask, result: Theory | Row) -> None:
         if isinstance(result, Theory):
             point = task[0]._replace(theory=result, replicates=[])
             self._runs.append(zip(itertools.repeat(point), task[0].replicates))
@@ -238,7 +234,7 @@ class Dispatcher:
             self._keep(result)
             self.left -= 1
 
-    def _put_back(self, tasks: list[Task]) -> None:
+    def _put_back(self, tasks: list[SweepTask]) -> None:
         if tasks and tasks[0][1] is None:
             self._theories_back.extend(tasks)
         elif tasks:
@@ -248,7 +244,7 @@ class Dispatcher:
         point, replicate = batch.tasks[0]
         return self._deaths[point.key, replicate] == MOST_DEATHS - 1
 
-    def _count_death(self, tasks: list[Task]) -> None:
+    def _count_death(self, tasks: list[SweepTask]) -> None:
         for task in tasks:
             self._deaths[name := (task[0].key, task[1])] += 1
             if self._deaths[name] < MOST_DEATHS - 1:

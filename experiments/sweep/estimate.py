@@ -19,7 +19,7 @@ from analysis.wording import counted
 from experiments.output import expand_home
 from experiments.portable import pack
 from experiments.sweep.cluster import ClusterWorkers
-from experiments.sweep.file import Source, read
+from experiments.sweep.file import SweepSource, read
 from experiments.sweep.folder import finished_runs
 from experiments.sweep.plan import SweepPlan, animals_in
 from experiments.sweep.run import make_plan, worker_count
@@ -63,7 +63,7 @@ class SweepEstimate(NamedTuple):
 
 
 def estimate_sweep(
-    source: Source,
+    source: SweepSource,
     /,
     out: str | os.PathLike[str] | None = None,
     *,

@@ -60,10 +60,10 @@ class SweepFile:
         return [*self.grid, *(self.sample.ranges if self.sample else ()), *self.fixed]
 
 
-Source = str | os.PathLike[str] | Mapping[str, Any] | SweepFile
+SweepSource = str | os.PathLike[str] | Mapping[str, Any] | SweepFile
 
 
-def read(source: Source) -> SweepFile:
+def read(source: SweepSource) -> SweepFile:
     """A sweep from a TOML file, or from a dictionary of the same shape."""
     if isinstance(source, SweepFile):
         return source

@@ -33,12 +33,14 @@ _NO_FLOCK = {errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP}
 _ELSEWHERE = "choose another --out"
 _RECORDED = {"version", "model", "seed", "grid", "sampled", "varied", "parameters", "outcomes"}
 
+SweepRecord = dict[str, Any]  # the content of sweep.json
 
-def read_record(folder: Path) -> dict[str, Any] | None:
+
+def read_record(folder: Path) -> SweepRecord | None:
     """What the sweep in a folder says of itself, or None if the folder has no record."""
     path = folder / RECORD
     try:
-        record: dict[str, Any] = json.loads(path.read_bytes())
+        record: SweepRecord = json.loads(path.read_bytes())
         if record["format"] > FORMAT:
             raise InputError(
                 f"{folder} has format {record['format']}, and matechoice {__version__} reads up to "
@@ -187,7 +189,7 @@ def _first_row(folder: Path, key: int) -> Row:
     return row
 
 
-def _check_record(folder: Path, record: dict[str, Any], plan: SweepPlan) -> None:
+def _check_record(folder: Path, record: SweepRecord, plan: SweepPlan) -> None:
     now = {"version": __version__, "model": plan.model.name, "seed": plan.seed}
     for key, value in now.items():
         if record[key] != value:
@@ -197,7 +199,7 @@ def _check_record(folder: Path, record: dict[str, Any], plan: SweepPlan) -> None
             )
 
 
-def _unlike(folder: Path, record: dict[str, Any], plan: SweepPlan, key: int) -> InputError:
+def _unlike(folder: Path, record: SweepRecord, plan: SweepPlan, key: int) -> InputError:
     """Name what sets a saved point apart from every point of the plan."""
     saved = _first_row(folder, key)
     apart = {name: saved[name] for name in record["parameters"] if saved.get(name) is not None}

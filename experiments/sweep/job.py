@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Row = dict[str, Any]
+Labels = dict[str, tuple[str, str]]  # the meaning and unit of each parameter or outcome
 
 THEORY_FAILED = "theory failed"
 SEEDS = 10**11  # a spreadsheet shows, and saves, longer numbers in scientific notation
@@ -58,7 +59,7 @@ class Point(NamedTuple):
     theory: Theory | None = None
 
 
-Task = tuple[Point, int | None]  # one replicate of a point, or with None its theory
+SweepTask = tuple[Point, int | None]  # one replicate of a point, or with None its theory
 
 
 def point_key(parameters: Mapping[str, Any]) -> int:
@@ -87,7 +88,7 @@ class Job:
     threads: int = 1
     _last: tuple[int, Setup, Row] | None = field(default=None, init=False)
 
-    def __call__(self, task: Task) -> Theory | Row:
+    def __call__(self, task: SweepTask) -> Theory | Row:
         point, replicate = task
         try:
             if replicate is None:
@@ -102,7 +103,7 @@ class Job:
         theory, self._last = self((point, None)), None
         return cast(Row, self((point._replace(theory=cast(Theory, theory)), replicate)))
 
-    def failure(self, task: Task, reason: str) -> Theory | Row:
+    def failure(self, task: SweepTask, reason: str) -> Theory | Row:
         """What is kept of a task that could not be done."""
         point, replicate = task
         if replicate is None:

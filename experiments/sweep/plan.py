@@ -1,6 +1,5 @@
 """The points of a sweep: its grid crossed with its sample, each checked and known by its key."""
 
-import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
@@ -19,13 +18,19 @@ from analysis.results.catalogue import entry, model_class
 from analysis.results.description import as_typed
 from experiments.portable import Fingerprint, Portable, pack_derived
 from experiments.sweep.file import Sample, SweepFile, ValueRange
-from experiments.sweep.job import Job, Point, outcome_column, point_key, schema, storage_type
+from experiments.sweep.job import (
+    Job,
+    Labels,
+    Point,
+    outcome_column,
+    point_key,
+    schema,
+    storage_type,
+)
 
 DIGITS = 9  # of a value taken from a range: few enough to pass through a spreadsheet unchanged
 DERIVED_BYTES = 100_000_000  # of derived values kept in memory; any more are computed again
 MOST_OUTCOMES = 500
-
-Labels = dict[str, tuple[str, str]]  # the meaning and unit of each outcome
 
 
 class SweepPlan:
@@ -311,4 +316,4 @@ def _unit_cube(sample: Sample, seed: int) -> Any:
         return a
     # Saltelli's scheme: A, B, then A with each column in turn taken from B.
     mixed = (np.where(np.arange(d) == column, b, a) for column in range(d))
-    return np.vstack(list(itertools.chain([a, b], mixed)))
+    return np.vstack([a, b, *mixed])

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from analysis import style
-
-Labels = Mapping[str, Sequence[str]]  # the meaning and unit of each parameter and outcome
+from experiments.sweep.job import Labels
 
 MARKERS = "os^DvPX*"  # so that a series on top of another does not hide it
 MOST_SHAPES = 2500  # beyond that, a PDF holds an image of them
@@ -48,7 +47,7 @@ def plot_lines(
     """Each outcome against `x`, with a colour a level of `hue` and a panel a facet."""
     outcomes, series = list(table["outcome"].unique()), _colours(table, hue)
     cells = [(outcome, facet) for outcome in outcomes for facet in facets]
-    figure, axes = _grid(len(cells), len(facets), sharey="row" if len(facets) > 1 else False)
+    figure, axes = _axes(len(cells), len(facets), sharey="row" if len(facets) > 1 else False)
     names = [] if table[x].dtype.kind in "fiu" else list(table[x].dropna().unique())
     for ax, (outcome, facet) in zip(axes, cells, strict=True):
         rows = select(table[table["outcome"] == outcome], facet)
@@ -116,7 +115,7 @@ def plot_maps(
     """A row of heat maps for each outcome and facet: simulated, theory and their difference."""
     cells = [(outcome, facet) for outcome in table["outcome"].unique() for facet in facets]
     width = 3 if table["theory"].notna().any() else 1
-    figure, axes = _grid(len(cells) * width, 3 if width > 1 else len(facets))
+    figure, axes = _axes(len(cells) * width, 3 if width > 1 else len(facets))
     for number, (outcome, facet) in enumerate(cells):
         whole = table[table["outcome"] == outcome]
         rows = select(whole, facet)
@@ -154,7 +153,7 @@ def plot_clouds(
     cells = [(outcome, x) for outcome in table["outcome"].unique() for x in across]
     size = (0.6 + 2.5 * len(across), 0.6 + 2.1 * len(cells) / len(across))
     wide = {"sharey": "row", "figsize": size} if len(across) > 1 else {}
-    figure, axes = _grid(len(cells), len(across), **wide)
+    figure, axes = _axes(len(cells), len(across), **wide)
     series = _colours(table, hue)
     look = {
         "s": 12,
@@ -181,7 +180,7 @@ def plot_clouds(
 def plot_indices(table: pd.DataFrame, facets: Sequence[Mapping[str, Any]]) -> Figure:
     """First-order and total Sobol indices with their intervals, and those of theory as ticks."""
     cells = [(outcome, facet) for outcome in table["outcome"].unique() for facet in facets]
-    figure, axes = _grid(len(cells), len(facets), sharex=True)
+    figure, axes = _axes(len(cells), len(facets), sharex=True)
     orders = {"first_order": ("alone (first order)", -0.17), "total": ("in all (total)", 0.17)}
     for ax, (outcome, facet) in zip(axes, cells, strict=True):
         rows = select(table[table["outcome"] == outcome], facet)
@@ -205,7 +204,7 @@ def plot_indices(table: pd.DataFrame, facets: Sequence[Mapping[str, Any]]) -> Fi
     return figure
 
 
-def _grid(count: int, width: int, **options: Any) -> tuple[Figure, list[Axes]]:
+def _axes(count: int, width: int, **options: Any) -> tuple[Figure, list[Axes]]:
     """So many axes, `width` to a row; if that is one, they are wrapped three to a row."""
     columns = width if width > 1 else 2 if count == 4 else min(count, 3)
     figure, grid = style.panels(math.ceil(count / columns), columns, **options)

@@ -12,10 +12,12 @@ import pandas as pd
 
 from abm.errors import InputError
 from analysis.formatting import format_table, jsonable
-from analysis.wording import counted
-from experiments.output import csv_text, expand_home, table_file
+from analysis.results.description import as_typed
+from analysis.wording import counted, in_a_row
+from experiments.output import REPORT, csv_text, expand_home, figure_files, table_file
+from experiments.report.page import Block, Notice, Panel, Table, as_sentence, page
 from experiments.sweep import store
-from experiments.sweep.folder import RECORD, RUNS, read_record
+from experiments.sweep.folder import RECORD, RUNS, SweepRecord, read_record
 from experiments.sweep.job import THEORY_FAILED
 from experiments.sweep.summary import summarize
 
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 ROWS_AT_ONCE = 5000
 ROWS_IN_JSON = 10_000
-ROWS_SHOWN = 60
+ROWS_PRINTED = 60
 
 
 class SweepResult:
@@ -33,7 +35,7 @@ class SweepResult:
     `new` counts the runs made by the call that returned it.
     """
 
-    def __init__(self, folder: Path, record: dict[str, Any], new: int = 0) -> None:
+    def __init__(self, folder: Path, record: SweepRecord, new: int = 0) -> None:
         self.folder, self.record, self.new = folder, record, new
         self.model: str = record["model"]
         self.seed: int = record["seed"]
@@ -97,19 +99,17 @@ class SweepResult:
                 f"at {(cut_off > 0).sum():,} of {len(cut_off):,} points, up to "
                 f"{100 * cut_off.max():.3g}% were cut off unfinished and are left out of the means"
             )
-        broken = [note for note in self.mentioned("note") if note.startswith(THEORY_FAILED)]
+        broken = [note for note in self._mentioned("note") if note.startswith(THEORY_FAILED)]
         return notes + broken[:1]
 
-    def mentioned(self, column: str) -> list[str]:
+    def _mentioned(self, column: str) -> list[str]:
         """The texts in a column of the runs, commonest first."""
         counts = self._count(column, failed=False)
         return sorted(counts, key=lambda text: (-counts[text], text))
 
     def plot(self, *outcomes: str) -> "Figure":
         """These outcomes, or all, against the varied parameters and beside their theory."""
-        from experiments.sweep.report import outcome_panel
-
-        return outcome_panel(self, outcomes).figure
+        return self._outcome_panel(*outcomes).figure
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -119,9 +119,7 @@ class SweepResult:
 
     def figures(self) -> dict[str, "Figure"]:
         """The figures of the report by name, newly drawn."""
-        from experiments.sweep.report import panels_of
-
-        return {panel.name: panel.figure for panel in panels_of(self)}
+        return {panel.name: panel.figure for panel in self._panels()}
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints. Its `summary` is None beyond 10,000 rows."""
@@ -152,9 +150,7 @@ class SweepResult:
 
     def files(self) -> dict[str, bytes]:
         """What `save` writes: a copy of the sweep with its report, which `open_sweep` reads."""
-        from experiments.sweep.report import report_files
-
-        files, folder = report_files(self), self.folder.absolute()
+        files, folder = self.report_files(), self.folder.absolute()
         for name, table in self.tables.items():
             files |= table_file(name, table)
         for path in self.inputs:
@@ -164,6 +160,61 @@ class SweepResult:
                 raise store.unreadable(path, error) from None
         return files
 
+    def report_files(self) -> dict[str, bytes]:
+        """The report and its figures, as the contents of files by name."""
+        record, panels = self.record, self._panels()
+        files: dict[str, bytes] = {}
+        for panel in panels:
+            files |= figure_files(panel.name, panel.figure)
+        named = [(name, *record["parameters"][name]) for name in self.varied]
+        named += [(name, *record["outcomes"][name]) for name in self.summary["outcome"].unique()]
+        blocks: list[Block] = [Notice(as_sentence(note)) for note in self.notes]
+        blocks += [self._agreement(), *panels]
+        if not panels:
+            blocks.append(Table("Outcomes", self.summary))
+        meanings = pd.DataFrame(named, columns=["name", "meaning", "unit"])
+        blocks.append(Table("What the names mean", meanings))
+        title = f"A sweep of {self.model}" + (
+            f" over {in_a_row(self.varied)}" if self.varied else ""
+        )
+        size = f"{self.finished:,} runs at {self.by_point.index.nunique():,} points"
+        fixed = in_a_row([f"{name} = {as_typed(value)}" for name, value in record["fixed"].items()])
+        subtitle = f"{size}, with {fixed}." if fixed else f"{size}."
+        html = page(title, blocks, subtitle=subtitle, seed=self.seed, files=files)
+        return files | {REPORT: html.encode()}
+
+    def _panels(self) -> list[Panel]:
+        """The Sobol indices if there are any, and the outcomes if anything varies."""
+        from experiments.sweep.panels import sensitivity_panel  # and with it matplotlib
+
+        panels = []
+        if self.sensitivity is not None:
+            panels.append(sensitivity_panel(self.record, self.sensitivity))
+        if self.varied and len(self.summary):
+            panels.append(self._outcome_panel())
+        return panels
+
+    def _outcome_panel(self, *outcomes: str) -> Panel:
+        from experiments.sweep.panels import outcome_panel
+
+        yardstick = " or ".join(self._mentioned("yardstick"))
+        return outcome_panel(self.record, self.summary, yardstick, outcomes)
+
+    def _agreement(self) -> str:
+        """How often theory lies within the interval, and why it is missing where it is."""
+        summary, said = self.summary, []
+        tested = summary[summary["theory"].notna() & (summary["se"] > 0)]
+        if len(tested):
+            inside = tested["theory"].between(tested["low"], tested["high"]).sum()
+            said.append(
+                f"Theory ({in_a_row(self._mentioned('basis'))}) lies within the 95% interval for "
+                f"{inside:,} of {len(tested):,} means ({inside / len(tested):.0%})."
+            )
+        if summary["theory"].isna().any():
+            # A note's later sentences give figures for its own point.
+            said += [as_sentence(note.partition(". ")[0]) for note in self._mentioned("note")[:1]]
+        return " ".join(said)
+
     def text(self) -> str:
         """What the command prints: the Sobol indices if there are any, or else the summary."""
         name, table, formats = "summary", self.summary, {"se": ".2g"}
@@ -171,7 +222,7 @@ class SweepResult:
             name, table = "sensitivity", self.sensitivity
             table = table.drop(columns=table.filter(regex="_theory$").columns)
             formats = dict.fromkeys(table.loc[:, "first_order":], ".3f")
-        shown = ROWS_SHOWN if len(table) <= ROWS_SHOWN else ROWS_SHOWN // 3
+        shown = ROWS_PRINTED if len(table) <= ROWS_PRINTED else ROWS_PRINTED // 3
         runs = counted(self.finished + self.failed, "run")
         lines = [f"{self.model}, seed {self.seed}: {runs}, {self.new:,} of them new", ""]
         lines.append(format_table(table.head(shown), formats))

@@ -22,7 +22,7 @@ from experiments.portable import pack
 from experiments.sweep import store
 from experiments.sweep.cluster import ClusterWorkers
 from experiments.sweep.dispatch import Dispatcher, LocalWorkers, Workers
-from experiments.sweep.file import Source, SweepFile, read
+from experiments.sweep.file import SweepFile, SweepSource, read
 from experiments.sweep.folder import (
     OUTPUTS,
     RUNS,
@@ -39,7 +39,7 @@ from experiments.sweep.summary import sensitivity
 
 
 def sweep(
-    source: Source,
+    source: SweepSource,
     /,
     out: str | os.PathLike[str],
     *,
@@ -191,7 +191,5 @@ def _write_outputs(result: SweepResult, plan: SweepPlan, csv: bool, report: bool
         rows = (table.drop_columns("point").to_pandas(types_mapper=whole) for table in tables)
         write_csv(folder / "runs.csv", rows)
     if report:
-        from experiments.sweep.report import report_files
-
-        for name, content in report_files(result).items():
+        for name, content in result.report_files().items():
             store.replace(folder / name, [content])

@@ -1,1 +1,1 @@
-"""The built-in models' pages. Each module has its model's name, and a `PAGE`."""
+"""The built-in models' pages, one a module, and what they share."""

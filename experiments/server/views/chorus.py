@@ -12,7 +12,7 @@ from abm.chorus.model import Chorus
 from abm.engine.animal import Rows
 from analysis import style
 from analysis.chorus import plots
-from experiments.server.page import (
+from experiments.server.views.common import (
     Page,
     View,
     final_theory,

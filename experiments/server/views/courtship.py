@@ -12,7 +12,7 @@ from abm.engine.setup import Setup
 from analysis import style
 from analysis.courtship import plots, tables
 from analysis.courtship.theory import optimal_threshold
-from experiments.server.page import (
+from experiments.server.views.common import (
     Page,
     View,
     as_finished,

@@ -14,7 +14,7 @@ from abm.search.model import MateSearch
 from analysis import style
 from analysis.search import plots, tables
 from analysis.search.theory import ACCUMULATORS
-from experiments.server.page import (
+from experiments.server.views.common import (
     Page,
     View,
     as_finished,

@@ -22,16 +22,10 @@ from analysis.results.catalogue import BUILT_IN, model_class
 from analysis.search import tables
 from experiments.server import export
 from experiments.server.canvas import Canvas, stable_limits
-from experiments.server.page import (
-    View,
-    general_views,
-    page_of,
-    running_mean,
-    running_share,
-    share_errors,
-)
+from experiments.server.page import general_views, page_of
 from experiments.server.settings import PageSettings, controls
 from experiments.server.views import chorus, courtship, search
+from experiments.server.views.common import View, running_mean, running_share, share_errors
 from matechoice import (
     Animal,
     Chorus,

@@ -1,23 +1,33 @@
-"""`matechoice fit`: preferences from a file of choice trials."""
+"""The commands for real choice trials: `fit` and `power`."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-from experiments.cli.common import AsJson, Out, Overwrite, Seed, finish
-from experiments.output import Output
+from experiments.cli.common import (
+    AsJson,
+    Out,
+    Overwrite,
+    Seed,
+    finish,
+    output_in,
+)
 
 One = str | None
 Many = list[str] | None
 
 
 def _flag(metavar: str, meaning: str) -> Any:
-    return typer.Option(metavar=metavar, help=meaning)
+    return Option(metavar=metavar, help=meaning)
+
+
+def _without(arguments: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in arguments.items() if name not in names}
 
 
 def fit(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A CSV, text, Excel or R file.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A CSV, text, Excel or R file.")],
     choice: Annotated[One, _flag("COL", "The column that says what was chosen.")] = None,
     offered: Annotated[One, _flag("A,B", "The stimuli offered in every trial.")] = None,
     stimuli: Annotated[One, _flag("COL,COL", "The columns that name each trial's stimuli.")] = None,
@@ -55,14 +65,60 @@ def fit(
     Run it with no flags to see the file's columns and a likely command. Flags that take a VALUE,
     and --recode, --where, --by and --traits, may be repeated.
     """
-    options = dict(locals())
-    for name in ("file", "out", "overwrite", "as_json"):
-        del options[name]
+    options = _without(locals(), "file", "out", "overwrite", "as_json")
 
     from experiments.fitting.fit import fit as fit_trials
     from experiments.fitting.result import FIT_FILES
 
-    output = None
-    if out is not None:
-        output = Output("fit", out, overwrite=overwrite, files=FIT_FILES, inputs=[file])
+    output = output_in(out, "fit", overwrite, FIT_FILES, [file])
     finish(fit_trials(file, **options), output, as_json, notes=False)
+
+
+def power(
+    design: Annotated[
+        str | None,
+        Option(metavar="one-choice|two-choice|referent", help="Without one, all are compared."),
+    ] = None,
+    preferences: Annotated[
+        str | None, Option(metavar="A,B", help="In SDs of the noise above the threshold.")
+    ] = None,
+    share: Annotated[
+        float | None, Option(help="Or: the share of responders who choose A over B.")
+    ] = None,
+    response_rate: Annotated[
+        float | None, Option(help="With --share: the share who respond at all; 1 if not given.")
+    ] = None,
+    fit: Annotated[
+        Path | None, Option(metavar="DIR", help="Or: the --out folder of `matechoice fit`.")
+    ] = None,
+    stimuli: Annotated[str | None, Option(metavar="A,B", help="Two of the fit's stimuli.")] = None,
+    group: Annotated[str | None, Option(help="One of the fit's groups.")] = None,
+    females: Annotated[int | None, Option(help="Females in each test; 20 if not given.")] = None,
+    target: Annotated[float | None, Option(help="Find the sample size with this power.")] = None,
+    one_sided: Annotated[
+        bool, Option("--one-sided", help="Test only whether A is preferred, as the paper does.")
+    ] = False,
+    alpha: Annotated[float, Option(help="Significance level.")] = 0.05,
+    non_responders: Annotated[
+        str | None,
+        Option(
+            metavar="replaced|dropped|pooled", help="In the referent design; replaced if not given."
+        ),
+    ] = None,
+    referent: Annotated[
+        float | None, Option(help="The referent's preference; 1.28 (90% respond) if not given.")
+    ] = None,
+    shared_noise: Annotated[
+        float | None, Option(help="Share of noise common to both stimuli; 0 if not given.")
+    ] = None,
+    out: Out = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """The exact power of a test between two stimuli, or the sample size that reaches a target."""
+    options = _without(locals(), "out", "overwrite", "as_json")
+
+    from experiments.fitting.power import POWER_FILES, power_analysis
+
+    output = output_in(out, "power", overwrite, POWER_FILES, [fit])
+    finish(power_analysis(**options), output, as_json, notes=False)
