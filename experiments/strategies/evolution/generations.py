@@ -4,19 +4,23 @@ A population's strategies are an array of `values`, with a row an animal and a c
 A strategy is *established* once it has passed unchanged through many rounds of selection.
 """
 
+import copy
+import math
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from abm.compiler.sources import Sources, attributes_in
 from abm.engine.animal import MOST_ACTIONS, Rows
 from abm.engine.design import Generations
 from abm.engine.outcomes import Mean
 from abm.engine.population import Population
-from abm.engine.runner import Pause, in_order
+from abm.engine.runner import in_order
+from abm.engine.season import Pause, carry_on
 from abm.engine.setup import Setup
 from abm.errors import InputError
 from analysis.arrays import Floats
@@ -30,6 +34,8 @@ Indices = NDArray[np.intp]
 BASELINE_GENERATIONS = 10
 ESTABLISHED_AGE = 20  # generations, by which a poor mutant, who would weaken selection, is gone
 ACTION_ALLOWANCE = 50  # times the median number of actions, after which a life is interrupted
+# Short lives run several at once, as one larger population, or calls would cost more than living.
+BATCH_ACTIONS, BIRTH_ACTIONS = 60_000, 4  # the work of a batch, and of one animal's birth
 # A mutation's size, as a share of the trait's range, is even on a log scale between the smallest
 # and the largest step. The largest shrinks to the last over the second half of a run.
 SMALLEST_STEP, LARGEST_STEP, LAST_STEP = 0.003, 0.5, 0.01
@@ -55,33 +61,31 @@ def breed(
     seed: int,
     threads: int,
 ) -> Iterator[Generation]:
-    """Evolve the strategy of `setup`. Each life is a replicate with fresh streams."""
+    """Evolve the strategy of `setup`. Each life has fresh streams."""
     rng, count = np.random.default_rng(seed), setup.design.count
     values = np.tile([float(getattr(setup.world, name)) for name in traits], (count, 1))
     plan = Generations(generations, _each_herself, heritable=tuple(traits), clonal=True)
     inheriting = partial(replace, generations=plan)
     lineage = Population(Setup(setup.model, setup.parameters, setup.rule, inheriting), seed)
-    live = partial(run_life, lineage, payoff)
+    can_batch, at_once = _can_batch(setup), 1
     ages = np.full(count, ESTABLISHED_AGE)  # generations since the last mutation
     lowest: deque[float] = deque(maxlen=BASELINE_GENERATIONS)
     allowance = MOST_ACTIONS
     # The ancestors first live unselected, so that the baseline has its full past from the start.
-    for number, generation in enumerate(range(1 - BASELINE_GENERATIONS, generations)):
-        replicates = range(number * lives, (number + 1) * lives)
-        tasks = (partial(live, replicate, range(count), allowance) for replicate in replicates)
-        done = in_order(tasks, min(threads, lives))
-        payoffs, interrupted, actions = map(np.array, zip(*done, strict=True))
-        allowance = min(int(ACTION_ALLOWANCE * (20 + np.median(actions[0]))), MOST_ACTIONS)
+    for generation in range(1 - BASELINE_GENERATIONS, generations):
+        lived = Lives(lineage, payoff, lives, at_once, allowance, threads)
+        allowance = min(ACTION_ALLOWANCE * (20 + lived.median_actions), MOST_ACTIONS)
+        if can_batch:
+            work = lives * count * (BIRTH_ACTIONS + lived.median_actions)
+            at_once = math.ceil(lives / math.ceil(work / BATCH_ACTIONS))
 
-        # In a sweep, or at a high mutation rate, few are so old, and the oldest quarter stand in.
+        # While a mutant spreads, or at a high mutation rate, the oldest quarter stand in.
         established = ages >= min(ESTABLISHED_AGE, np.sort(ages)[3 * count // 4])
-        finish_lives(live, replicates, payoffs, interrupted, established, -np.inf)
-        lowest.append(payoffs.mean(axis=0)[established].min())
+        lowest.append(lived.mean_payoffs(established, -np.inf)[established].min())
         if generation < 0:
             lineage.breed()
             continue
-        finish_lives(live, replicates, payoffs, interrupted, ~established, min(lowest))
-        means = payoffs.mean(axis=0)
+        means = lived.mean_payoffs(~established, min(lowest))
 
         parents = choose_parents(expected_offspring(means, min(lowest)), values, rng)
         lineage.breed(parents)
@@ -103,48 +107,69 @@ def _each_herself(animals: Rows, *_: object) -> Indices:
     return np.arange(len(animals))
 
 
-def run_life(
-    lineage: Population,
-    payoff: Mean,
-    replicate: int,
-    members: range,
-    allowance: int,
-    pause: Pause = lambda: None,
-) -> tuple[Floats, Flags, Rows]:
-    """One life of each member: her payoff, whether `allowance` interrupted it, and her actions."""
-    population = lineage.another_life(replicate, members)
-    population.live_season(pause, allowance)
-    rows, design = population.animals, population.design
-    interrupted = ~rows["done"] & (rows["actions"] == allowance)
-    interrupted &= allowance < MOST_ACTIONS and not design.coupled
-    payoffs = rows[payoff.field or payoff.name].astype(float)
-    if payoff.among:
-        payoffs[~rows[payoff.among]] = np.nan
-    if not (np.isfinite(payoffs) | interrupted).all():
-        raise InputError(
-            f"selection needs a finite {payoff.name} for every animal, and some ended without one"
-            + (f"; it counts only the {payoff.among}, so use among=None" if payoff.among else "")
-        )
-    return payoffs, interrupted, rows["actions"].copy()
+def _can_batch(setup: Setup) -> bool:
+    """Whether the animals would live just the same in a larger population."""
+    design = setup.design
+    behaviours = filter(None, [design.born, design.act, design.at_end])
+    code = (function for each in behaviours for function in Sources(each, setup.stand_ins).reads)
+    return not design.shares_luck and not any("index" in attributes_in(each) for each in code)
 
 
-def finish_lives(
-    live: Callable[[int, range, int], tuple[Floats, Flags, Rows]],
-    replicates: range,
-    payoffs: Floats,
-    interrupted: Flags,
-    animals: Flags,
-    baseline: float,
-) -> None:
-    """Run the interrupted lives of these `animals` in full, and correct `payoffs`, a row a life.
+class Lives:
+    """The lives of one generation, each interrupted after an `allowance` of actions."""
 
-    Interruption only saves time, and must decide nobody's offspring. So it stands only for an
-    animal whose payoff is already below `baseline`.
-    """
-    for row in np.flatnonzero(animals & interrupted.any(axis=0)).tolist():
-        for life in np.flatnonzero(interrupted[:, row]):
-            if payoffs[:, row].mean() > baseline or baseline == -np.inf:
-                payoffs[life, row] = live(replicates[life], range(row, row + 1), MOST_ACTIONS)[0][0]
+    def __init__(
+        self, lineage: Population, payoff: Mean, lives: int, at_once: int, allowance: int,
+        threads: int,
+    ) -> None:  # fmt: skip
+        self._payoff, self._at_once, self._count = payoff, at_once, len(lineage.animals)
+        own, *others = lineage.embryos
+        self._batch = copy.copy(lineage)
+        self._batch.embryos = [own.take(np.arange(at_once * self._count) % len(own)), *others]
+        sizes = [min(at_once, lives - first) * self._count for first in range(0, lives, at_once)]
+        tasks = (partial(self._live, n, range(size), allowance) for n, size in enumerate(sizes))
+        done = in_order(tasks, min(threads, len(sizes)))
+        payoffs, interrupted, actions = zip(*done, strict=True)
+        self._payoffs = np.concatenate(payoffs).reshape(lives, -1)
+        self._interrupted = np.concatenate(interrupted).reshape(lives, -1)
+        self.median_actions = int(np.sort(actions[0])[self._count // 2])
+
+    def mean_payoffs(self, animals: Flags, baseline: float) -> Floats:
+        """Everyone's mean payoff, once the interrupted lives of these `animals` are run in full.
+
+        Interruption only saves time, and must decide nobody's offspring. So it stands only for an
+        animal whose payoff is already below `baseline`.
+        """
+        for row in np.flatnonzero(animals & self._interrupted.any(axis=0)).tolist():
+            for life in np.flatnonzero(self._interrupted[:, row]).tolist():
+                if baseline > -np.inf and not self._payoffs[:, row].mean() > baseline:
+                    break
+                batch, member = divmod(life * self._count + row, self._at_once * self._count)
+                in_full = self._live(batch, range(member, member + 1), MOST_ACTIONS)
+                self._payoffs[life, row] = in_full[0][0]
+        return np.asarray(self._payoffs.mean(axis=0))
+
+    def _live(
+        self, batch: int, members: range, allowance: int, pause: Pause = carry_on
+    ) -> tuple[Floats, Flags, Rows]:
+        """Each member's payoff and whether she was interrupted, and the first life's actions."""
+        population, payoff = self._batch.another_life(batch, members), self._payoff
+        population.live_season(pause, allowance)
+        rows = population.animals
+        interrupted = ~rows["done"]
+        if interrupted.any():
+            can_be = allowance < MOST_ACTIONS and not population.design.coupled
+            interrupted &= (rows["actions"] == allowance) & can_be
+        payoffs = rows[payoff.field or payoff.name].astype(float)
+        if payoff.among:
+            payoffs[~rows[payoff.among]] = np.nan
+        if not (np.isfinite(payoffs) | interrupted).all():
+            hint = f"; it counts only the {payoff.among}, so use among=None" if payoff.among else ""
+            raise InputError(
+                f"selection needs a finite {payoff.name} for every animal, and some ended "
+                f"without one{hint}"
+            )
+        return payoffs, interrupted, rows["actions"][: self._count].copy()
 
 
 def expected_offspring(payoffs: Floats, baseline: float) -> Floats:

@@ -1,17 +1,16 @@
 """Trajectories of evolving traits against their optimum."""
 
 import math
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from abm.engine.parameters import about
+from abm.engine.setup import Setup
 from analysis import style
-
-if TYPE_CHECKING:
-    from experiments.strategies.evolution.result import Evolution
+from analysis.results.selection import Selection
 
 
 def plot_trajectory(
@@ -28,19 +27,19 @@ def plot_trajectory(
     return figure
 
 
-def plot_evolution(evolution: "Evolution") -> Figure:
+def plot_evolution(
+    history: pd.DataFrame, traits: Iterable[str], setup: Setup, selection: Selection
+) -> Figure:
     """A panel for each trait, and one for the payoff of established strategies."""
-    setup, selection = evolution.setup, evolution.selection
     fields = type(setup.world).model_fields
-    units = {name: about(fields[name]).unit for name in evolution.evolved}
+    units = {name: about(fields[name]).unit for name in traits}
     units[selection.payoff] = setup.labels[selection.payoff][1]
     best = {**selection.optimum, selection.payoff: selection.best}
     columns = 2 if len(units) == 4 else min(len(units), 3)
     figure, grid = style.panels(math.ceil(len(units) / columns), columns)
     colour = style.colour(setup.rule.name if setup.rule else "")
     # One ruinous mutant can lower the mean of all by more than the whole climb.
-    established = evolution.history[f"{selection.payoff}_established"]
-    history = evolution.history.assign(**{selection.payoff: established})
+    history = history.assign(**{selection.payoff: history[f"{selection.payoff}_established"]})
     for ax, (name, unit) in zip(grid.flat, units.items(), strict=False):
         plot_trajectory(history, name, ax, colour)
         ax.set_ylabel(style.text(f"{name} ({unit})" if unit and unit != name else name))

@@ -119,7 +119,7 @@ class Evolution:
         """Each trait and the payoff through the generations, against the optimum."""
         from experiments.strategies.evolution.plots import plot_evolution
 
-        return plot_evolution(self)
+        return plot_evolution(self.history, self.evolved, self.setup, self.selection)
 
     def figures(self) -> dict[str, "Figure"]:
         """The figures that `save` writes, by name."""

@@ -119,9 +119,14 @@ def evolve(
 
 
 def _summarise(generation: Generation) -> list[float]:
-    percentiles = np.percentile(generation.values, [10, 50, 90], axis=0)
-    means = generation.values.mean(axis=0)
-    return [*means, *percentiles.flat, generation.payoff, generation.established_payoff]
+    traits = np.sort(generation.values.T.copy())  # np.percentile would add 5% to a run
+    percentiles = traits[:, [round(share * (traits.shape[1] - 1)) for share in (0.1, 0.5, 0.9)]].T
+    return [
+        *traits.mean(axis=1),
+        *percentiles.flat,
+        generation.payoff,
+        generation.established_payoff,
+    ]
 
 
 def _payoff(setup: Setup, selection: Selection) -> Mean:

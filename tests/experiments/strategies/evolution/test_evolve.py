@@ -179,6 +179,34 @@ def test_interrupting_long_lives_changes_no_result(monkeypatch):
     pd.testing.assert_frame_equal(*(e.history.drop(columns="payoff") for e in (quick, full)))
 
 
+@pytest.mark.usefixtures("own_rules")
+def test_a_rule_sees_the_same_indices_in_every_life():
+    @search_rule("numbered")
+    def numbered(me: Female, world: Bet) -> None:
+        me.male_quality = me.index
+        accept(me)
+
+    result = evolve("search", rule="numbered", females=11, search_time=0, generations=2, rng=1)
+    assert list(result.history["payoff"]) == pytest.approx([5, 5])
+
+
+@pytest.mark.usefixtures("own_rules")
+def test_an_interrupted_life_in_a_batch_is_finished_with_its_own_luck(monkeypatch):
+    @search_rule("lingerer")
+    def lingerer(me: Female, world: SearchWorld) -> None:
+        if not me.male_looks:
+            me.evidence = 2000 * (me.stream.uniform() < 0.02)
+        if look(me, world) > world.threshold - 10 and me.looks > me.evidence:
+            accept(me)
+
+    world = {"rule": "lingerer", "mean_quality": -1000, "females": 100, "max_time": 1e5}
+    monkeypatch.setattr(generations, "BATCH_ACTIONS", 1000)  # two lives, and one left over
+    quick = evolve("search", generations=5, lives=5, mutation_rate=0, rng=1, **world)
+    monkeypatch.setattr(generations, "ACTION_ALLOWANCE", 10**9)
+    full = evolve("search", generations=5, lives=5, mutation_rate=0, rng=1, **world)
+    pd.testing.assert_frame_equal(quick.history, full.history)
+
+
 def test_a_population_leaves_the_plateau_of_no_choice_or_says_that_it_stayed():
     far_out = {"threshold": 19, "start": 4000, "bound": 0.25, "cost": 0.08}
     stayed = evolve("search", generations=4, lives=2, rng=1, **far_out)
