@@ -12,13 +12,14 @@ from analysis.formatting import format_table, jsonable
 from analysis.results.description import as_typed
 from analysis.results.selection import Selection
 from analysis.wording import in_a_row
-from experiments.strategies.tunable import undeclared
+from experiments.strategies.tunable import tunable, undeclared
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # Below these shares of the gain, a run is on the plateau of no choice, or has stopped short.
-PLATEAU, SHORT = 0.1, 0.95
+PLATEAU_SHARE, NEAR_BEST_SHARE = 0.1, 0.95
+WIDE_SPREAD = 0.2  # of a trait's range, spanned by the middle 80% of the population
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,15 +77,20 @@ class Evolution:
                 f"the evolved strategy earns {share:.1%}{interval} of what the "
                 f"{selection.best_name} gains over no choice"
             )
-        if selection.optimum and share < PLATEAU:
+        if selection.optimum and share < PLATEAU_SHARE:
             notes.append(
                 "the population stayed on a plateau, where it does no better than no choice, and "
                 "has not found the optimum; try more generations or more lives"
             )
         elif moving := self._still_moving():
             notes.append(f"{in_a_row(moving)} had not settled; try more generations")
-        elif selection.optimum and share < SHORT and not self.errors:
+        elif selection.optimum and share < NEAR_BEST_SHARE and not self.errors:
             notes.append("the population stopped short of the optimum; try more generations")
+        if varied := self._still_varied():
+            notes.append(
+                f"the population still varies widely in {in_a_row(varied)}, so its median may be "
+                "nobody's strategy; see the history, or strengthen selection with more lives"
+            )
         notes += undeclared(self.setup, self.setup.world.model_fields_set)
         source = "are simulated on fresh lives" if self.errors else "come from theory"
         return [*notes, f"its outcomes {source}", *filter(None, [selection.note])]
@@ -96,6 +102,15 @@ class Evolution:
             name
             for name, value in self.evolved.items()
             if not halfway[f"{name}_low"] - 1e-9 <= value <= halfway[f"{name}_high"] + 1e-9
+        ]
+
+    def _still_varied(self) -> list[str]:
+        last, ranges = self.history.iloc[-1], tunable(self.setup)
+        return [
+            name
+            for name in self.evolved
+            if last[f"{name}_high"] - last[f"{name}_low"]
+            > WIDE_SPREAD * (ranges[name].high - ranges[name].low)
         ]
 
     def table(self) -> pd.DataFrame:

@@ -217,6 +217,12 @@ def test_a_population_leaves_the_plateau_of_no_choice_or_says_that_it_stayed():
     assert not any("plateau" in note for note in left.notes)
 
 
+def test_a_population_that_still_varies_is_not_passed_off_as_one_strategy():
+    for rate, is_noted in (1, True), (0, False):
+        result = evolve("search", females=200, generations=6, lives=1, mutation_rate=rate, rng=1)
+        assert any("still varies widely" in note for note in result.notes) == is_noted
+
+
 def test_a_short_season_is_not_compared_with_the_optimum_of_an_endless_one():
     result = evolve("search", rule="threshold", max_time=50, generations=100, rng=1)
     assert result.selection.best is None and "max_time" in result.notes[-1]
