@@ -15,8 +15,8 @@ from analysis.style import BLUE, GREEN, ORANGE, VERMILION
 from experiments.chorus import printed
 from matechoice import chorus, style
 
-SHADES = LinearSegmentedColormap.from_list("shades", ["#FFFFFF", "#B9B3D6", "#4B3F8F"])
-OUTCOMES = {
+SURFACE_COLOURS = LinearSegmentedColormap.from_list("shades", ["#FFFFFF", "#B9B3D6", "#4B3F8F"])
+OUTCOME_TITLES = {
     "recognition": "A  Approaches a, heard alone",
     "traditional": "B  Chooses a, if she responds",
     "unforced": "C  Chooses a",
@@ -27,7 +27,11 @@ FITTED = {
     "shift": ("raised threshold", "^", ORANGE),
     "shared": ("shared noise", "s", VERMILION),
 }
-DESIGNS = {"one-choice": "each alone", "referent": "against a referent", "two-choice": "directly"}
+DESIGN_LABELS = {
+    "one-choice": "each alone",
+    "referent": "against a referent",
+    "two-choice": "directly",
+}
 PREFERENCE_A, PREFERENCE_B = "Preference for a (SD)", "Preference for b (SD)"
 APART, TOGETHER = "Difference in one-choice tests (SD)", "Difference in two-choice test (SD)"
 
@@ -71,7 +75,7 @@ def plot_surfaces(agents: pd.DataFrame, exact: pd.DataFrame) -> Figure:
     """Figure 2: the chance of each outcome, and agents along two slices."""
     figure, (maps, slices) = style.panels(2, 4, sharex=True, sharey="row", figsize=(10.8, 5.6))
     rivals = dict(zip(agents["b"].dropna().unique(), (GREEN, VERMILION), strict=True))
-    for (outcome, title), above, below in zip(OUTCOMES.items(), maps, slices, strict=True):
+    for (outcome, title), above, below in zip(OUTCOME_TITLES.items(), maps, slices, strict=True):
         shown = _surface(above, exact.pivot_table(outcome, "b", "a"), np.linspace(0, 1, 11))
         _title(above, title)
         for b, colour in rivals.items():
@@ -102,8 +106,8 @@ def plot_powers(found: pd.DataFrame, powers: pd.DataFrame) -> Figure:
     )
     levels = np.linspace(0, 1, 11)
     for ax, table, title, steps, colours, label in (
-        (alone, first, "A  Each call alone", levels, SHADES, "Power"),
-        (referent, second, "B  Each against a referent", levels, SHADES, "Power"),
+        (alone, first, "A  Each call alone", levels, SURFACE_COLOURS, "Power"),
+        (referent, second, "B  Each against a referent", levels, SURFACE_COLOURS, "Power"),
         (
             gap,
             first - second,
@@ -122,7 +126,7 @@ def plot_powers(found: pd.DataFrame, powers: pd.DataFrame) -> Figure:
     one_apart = powers[np.isclose(powers["a"] - powers["b"], 1)]
     for design, dots in found.groupby("design", sort=False):
         colour = DESIGN_COLOURS[design]
-        line.plot(one_apart["b"], one_apart[design], color=colour, label=DESIGNS[design])
+        line.plot(one_apart["b"], one_apart[design], color=colour, label=DESIGN_LABELS[design])
         style.points(line, dots["b"], dots["simulated"], dots["se"], color=colour)
     line.set(xlabel="Preference for the weaker call (SD)", ylabel="Power", ylim=(0, 1.2))
     line.set_yticks(levels[::2])
@@ -199,7 +203,7 @@ def plot_waiting(summary: pd.DataFrame, study: pd.DataFrame) -> Figure:
     return figure
 
 
-def _surface(ax: Axes, table: pd.DataFrame, levels: Any, colours: Any = SHADES) -> Any:
+def _surface(ax: Axes, table: pd.DataFrame, levels: Any, colours: Any = SURFACE_COLOURS) -> Any:
     ax.spines[:].set_visible(True)
     return ax.contourf(table.columns, table.index, table.clip(upper=1), levels, cmap=colours)
 

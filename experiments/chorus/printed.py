@@ -27,7 +27,7 @@ COUNTS = pd.DataFrame(
 WITH_CHUCK = ("20+ch", "40+ch")
 
 # Each test with its counts and its P as printed. Two splits get Fisher's test, and one a sign test.
-TESTS = {
+SIGNIFICANCE_TESTS = {
     "20nsf against silence": ([(8, 12), (2, 18)], "0.032"),
     "20+ch against 20nsf, each alone": ([(17, 3), (8, 12)], "0.004"),
     "20+ch against 20nsf, each with the whine": ([(10, 4), (3, 9)], "0.024"),

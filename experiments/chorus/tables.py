@@ -10,14 +10,14 @@ from experiments.chorus import printed
 from experiments.chorus.printed import COUNTS, FEMALES
 from matechoice import chorus
 
-MODELS = ("plain", "shift", "gain", "shift+gain", "shared")
+COMPARED_MODELS = ("plain", "shift", "gain", "shift+gain", "shared")
 Fits = dict[str, chorus.JointFit]
 
 
 def printed_tests() -> pd.DataFrame:
     """Each exact test done again. P is held as a logarithm, since one is below 1e-308."""
     rows = []
-    for name, (splits, as_printed) in printed.TESTS.items():
+    for name, (splits, as_printed) in printed.SIGNIFICANCE_TESTS.items():
         if len(splits) == 2:
             test, log_p = "Fisher", math.log10(stats.fisher_exact(splits, "greater").pvalue)
         else:
@@ -31,7 +31,7 @@ def printed_tests() -> pd.DataFrame:
 
 def fits() -> Fits:
     """One scale fitted to all twelve tests, under each account of how the two tasks differ."""
-    return {model: chorus.joint_fit(COUNTS, model) for model in MODELS}
+    return {model: chorus.joint_fit(COUNTS, model) for model in COMPARED_MODELS}
 
 
 def compare_fits(fits: Fits, draws: int, seed: int) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from experiments.courtship.design import CELL, STARTS, WIDE_STARTS, fixed_matings
-from experiments.courtship.findings import PAPER_ERROR, TESTS, Grid
+from experiments.courtship.findings import FINDINGS, PAPER_ERROR, Grid
 from experiments.courtship.tables import over_starts, ridge_slope
 from experiments.report.study import by_parts, by_share, count
 from matechoice import Claim, courtship, optimize
@@ -39,7 +39,7 @@ def judge_theory(errors: pd.DataFrame) -> Iterator[Claim]:
 
 def judge_strategies(grids: dict[str, Grid]) -> Iterator[Claim]:
     """The claims about strategies, under the default reading, with a note where others differ."""
-    for claim, setting, test in TESTS:
+    for claim, setting, test in FINDINGS:
         findings = {reading: test(grid) for reading, grid in grids.items()}
         measured, verdict = findings["default"]
         holding = [name for name, (_, other) in findings.items() if other == "holds"]
@@ -102,7 +102,9 @@ def judge_populations(grid: Grid, others: pd.DataFrame) -> Claim:
 def by_reading(grids: dict[str, Grid]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The verdict on each claim about strategies under each reading, and what each rests on."""
     rows = [
-        (claim, reading, *test(grid)) for claim, _, test in TESTS for reading, grid in grids.items()
+        (claim, reading, *test(grid))
+        for claim, _, test in FINDINGS
+        for reading, grid in grids.items()
     ]
     evidence = pd.DataFrame(rows, columns=["claim", "reading", "measured", "verdict"])
     verdicts = evidence.pivot_table("verdict", "claim", "reading", aggfunc="first", sort=False)

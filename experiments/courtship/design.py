@@ -17,12 +17,12 @@ WIDE_STARTS = (0.1, 0.3, 0.5, 0.7, 0.9)  # another set that fits its description
 LEARNERS = ("bayes", "linear", "quadratic", "cubic")
 PAPER_MALES = 10_000
 TRUE_MEANS = (1 / 3, 1 / 2)  # of refusing and of accepting females
-ORDERS = ("fixed", "linear", "quadratic", "cubic")  # the approximations, from order 0
+APPROXIMATIONS = ("fixed", "linear", "quadratic", "cubic")  # the approximations, from order 0
 VISIBLE_PREVALENCE = 0.2  # at the paper's 0.01 the accepting stage is too brief to draw
 REPLICATES = 30  # of a finite pool: enough to trust an interval of two standard errors
 
 CELL = ["strategy", "memory", "knowledge"]
-OUTCOMES = ["matings", "expected_matings", "gain", "mean_threshold", "flexibility"]
+MEASURES = ["matings", "expected_matings", "gain", "mean_threshold", "flexibility"]
 
 
 def run_each(settings: Iterable[Mapping[str, Any]], rng: np.random.Generator) -> pd.DataFrame:

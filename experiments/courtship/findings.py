@@ -175,7 +175,7 @@ def threshold_found(grid: Grid) -> Finding:
     return f"{measured}.", by_parts(others_find_it, near["cubic"].mean() <= 0.5)
 
 
-TESTS: list[tuple[str, str, Callable[[Grid], Finding]]] = [
+FINDINGS: list[tuple[str, str, Callable[[Grid], Finding]]] = [
     ("A male mates about three times in his life.", "Bayes, full memory and knowledge",
      three_matings),
     ("Learning gains most with good memory and much innate knowledge.", "All learners, all cells",

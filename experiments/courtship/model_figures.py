@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from experiments.courtship.design import ORDERS, TRUE_MEANS
+from experiments.courtship.design import APPROXIMATIONS, TRUE_MEANS
 from experiments.courtship.tables import CYCLE_PANELS, Cycle, ridge_slope
 from matechoice import courtship, style
 
-SHADES = ("#5B9BD0", "#7FB4DC", "#A0C8E6", "#BCD9EE", "#D5E7F5", "#EAF3FA", "#FFFFFF")
+CONTOUR_COLOURS = ("#5B9BD0", "#7FB4DC", "#A0C8E6", "#BCD9EE", "#D5E7F5", "#EAF3FA", "#FFFFFF")
 U_LABEL, V_LABEL = "Believed mean of refusing females, u", "Believed mean of accepting females, v"
 
 
@@ -53,7 +53,7 @@ def plot_surfaces(table: pd.DataFrame) -> Figure:
     levels = [0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4]
     wide = table.pivot(index="v", columns="u")
     u, v = wide["bayes"].columns, wide.index
-    for ax, name in zip(axes, ORDERS, strict=True):
+    for ax, name in zip(axes, APPROXIMATIONS, strict=True):
         colour = style.colour(name)
         error = (wide[name] - wide["bayes"]).abs()
         ax.contourf(u, v, error, [0, 0.01], colors=[colour], alpha=0.18)
@@ -91,7 +91,7 @@ def plot_costs(table: pd.DataFrame, beliefs: pd.DataFrame) -> Figure:
     wide = beliefs.pivot(index="v", columns="u", values="relative_cost")
     extra = 100 * (wide / wide.min().min() - 1)
     shades = ridge.contourf(wide.columns, wide.index, extra, [0, 0.1, 0.5, 1, 2, 4, 8],
-                            colors=SHADES, extend="max")  # fmt: skip
+                            colors=CONTOUR_COLOURS, extend="max")  # fmt: skip
     figure.colorbar(shades, ax=ridge, label="Extra cost of a mating (%)", format="%g")
     arrows = {ridge_slope(): style.INK, 1.5: style.VERMILION}
     for slope, colour in arrows.items():

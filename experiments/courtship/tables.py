@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from experiments.courtship.design import CELL, ORDERS, OUTCOMES, PAPER_MALES, TRUE_MEANS
+from experiments.courtship.design import APPROXIMATIONS, CELL, MEASURES, PAPER_MALES, TRUE_MEANS
 from matechoice import courtship
 
 CYCLE_PANELS = ("ACE", "BDF")  # Figure 2 has a column for each population
@@ -54,7 +54,7 @@ def surfaces() -> pd.DataFrame:
         courtship.bayes_threshold(*pair, world.waste) for pair in zip(u, v, strict=True)
     ]
     expansion = courtship.Expansion(TRUE_MEANS, courtship.taylor_coefficients(world.waste))
-    for order, name in enumerate(ORDERS):
+    for order, name in enumerate(APPROXIMATIONS):
         table[name] = expansion(u, v, order)
     table["relative_cost"] = courtship.limit_pool().relative_cost(table["bayes"], world.cost_ratio)
     return table
@@ -92,8 +92,8 @@ def over_starts(runs: pd.DataFrame) -> pd.DataFrame:
     """Average independent runs over their initial thresholds, with standard errors."""
     settings = [name for name in ("reading", "slope_scale", "beta", "gamma") if name in runs]
     keys = [runs[name] for name in settings + CELL]
-    means = runs[OUTCOMES].groupby(keys, sort=False, dropna=False).mean()
-    variances = runs[[f"{name}_se" for name in OUTCOMES]] ** 2
+    means = runs[MEASURES].groupby(keys, sort=False, dropna=False).mean()
+    variances = runs[[f"{name}_se" for name in MEASURES]] ** 2
     cells = variances.groupby(keys, sort=False, dropna=False)
     return pd.concat([means, cells.sum() ** 0.5 / cells.count()], axis=1).reset_index()
 

@@ -15,14 +15,14 @@ from analysis.preferences.likelihood import UnidentifiableError
 from experiments.fitting.result import Fit
 from experiments.output import expand_home
 from experiments.trials.cells import as_text, key
-from experiments.trials.files import Source
+from experiments.trials.files import TrialSource
 from experiments.trials.flags import Names, ReadOptions, Values
 from experiments.trials.read import read_trials
 from experiments.trials.wording import flag, spans
 
 
 def fit(
-    data: Source,
+    data: TrialSource,
     *,
     choice: str | None = None,
     offered: Names | None = None,

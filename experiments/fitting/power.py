@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
     from abm.engine.outcomes import Estimate
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Documented = TypeVar("Documented", bound=Callable[..., Any])
 
 FITTED_EXTRAS = ("shift", "gain", "shared_noise")
 POWER_FILES = ("power.csv", "curves.csv", "curves.png", "curves.pdf")
@@ -73,7 +73,7 @@ _SETTINGS = """
         What the two stimuli are called in messages and printouts."""
 
 
-def _with_settings(function: Function) -> Function:
+def _with_settings(function: Documented) -> Documented:
     """Explain the shared settings where the docstring says {settings}."""
     docstring = inspect.cleandoc(function.__doc__ or "")
     function.__doc__ = docstring.replace("{settings}", inspect.cleandoc(_SETTINGS))

@@ -13,7 +13,7 @@ from analysis.preferences.scale import Scale
 from analysis.preferences.traits import PreferenceFunction
 from experiments.fitting import words
 
-WIDTH = 100
+LINE_WIDTH = 100
 TESTS_IN_WORDS = 15
 ROWS_SHOWN = 60
 
@@ -137,7 +137,7 @@ def plain_text(sections: Sequence[Section]) -> str:
 
 
 def _wrapped(sentence: str) -> list[str]:
-    lines = textwrap.wrap(sentence, WIDTH - 2, break_on_hyphens=False, break_long_words=False)
+    lines = textwrap.wrap(sentence, LINE_WIDTH - 2, break_on_hyphens=False, break_long_words=False)
     return [f"  {line}" for line in lines]
 
 

@@ -11,7 +11,7 @@ from experiments.report.study import Verdict, by_parts
 from experiments.search.design import (
     ABC,
     ABC_WALK,
-    ACCUMULATORS,
+    ALL_READINGS,
     BEST,
     MAIN,
     MIXED,
@@ -26,21 +26,21 @@ from experiments.search.design import (
 from experiments.search.tables import ENDS, TURNS, difference, rows_of
 from matechoice import Claim, MateSearch, optimize, search, theory
 
-World = Mapping[str, Any]
+WorldValues = Mapping[str, Any]
 
 READINGS = {OBC: "diffusion", PLUGIN: "plug-in", MIXED: "mixed", OBC_WALK: "walk"}
 EXACT = 1e-7  # the accuracy of a best payoff
 TUNED = "Each rule at its best strategy"
 
 
-def judge_speed_and_accuracy(world: World) -> Iterator[Claim]:
+def judge_speed_and_accuracy(world: WorldValues) -> Iterator[Claim]:
     """Figure 4: which unbiased rule errs less, and which is faster."""
     accurate = "When looks are accurate, the simple rule misjudges fewer males but is slower."
     noisy = "When looks are noisy, the Bayesian rule misjudges fewer males and is also faster."
     # The signs that OBC's errors and time should have, against ABC's.
     for claim, noise_sd, bound, signs in [(accurate, 1, 4, (1, -1)), (noisy, 3, 8, (-1, -1))]:
         scores = {}
-        for model in ACCUMULATORS:
+        for model in ALL_READINGS:
             one = search.world(**{**world, **model._asdict(), "noise_sd": noise_sd, "bound": bound})
             time = search.mean_response(one)["inspection"][0]
             scores[model] = np.array([search.error_rate(one), time])
@@ -62,7 +62,7 @@ def judge_payoffs(best: pd.DataFrame) -> Iterator[Claim]:
         "A female's payoff falls as her time becomes dearer.",
         f"Figure 5. {TUNED}",
         f"The simple rule's goes {_from_to(best, ABC, 'payoff_theory')}.",
-        by_parts(*(_is_monotonic(best, model, "payoff_theory", -1) for model in ACCUMULATORS)),
+        by_parts(*(_is_monotonic(best, model, "payoff_theory", -1) for model in ALL_READINGS)),
     )
     leads = {}
     for model in READINGS:
@@ -144,7 +144,7 @@ def judge_strategies(best: pd.DataFrame) -> Iterator[Claim]:
     )
 
 
-def judge_rules(world: World, best: pd.DataFrame) -> Iterator[Claim]:
+def judge_rules(world: WorldValues, best: pd.DataFrame) -> Iterator[Claim]:
     """What the paper argues of the two rules, beyond its figures."""
     yield _bias_pays(world, best)
     yield _gain_is_neutral(world)
@@ -153,7 +153,7 @@ def judge_rules(world: World, best: pd.DataFrame) -> Iterator[Claim]:
     yield _wald_bounds_errors(world)
 
 
-def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
+def _bias_pays(world: WorldValues, best: pd.DataFrame) -> Claim:
     def payoff(cost: float, log_bound: float, threshold: float = world["mean_quality"]) -> float:
         strategy = {"bound": np.exp(log_bound), "threshold": threshold, "process": "diffusion"}
         return theory(MateSearch, **world, **strategy, cost=cost).values["payoff"]
@@ -177,7 +177,7 @@ def _bias_pays(world: World, best: pd.DataFrame) -> Claim:
     )
 
 
-def _gain_is_neutral(world: World) -> Claim:
+def _gain_is_neutral(world: WorldValues) -> Claim:
     gains = search.world(**world).gain * np.array([0.25, 1, 4])
     tuned = [optimize(MateSearch, **world, process="diffusion", gain=gain) for gain in gains]
     payoffs = [best.outcomes["payoff"] for best in tuned]
@@ -190,7 +190,7 @@ def _gain_is_neutral(world: World) -> Claim:
     )
 
 
-def _line_understates(world: World) -> Claim:
+def _line_understates(world: WorldValues) -> Claim:
     distances = world["quality_sd"] * np.linspace(0.001, 4, 4000)
     line, truth = (
         search.evidence_curve(search.world(**world, rule=rule), world["mean_quality"] + distances)
@@ -224,7 +224,7 @@ def _obc_is_optimal(best: pd.DataFrame) -> Claim:
     )
 
 
-def _wald_bounds_errors(world: World) -> Claim:
+def _wald_bounds_errors(world: WorldValues) -> Claim:
     bound, wrong = 8, {}
     for threshold in world["mean_quality"] + world["quality_sd"] * np.arange(2):
         one = search.world(**world, rule="obc", threshold=threshold, bound=bound)

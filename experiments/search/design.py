@@ -16,7 +16,7 @@ PLUGIN, MIXED = Model("obc_plugin", "diffusion"), Model("obc_mixed", "diffusion"
 BEST, NO_CHOICE = Model("optimal", "walk"), Model("random", "walk")
 
 MAIN = (ABC, OBC, ABC_WALK, OBC_WALK)
-ACCUMULATORS = (*MAIN, PLUGIN, MIXED)
+ALL_READINGS = (*MAIN, PLUGIN, MIXED)
 OBC_READINGS = (MIXED, PLUGIN, OBC, OBC_WALK)
 NAMES = {
     ABC: "ABC, diffusion",

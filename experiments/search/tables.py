@@ -11,7 +11,7 @@ from scipy.stats import norm
 
 from experiments.search.design import (
     ABC_WALK,
-    ACCUMULATORS,
+    ALL_READINGS,
     BEST,
     NAMES,
     NO_CHOICE,
@@ -122,4 +122,4 @@ def landmarks(world: Mapping[str, float]) -> pd.DataFrame:
         row = {"rule": NAMES[model], "search_time": world["search_time"]}
         return row | {ENDS: round(ends, 3), TURNS: round(turns, 3)}
 
-    return pd.DataFrame(map(find, ACCUMULATORS))
+    return pd.DataFrame(map(find, ALL_READINGS))

@@ -20,7 +20,7 @@ ALL = "all"
 
 
 @dataclass(frozen=True)
-class Tally:
+class ChoiceTally:
     """The choices of one group in one kind of test."""
 
     group: str
@@ -29,7 +29,7 @@ class Tally:
     no_response: int | None  # None where it was not recorded
 
 
-def tally(table: pd.DataFrame) -> tuple[Tally, ...]:
+def tally(table: pd.DataFrame) -> tuple[ChoiceTally, ...]:
     """The tallies of a table of trials, each test in the order in which its stimuli first appear.
 
     Trials with and without a record of non-responses are tallied apart.
@@ -45,7 +45,7 @@ def tally(table: pd.DataFrame) -> tuple[Tally, ...]:
     columns = (groups, names, tests.chosen.astype(int), tests.sizes, silences)
     rows = zip(*(column[order].tolist() for column in columns), strict=True)
     return tuple(
-        Tally(name, tuple(stimuli[:size]), tuple(wins[:size]), silent)
+        ChoiceTally(name, tuple(stimuli[:size]), tuple(wins[:size]), silent)
         for name, stimuli, wins, size, silent in rows
     )
 
@@ -75,7 +75,7 @@ class Account:
     table: pd.DataFrame = field(repr=False, compare=False)
 
     @cached_property
-    def tallies(self) -> tuple[Tally, ...]:
+    def tallies(self) -> tuple[ChoiceTally, ...]:
         return tally(self.table)
 
     def text(self) -> str:
@@ -112,7 +112,7 @@ class Account:
         }
 
 
-def tally_lines(tallies: tuple[Tally, ...]) -> list[str]:
+def tally_lines(tallies: tuple[ChoiceTally, ...]) -> list[str]:
     """The first tallies, as aligned lines."""
     rows = [
         (

@@ -10,7 +10,7 @@ from abm.errors import InputError
 from analysis.preferences.counts import shortened
 from analysis.wording import counted
 from experiments.trials.cells import ABSENT, NOTHING, TextColumn, key, name_key
-from experiments.trials.counts import TESTED, counts_nothing
+from experiments.trials.layouts import TESTED, counts_nothing
 from experiments.trials.matrix import stimulus_columns
 from experiments.trials.numbers import split_unit
 from experiments.trials.sheet import Sheet

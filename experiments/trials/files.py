@@ -11,22 +11,20 @@ import pandas as pd
 
 from abm.errors import InputError, unknown
 from experiments.output import expand_home
-from experiments.trials import flags, limits
+from experiments.trials import flags
 from experiments.trials.cells import as_text, key, name_key
 from experiments.trials.flags import ReadOptions
-from experiments.trials.formats import CellGrid, from_frame, read_delimited
+from experiments.trials.formats import CellGrid, from_frame, read_grids
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag, listed
 
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+TrialSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 
-WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-R_SUFFIXES = (".rda", ".rdata", ".rds")
 SEARCHED_ROWS = 100
 NUMERIC = re.compile(r"[-+]?[\d.,:/-]*\d")
 
 
-def open_sheet(source: Source, options: ReadOptions) -> Sheet:
+def open_sheet(source: TrialSource, options: ReadOptions) -> Sheet:
     """The table that the options point to, under its column names."""
     if isinstance(source, pd.DataFrame):
         name, grids = "the data frame", [from_frame(source)]
@@ -39,27 +37,6 @@ def open_sheet(source: Source, options: ReadOptions) -> Sheet:
     if others := [other.name for other in grids if other is not grid]:
         sheet.notes.append(f"Not read: {listed(others)}; --table picks the table.")
     return sheet
-
-
-def read_grids(path: Path) -> list[CellGrid]:
-    """Every table in a file. A workbook is known by its contents: exports misname them."""
-    try:
-        limits.check_bytes(path.stat().st_size, path.name)
-        with path.open("rb") as file:
-            signature = file.read(4)
-            if signature in WORKBOOK_SIGNATURES:
-                from experiments.trials.formats import read_workbook
-
-                return read_workbook(path)
-            if path.suffix.lower() in R_SUFFIXES:
-                from experiments.trials.r_data import read_r
-
-                return read_r(path, signature)
-            data = signature + file.read(limits.BYTES)
-    except OSError as error:
-        raise InputError(f"cannot read {str(path)!r}: {error.strerror or error}") from None
-    limits.check_bytes(len(data), path.name)
-    return [read_delimited(data, path.name)]
 
 
 def choose(grids: list[CellGrid], options: ReadOptions, name: str) -> CellGrid:

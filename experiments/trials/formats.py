@@ -1,14 +1,21 @@
-"""The cells of a data frame, a text file or a workbook, before their meaning is known."""
+"""The cells of a data frame, or a text, Excel or R file, before their meaning is known."""
 
+import bz2
 import csv
+import gzip
 import io
+import lzma
 import re
+import warnings
 import zipfile
 from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
@@ -20,6 +27,13 @@ from experiments.trials.text import decode
 SEPARATORS = "\t;|,"  # the comma loses a tie, since it is also a decimal mark
 SAMPLE_ROWS = 200
 SAMPLE_CHARACTERS = 1_000_000
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+R_SUFFIXES = (".rda", ".rdata", ".rds")
+R_PACKINGS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
+    b"\x1f\x8b": gzip.GzipFile,
+    b"BZ": bz2.BZ2File,
+    b"\xfd7": lzma.LZMAFile,
+}
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,23 @@ class CellGrid:
     header: list[str] | None = None  # None where it is one of the rows
     separator: str | None = None  # of a text file
     fields: tuple[int, ...] = ()  # how many each of a text file's first rows has
+
+
+def read_grids(path: Path) -> list[CellGrid]:
+    """Every table in a file. A workbook is known by its contents: exports misname them."""
+    try:
+        limits.check_bytes(path.stat().st_size, path.name)
+        with path.open("rb") as file:
+            signature = file.read(4)
+            if signature in WORKBOOK_SIGNATURES:
+                return read_workbook(path)
+            if path.suffix.lower() in R_SUFFIXES:
+                return read_r(path, signature)
+            data = signature + file.read(limits.BYTES)
+    except OSError as error:
+        raise InputError(f"cannot read {str(path)!r}: {error.strerror or error}") from None
+    limits.check_bytes(len(data), path.name)
+    return [read_delimited(data, path.name)]
 
 
 def from_frame(frame: pd.DataFrame, name: str = "") -> CellGrid:
@@ -172,3 +203,40 @@ def cells_of(book: CalamineWorkbook, name: str, merged: bool) -> CellGrid:
         if top < min(bottom, len(rows)) and left < cells.shape[1]:
             cells.iloc[top : bottom + 1, left] = rows[top][left]
     return CellGrid(sheet.name, cells)
+
+
+def read_r(path: Path, signature: bytes) -> list[CellGrid]:
+    """The cells of each data frame and matrix in the file. No R code is run."""
+    import rdata  # slow to import
+
+    try:
+        # Unpacked here, since the library would unpack a file of any size.
+        with R_PACKINGS.get(signature[:2], io.FileIO)(path) as file:
+            data = file.read(limits.BYTES + 1)
+        limits.check_bytes(len(data), path.name)
+        with warnings.catch_warnings():
+            # It warns of each class that it reads as a plainer one, such as a tibble or a date.
+            warnings.simplefilter("ignore")
+            parsed = rdata.parser.parse_data(data, extension=path.suffix.lower())
+            contents = rdata.conversion.convert(parsed, default_encoding="utf_8")
+    except InputError:
+        raise
+    except Exception as error:  # the library has no error class of its own
+        reason = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"{path.name} cannot be read as R data ({reason}); try a CSV") from None
+    return list(tables_in(contents, ""))
+
+
+def tables_in(thing: Any, name: str) -> Iterator[CellGrid]:
+    """The tables in an R object. One inside a list is named `list$table`, as in R."""
+    if isinstance(thing, dict):
+        for part, inner in thing.items():
+            yield from tables_in(inner, f"{name}${part}" if name else str(part))
+    elif isinstance(thing, pd.DataFrame):
+        yield from_frame(thing, name)
+    elif getattr(thing, "ndim", 0) == 2:
+        if isinstance(thing, np.ndarray):
+            frame = pd.DataFrame(thing, columns=[f"V{i + 1}" for i in range(thing.shape[1])])
+        else:
+            frame = thing.to_pandas().rename_axis(index=None, columns=None)
+        yield from_frame(frame, name)

@@ -12,10 +12,15 @@ from experiments.trials import flags, limits
 from experiments.trials.account import ALL, Account, ChoiceTrials
 from experiments.trials.advice import check_not_means, unfamiliar
 from experiments.trials.cells import ABSENT, TextColumn, categories
-from experiments.trials.choices import read_choices, read_responses_from_latency
-from experiments.trials.counts import has_own_layout, read_counts, read_own_layout
-from experiments.trials.files import Source, open_sheet
+from experiments.trials.files import TrialSource, open_sheet
 from experiments.trials.flags import ReadOptions
+from experiments.trials.layouts import (
+    has_own_layout,
+    read_choices,
+    read_counts,
+    read_own_layout,
+    read_responses_from_latency,
+)
 from experiments.trials.matrix import read_matrix
 from experiments.trials.numbers import latencies
 from experiments.trials.sheet import Sheet
@@ -33,7 +38,7 @@ from experiments.trials.stimuli import (
 )
 
 
-def read_trials(source: Source, options: ReadOptions | None = None) -> ChoiceTrials:
+def read_trials(source: TrialSource, options: ReadOptions | None = None) -> ChoiceTrials:
     """Read choice trials from a CSV, text, Excel or R file, or from a DataFrame.
 
     Raises InputError, naming the flag that settles it, wherever a value could mean two things.

@@ -14,7 +14,7 @@ from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag, row_list, spans
 
 UNIT = re.compile(r"[(\[].*[)\]]|[^\W\d]{1,8}|[%°#-].?|\w+/\w+")
-ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|sum|summe|suma|gesamt):?")
 STATISTIC = re.compile(
     r"(?:(grand |overall )?(?P<centre>totals?|sum|mean|average|avg|median)"
@@ -98,12 +98,12 @@ def fails(sheet: Sheet, condition: flags.Condition) -> tuple[Mask, str]:
     """The rows that a `--where` rejects, and the reason to give."""
     column = sheet.column(condition.column)
     reason = flag("where", f"{column.name}{condition.operator}{','.join(condition.values)}")
-    if condition.operator in ORDERS:
+    if condition.operator in COMPARISONS:
         bounds = pd.to_numeric(condition.values, errors="coerce")
         if np.isnan(bounds).any():
             raise InputError(f"{reason} needs a number after {condition.operator}")
         numbers = measurements(sheet, column)
-        passes = [ORDERS[condition.operator](numbers, bound) for bound in bounds]
+        passes = [COMPARISONS[condition.operator](numbers, bound) for bound in bounds]
         return ~np.logical_and.reduce(passes), f"dropped by {reason}"
 
     keys = flags.values(condition.values, column)

@@ -26,7 +26,7 @@ from abm.errors import InputError
 from analysis.arrays import Floats
 from experiments.strategies.tunable import Range
 
-Flags = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 # The baseline of fitness is the lowest payoff of this many generations. Were it the lowest of the
@@ -134,7 +134,7 @@ class Lives:
         self._interrupted = np.concatenate(interrupted).reshape(lives, -1)
         self.median_actions = int(np.sort(actions[0])[self._count // 2])
 
-    def mean_payoffs(self, animals: Flags, baseline: float) -> Floats:
+    def mean_payoffs(self, animals: Mask, baseline: float) -> Floats:
         """Everyone's mean payoff, once the interrupted lives of these `animals` are run in full.
 
         Interruption only saves time, and must decide nobody's offspring. So it stands only for an
@@ -151,7 +151,7 @@ class Lives:
 
     def _live(
         self, batch: int, members: range, allowance: int, pause: Pause = carry_on
-    ) -> tuple[Floats, Flags, Rows]:
+    ) -> tuple[Floats, Mask, Rows]:
         """Each member's payoff and whether she was interrupted, and the first life's actions."""
         population, payoff = self._batch.another_life(batch, members), self._payoff
         population.live_season(pause, allowance)

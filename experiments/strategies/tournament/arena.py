@@ -15,7 +15,14 @@ from analysis.search.policy import policy_for
 
 Strategy = dict[str, Any]
 
-WORLD = ("mean_quality", "quality_sd", "noise_sd", "search_time", "cost", "unmated_payoff")
+WORLD_PARAMETERS = (
+    "mean_quality",
+    "quality_sd",
+    "noise_sd",
+    "search_time",
+    "cost",
+    "unmated_payoff",
+)
 DEADLINE_SPANS = 30  # after which a female still searching is cut off
 FACTORS = (0.25, 0.5, 2, 4)
 MOST_VALUES = 50  # of cost, and of noise
@@ -36,7 +43,7 @@ class Arena:
         self.world = world = cast(
             SearchWorld, Setup(MateSearch, {**values, "rule": "random"}).world
         )
-        self.values = {name: getattr(world, name) for name in WORLD}
+        self.values = {name: getattr(world, name) for name in WORLD_PARAMETERS}
         self.floor = world.mean_quality - world.cost * world.search_time
         self.ceiling = max(_best_payoff(world), self.floor)
         self.no_choice = self.ceiling == self.floor
@@ -74,7 +81,7 @@ def home_arena(parameters: Mapping[str, Any]) -> Arena:
     for name, reason in _REFUSED.items():
         if name in parameters and str(parameters[name]) not in _allowed(name):
             raise InputError(f"a tournament cannot take {name}={parameters[name]}: {reason}")
-    return Arena({name: value for name, value in parameters.items() if name in WORLD})
+    return Arena({name: value for name, value in parameters.items() if name in WORLD_PARAMETERS})
 
 
 def _allowed(name: str) -> tuple[str, ...]:
@@ -114,7 +121,7 @@ def entrants(
     names: Iterable[str] | None, home: Arena, parameters: Mapping[str, Any]
 ) -> tuple[dict[str, Strategy], list[str]]:
     """Each rule with the parameters that are held for it, and notes on rules that cannot enter."""
-    given = {k: v for k, v in parameters.items() if k not in (*WORLD, *_REFUSED)}
+    given = {k: v for k, v in parameters.items() if k not in (*WORLD_PARAMETERS, *_REFUSED)}
     walkers = [
         name
         for name, variants in search_rule.rules.items()

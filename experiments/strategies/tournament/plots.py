@@ -12,9 +12,12 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from abm.errors import InputError
 from analysis import style
 
-AXES = {"cost": "Cost of time (quality per look)", "noise_sd": "Noise in one look (SD, quality)"}
-SHARE = "Share of the optimal gain"
-LOWEST = -0.6  # a worse share would squeeze the others together, so is drawn at the edge
+AXIS_LABELS = {
+    "cost": "Cost of time (quality per look)",
+    "noise_sd": "Noise in one look (SD, quality)",
+}
+SHARE_LABEL = "Share of the optimal gain"
+LOWEST_SHARE = -0.6  # a worse share would squeeze the others together, so is drawn at the edge
 _CLEAR = {"facecolor": "white", "linewidth": 0, "pad": 1}
 _MARKERS = "osDPX^h*p"
 
@@ -25,7 +28,7 @@ def plot_ranking(ranking: pd.DataFrame, optimum: float, ax: Axes | None = None) 
         ax = style.panels(figsize=(6.4, 1.3 + 0.36 * len(ranking)))[1][0]
     figure, ax = style.axes(ax)
     of = "share" if ranking["share"].notna().all() else "payoff"
-    lowest, words = (LOWEST, "{:z.1%}") if of == "share" else (-np.inf, "{:.5g}")
+    lowest, words = (LOWEST_SHARE, "{:z.1%}") if of == "share" else (-np.inf, "{:.5g}")
     for place, row in enumerate(ranking.to_dict("records")):
         value, high = max(row[of], lowest), max(row[f"{of}_high"], lowest)
         colour, marker = style.colour(row["rule"]), "o" if value > lowest else "<"
@@ -46,7 +49,7 @@ def plot_ranking(ranking: pd.DataFrame, optimum: float, ax: Axes | None = None) 
     ax.set_xlim(left, right + 0.12 * (right - left))
     if of == "share":
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-        ax.set_xlabel(f"{SHARE} over no choice, with 95% interval")
+        ax.set_xlabel(f"{SHARE_LABEL} over no choice, with 95% interval")
     else:
         ax.set_title("No choice is best here")
         ax.set_xlabel("Payoff (quality), with 95% interval")
@@ -66,11 +69,11 @@ def plot_ranks(worlds: pd.DataFrame, home: Mapping[str, Any]) -> Figure:
             rows, look = table[table["rule"] == rule], _look(rule, rules)
             apart = 0.5 * ((number + 0.5) / len(rules) - 0.5)  # so that tied rules all show
             above.plot(rows["place"], rows["rank"] + apart, label=style.text(rule), **look)
-            half = (rows["share_high"] - rows["share"]).where(rows["share"] > LOWEST, 0)
-            share = rows["share"].clip(lower=LOWEST)
-            below.errorbar(rows["place"], share, half, **look, markevery=list(share > LOWEST))
-            off = rows["place"][share == LOWEST]
-            below.plot(off, [LOWEST] * len(off), "v", color=look["color"], markersize=5)
+            half = (rows["share_high"] - rows["share"]).where(rows["share"] > LOWEST_SHARE, 0)
+            share = rows["share"].clip(lower=LOWEST_SHARE)
+            below.errorbar(rows["place"], share, half, **look, markevery=list(share > LOWEST_SHARE))
+            off = rows["place"][share == LOWEST_SHARE]
+            below.plot(off, [LOWEST_SHARE] * len(off), "v", color=look["color"], markersize=5)
         for ax in above, below:
             _label(ax, name, table, home)
             for place in set(table["place"][table["no_choice"]]):
@@ -82,9 +85,9 @@ def plot_ranks(worlds: pd.DataFrame, home: Mapping[str, Any]) -> Figure:
     grid[0, 0].set(ylabel="Rank (ties share one)", ylim=(len(rules) + 0.5, 0.5))
     grid[0, 0].yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     bottom, top = (0, 1) if worlds["no_choice"].all() else grid[1, 0].get_ylim()
-    grid[1, 0].set_ylim(max(bottom, LOWEST - 0.1), min(top, 1.25))
-    is_clipped = (worlds["share"] < LOWEST).any()
-    grid[1, 0].set_ylabel(SHARE + ("\n(▼ lower still)" if is_clipped else ""))
+    grid[1, 0].set_ylim(max(bottom, LOWEST_SHARE - 0.1), min(top, 1.25))
+    is_clipped = (worlds["share"] < LOWEST_SHARE).any()
+    grid[1, 0].set_ylabel(SHARE_LABEL + ("\n(▼ lower still)" if is_clipped else ""))
     grid[1, 0].yaxis.set_major_formatter(PercentFormatter(1))
     figure.suptitle("Each rule tuned anew for each world", fontsize=10.5)
     _legend(figure, grid[0, 0])
@@ -112,11 +115,11 @@ def plot_losses(losses: pd.DataFrame, home: Mapping[str, Any], rules: Sequence[s
 
 def _slices(table: pd.DataFrame, home: Mapping[str, Any]) -> Iterator[tuple[str, pd.DataFrame]]:
     """The worlds along each varied parameter, with the `place` of each on its axis."""
-    if len(table[list(AXES)].drop_duplicates()) < 2:
+    if len(table[list(AXIS_LABELS)].drop_duplicates()) < 2:
         raise InputError(
             "there is nothing to draw without other worlds and a rule to tune for them"
         )
-    for name, other in zip(AXES, reversed(AXES), strict=True):
+    for name, other in zip(AXIS_LABELS, reversed(AXIS_LABELS), strict=True):
         rows = table[table[other] == home[other]].sort_values(name, kind="stable")
         if rows[name].nunique() > 1:
             yield name, rows.assign(place=rows[name].rank(method="dense"))
@@ -127,7 +130,7 @@ def _label(ax: Axes, name: str, table: pd.DataFrame, home: Mapping[str, Any]) ->
     slant = 60 if len(values) > 7 else 0
     ax.set_xticks(range(1, len(values) + 1), [f"{value:.4g}" for value in values], rotation=slant)
     ax.get_xticklabels()[values.index(home[name])].set_fontweight("bold")
-    ax.set(xlabel=AXES[name], xlim=(0.55, len(values) + 0.45))
+    ax.set(xlabel=AXIS_LABELS[name], xlim=(0.55, len(values) + 0.45))
 
 
 def _look(rule: str, rules: Sequence[str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 
 from analysis.arrays import Floats
 
-LEVEL = 0.95
+CONFIDENCE = 0.95
 
 
 def standard_error(batches: Floats) -> float:
@@ -18,7 +18,7 @@ def standard_error(batches: Floats) -> float:
 
 def margin(batches: Floats, comparisons: int = 1) -> float:
     """Half the width of an interval for their mean, widened to hold for so many at once."""
-    t = stdtrit(len(batches) - 1, 1 - (1 - LEVEL) / 2 / comparisons)
+    t = stdtrit(len(batches) - 1, 1 - (1 - CONFIDENCE) / 2 / comparisons)
     return float(t * standard_error(batches))
 
 

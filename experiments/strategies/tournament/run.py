@@ -28,7 +28,7 @@ from experiments.strategies.tournament.ranking import margin, rank, standard_err
 from experiments.strategies.tournament.result import Tournament
 from experiments.strategies.tournament.tuning import BATCHES, Simulator, Tuned, tune
 
-FEWEST_FEMALES, MOST_FEMALES = 1000, 10**9
+FEWEST_SCORED, MOST_SCORED = 1000, 10**9
 HOME_WEIGHT = 5  # the given world has this many times the females of each other world
 
 
@@ -111,7 +111,7 @@ def tournament(
 
         def score_all(pairs: list[tuple[Arena, str]], weight: int) -> None:
             nonlocal done
-            size = BATCHES * math.ceil(max(count * weight / HOME_WEIGHT, FEWEST_FEMALES) / BATCHES)
+            size = BATCHES * math.ceil(max(count * weight / HOME_WEIGHT, FEWEST_SCORED) / BATCHES)
             tasks = (
                 partial(_score, arena, rule, held[rule], scores[home].get(rule), seed, size)
                 for arena, rule in pairs
@@ -147,9 +147,9 @@ def _sample_size(home: Arena, females: Any) -> int:
     if females is None:
         return int(np.clip(round(2e8 / (home.span - home.world.search_time), -4), 2e4, 1e6))
     count: int = home.world.replace(females=females).females
-    if not FEWEST_FEMALES <= count <= MOST_FEMALES:
+    if not FEWEST_SCORED <= count <= MOST_SCORED:
         raise InputError(
-            f"females must be from {FEWEST_FEMALES:,} to {MOST_FEMALES:,} here, got {count:,}"
+            f"females must be from {FEWEST_SCORED:,} to {MOST_SCORED:,} here, got {count:,}"
         )
     return BATCHES * math.ceil(count / BATCHES)
 

@@ -6,7 +6,7 @@ import pytest
 
 from experiments.courtship import claims, design, tables
 from experiments.courtship.design import LEARNERS, LEVELS, STARTS
-from experiments.courtship.findings import TESTS, Grid
+from experiments.courtship.findings import FINDINGS, Grid
 
 
 def runs_where(gain, threshold, flexible):
@@ -18,7 +18,7 @@ def runs_where(gain, threshold, flexible):
         }
         for name, m, k, start in product(LEARNERS, LEVELS, LEVELS, STARTS)
     ]  # fmt: skip
-    runs = pd.DataFrame(rows).assign(**{f"{name}_se": 0.01 for name in design.OUTCOMES})
+    runs = pd.DataFrame(rows).assign(**{f"{name}_se": 0.01 for name in design.MEASURES})
     return runs.assign(matings=3.0, expected_matings=3 + runs["gain"] / 5)
 
 
@@ -36,7 +36,7 @@ def test_results_as_the_paper_describes_them_would_be_upheld():
         gain_as_the_paper_says, lambda name: 0.3 if name == "cubic" else 0.18, "linear"
     )
     grid = Grid.of(runs, 0.18)
-    assert {test.__name__ for *_, test in TESTS if test(grid)[1] != "holds"} == set()
+    assert {test.__name__ for *_, test in FINDINGS if test(grid)[1] != "holds"} == set()
 
 
 def test_results_opposite_to_the_papers_would_fail_every_claim():
@@ -46,7 +46,7 @@ def test_results_opposite_to_the_papers_would_fail_every_claim():
 
     runs = runs_where(gain, lambda name: 0.18 if name == "cubic" else 0.4, "bayes")
     grid = Grid.of(runs, 0.18)
-    assert {test(grid)[1] for *_, test in TESTS} == {"fails"}
+    assert {test(grid)[1] for *_, test in FINDINGS} == {"fails"}
 
 
 def test_a_grid_runs_the_fixed_strategy_once_and_measures_gain_against_its_exact_mean():

@@ -7,7 +7,7 @@ import pytest
 import rdata
 import xarray
 
-from experiments.trials.r_data import tables_in
+from experiments.trials.formats import tables_in
 from experiments.trials.text import decode
 
 PLAIN = "size,pond,pick\n1.5,Léman,red\n-2.25,Léman,white\n3.5,Léman,none\n4.75,Léman,red\n"
