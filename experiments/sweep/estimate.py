@@ -132,7 +132,8 @@ def _seconds(plan: SweepPlan, left: NDArray[np.int64]) -> tuple[float, bool]:
     spent = 0.0
     for number in rng.choice(len(plan), size, replace=False, p=animals / animals.sum()):
         with contextlib.suppress(Exception):  # the sweep itself will record this point's error
-            _compile(setup := job.setup(plan.point(number, [])))
+            setup = job.setup(plan.point(number, []))
+            _live(setup, _fewest(setup.design), limit=0)  # most of the compiling
             began = time.perf_counter()
             timed[number] = _time(setup)
             spent += time.perf_counter() - began
@@ -154,12 +155,6 @@ def _fewest(design: Design) -> int:
     return design.count if design.is_held_whole else 1
 
 
-def _compile(setup: Setup) -> None:
-    _live(setup, _fewest(setup.design), limit=0)
-    if setup.design.generations:  # breeding is compiled at the end of the first season
-        _live(setup, setup.design.count, limit=SECONDS_EACH / 4)
-
-
 def _time(setup: Setup) -> _Timing:
     design, began = setup.design, time.perf_counter()
     theory_of(setup)
@@ -179,11 +174,8 @@ def _time(setup: Setup) -> _Timing:
 
 
 def _fastest(setup: Setup, count: int) -> float:
-    """A short time is taken three times, since one delay would be multiplied by the sweep."""
-    times = [_live(setup, count, SECONDS_EACH)]
-    if times[0] < SECONDS_EACH / 4:
-        times += [_live(setup, count, SECONDS_EACH) for _ in range(2)]
-    return min(times)
+    """The least of three times. Some loops are compiled only once a run gets as far as them."""
+    return min(_live(setup, count, SECONDS_EACH) for _ in range(3))
 
 
 def _live(setup: Setup, count: int, limit: float) -> float:
@@ -194,8 +186,8 @@ def _live(setup: Setup, count: int, limit: float) -> float:
         if time.perf_counter() - began > limit:
             raise TimeoutError
 
+    population = Population(setup, 0, members=range(count))
     with contextlib.suppress(TimeoutError):
-        population = Population(setup, 0, members=range(count))
         population.live(pause)
-        population.tally()
+    population.tally()
     return time.perf_counter() - began

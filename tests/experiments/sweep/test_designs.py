@@ -91,6 +91,20 @@ def test_an_estimate_times_a_population_whole_if_it_cannot_be_divided(monkeypatc
     assert estimate_sweep(file, workers=1).seconds == pytest.approx(2000, rel=0.01)
 
 
+def test_an_estimate_takes_no_compiling_for_the_time_of_an_animal(monkeypatch):
+    compiled = set()
+
+    def pretend(setup, count, limit):
+        """Each size of population needs a new loop, which the first whole run compiles."""
+        compiling = 1.5 * (count not in compiled)
+        compiled.update([count] if limit else [])
+        return 1e-4 * count + compiling
+
+    monkeypatch.setattr(estimate, "_live", pretend)
+    file = {"model": "search", "fixed": {"females": 10**8}}
+    assert estimate_sweep(file, workers=1).seconds == pytest.approx(1e4, rel=0.5)
+
+
 def test_saved_agents_include_partners_who_take_turns(tmp_path):
     result = simulate(Grazers, size=4, bulls=3, replicates=2, rng=1)
     saved = pd.read_csv(save(result, tmp_path, agents=True) / "partners.csv")
