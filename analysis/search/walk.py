@@ -112,8 +112,10 @@ class Walk(Assessment):
             accepts = exits[:, :1, -2::-1].mT
             mirrored = self._weights * np.dstack([np.ones_like(accepts), accepts])
             sources = np.dstack([sources, mirrored])
+        system = moves[..., :-1]
+        np.einsum("mii->mi", system)[:] -= 1  # in place, since a copy of a large batch is slow
         # Solving for visits needs no pivoting, so even a Φ of 1e-200 keeps its digits.
-        solved = np.linalg.solve(np.eye(moves.shape[1]) - moves[..., :-1], sources)
+        solved = np.linalg.solve(system, -sources)
         visits = solved[..., :1]
         accepted, rejected = (exits[..., -1:] + exits[..., :-1] @ visits)[..., 0].T
         if not np.abs(accepted + rejected - 1).max() < 1e-8:
