@@ -95,7 +95,7 @@ def plot_matings(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
             ax.plot(table["preference"], table[column], "_", color=style.INK, ms=11, label=label)
     style.points(ax, table["preference"], table["matings"], table["se"], color=BLUE, label="agents")
     ax.set(xlabel="Caller's preference", ylabel="Matings a night")
-    ax.legend()
+    ax.legend(loc="upper left")
     return figure
 
 
