@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import Any, cast
 
 import numpy as np
@@ -11,6 +11,8 @@ import numpy as np
 from abm.engine.population import BLOCK, Population
 from abm.engine.setup import Setup
 from abm.errors import InputError
+from abm.search.agents import search_rule
+from abm.search.model import MateSearch
 from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
 from analysis.results.theory import NoTheoryError
@@ -26,41 +28,48 @@ class Simulator:
 
     def __init__(self, arena: Arena, rule: str, pause: Callable[[], None]) -> None:
         self.arena, self.rule, self.pause = arena, rule, pause
-        self._compiled: dict[np.dtype[Any], Setup] = {}  # finding a user's code takes a millisecond
+        # Reading a user's code takes longer than a trial, so it is not done for each strategy.
+        chosen = search_rule.choose({"rule": rule, "process": "walk"})
+        self._as_read = replace(chosen, declared=chosen.uses, inferred=False)
+        self._compiled: dict[np.dtype[Any], Setup] = {}
+
+    def setup(self, strategy: Strategy) -> Setup:
+        return Setup(
+            MateSearch, {**self.arena.values, "rule": self.rule, **strategy}, self._as_read
+        )
 
     def payoff(self, setup: Setup, seed: int, females: int) -> float:
         """The mean payoff, from only a few females if they show the strategy to be hopeless."""
         arena = self.arena
-        few = float(self._totals(setup, seed, range(16))[0] / 16)
+        few = float(self._run(setup, seed, 16, 1)[0][0])
         if few < arena.floor - 5 * arena.world.cost * arena.span:
             return few
-        return float(self._totals(setup, seed, range(females))[0] / females)
+        return float(self._run(setup, seed, females, 1)[0][0])
 
     def batches(self, strategy: Strategy, seed: int, females: int) -> tuple[Floats, float, float]:
         """The mean payoff of each batch of females, and the shares unmated and cut off."""
-        setup, size = self.arena.setup(self.rule, strategy), females // BATCHES
-        parts = (range(size * batch, size * (batch + 1)) for batch in range(BATCHES))
-        totals = np.transpose([self._totals(setup, seed, part) for part in parts])
-        payoffs, unmated, cut_off = totals / size
-        return payoffs, float(unmated.mean()), float(cut_off.mean())
+        return self._run(self.setup(strategy), seed, females // BATCHES, BATCHES)
 
-    def _totals(self, setup: Setup, seed: int, females: range) -> Floats:
-        """The sum of these females' payoffs, and how many were unmated and cut off."""
-        deadline = self.arena.deadline
+    def _run(self, setup: Setup, seed: int, size: int, batches: int) -> tuple[Floats, float, float]:
+        deadline, females = self.arena.deadline, range(size * batches)
         setup.share_code(self._compiled.setdefault(setup.record.dtype, setup))
         group = Population(setup, seed, members=females[:BLOCK])
-        totals = np.zeros(3)
-        for first in range(0, len(females), BLOCK):
+        payoffs, mated, finished = np.zeros(batches), 0, 0
+        for first in females[::BLOCK]:
             if first:
                 group.renew(females[first : first + BLOCK])
             rows = group.animals
             group.season.act_alone(deadline, int(10 * deadline) + 1000, self.pause)
-            cut_off = np.count_nonzero(~rows["done"])
-            group.season.end_lives()
-            totals += rows["payoff"].sum(), np.count_nonzero(~rows["mated"]), cut_off
-        if not np.isfinite(totals[0]):
-            raise InputError(f"rule {self.rule} made payoff {totals[0]}")
-        return totals
+            finished += (done := int(np.count_nonzero(rows["done"])))
+            if done < len(rows):
+                group.season.end_lives()
+            mated += int(np.count_nonzero(rows["mated"]))
+            starts = [0, *range(size - first % size, len(rows), size)]  # of batches in this block
+            payoffs[first // size :][: len(starts)] += np.add.reduceat(rows["payoff"], starts)
+        if not np.isfinite(payoffs).all():
+            raise InputError(f"rule {self.rule} made payoff {payoffs.sum()}")
+        count = len(females)
+        return payoffs / size, (count - mated) / count, (count - finished) / count
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,7 @@ def tune(
     simulator: Simulator, held: Strategy, guess: Strategy | None, seed: int, females: int
 ) -> Tuned:
     """Tune all but the `held` parameters, trying each strategy on up to so many `females`."""
-    setup = simulator.arena.setup(simulator.rule, held)
+    setup = simulator.setup(held)
     ranges = {name: each for name, each in tunable(setup).items() if name not in held}
     start, notes = held_values(setup, ()), undeclared(setup, held)
     if not ranges:
@@ -187,7 +196,7 @@ def _search(
 
 def _payoff(simulator: Simulator, strategy: Strategy, seed: int, females: int) -> float:
     try:
-        setup = simulator.arena.setup(simulator.rule, strategy)
+        setup = simulator.setup(strategy)
     except InputError:  # such as a start beyond the bound; errors in the rule's code must show
         return -math.inf
     return simulator.payoff(setup, seed, females)

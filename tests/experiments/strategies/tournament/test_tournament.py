@@ -20,6 +20,7 @@ from matechoice import (
     parameter,
     reject,
     search_rule,
+    simulate,
     theory,
     tournament,
 )
@@ -113,6 +114,13 @@ def test_a_lead_within_the_error_of_tuning_is_a_tie():
     payoffs = {"exact": np.full(50, 1.0), "simulated": np.full(50, 0.9)}
     assert rank(payoffs, {"exact": 0, "simulated": 0.2}, 0, 1)["rank"].tolist() == [1, 1]
     assert rank(payoffs, {"exact": 0.2, "simulated": 0}, 0, 1)["rank"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("size", [3, 170, 4096])
+def test_batches_are_runs_of_the_same_females_as_in_a_simulation(size):
+    payoffs = Simulator(Arena({}), "threshold", lambda: None).batches({}, 1, 50 * size)[0]
+    females = simulate("search", rule="threshold", females=50 * size, rng=1).agents()
+    assert payoffs == pytest.approx(females["payoff"].to_numpy().reshape(50, size).mean(axis=1))
 
 
 @pytest.mark.parametrize("unmated_payoff", [0, 100])
