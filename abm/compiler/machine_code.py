@@ -82,8 +82,8 @@ def compile_for(
     """Machine code for arguments of just these types or, with `debug`, plain Python."""
     kinds = tuple(map(_kind, arguments))
     key = (function, *stand_ins.items(), kinds, debug)
-    if key in _built_in:  # which cannot change, unlike a user's code and the values that it reads
-        return _built_in[key]
+    if kernel := _built_in.get(key):  # which cannot change, unlike a user's code and its values
+        return kernel
     sources = Sources(function, stand_ins)
     if sources.own:
         check_sources(sources)
@@ -110,11 +110,12 @@ def compiled(function: F) -> F:
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
         kinds = tuple(map(_kind, arguments))
-        if kinds not in known:
+        if (code := known.get(kinds)) is None:
             code = compile_for(function, arguments).call
             # Random streams wrap round on purpose, of which plain Python would warn.
-            known[kinds] = np.errstate(over="ignore")(code) if numba.config.DISABLE_JIT else code
-        return known[kinds](*arguments)
+            code = np.errstate(over="ignore")(code) if numba.config.DISABLE_JIT else code
+            known[kinds] = code
+        return code(*arguments)
 
     return cast(F, call)
 

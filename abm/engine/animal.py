@@ -101,7 +101,7 @@ class Animal(mesa.Agent):  # type: ignore[misc]
     def __init__(self, model: Any, rows: Rows | None = None, row: int = 0) -> None:
         if rows is None:
             raise InputError("a model makes its own animals; give it their number as a parameter")
-        self._rows, self._row = rows, row
+        self._rows, self._row, self._season = rows, row, model.population.season
         super().__init__(model)
 
     @property
@@ -115,7 +115,7 @@ class Animal(mesa.Agent):  # type: ignore[misc]
         Where animals interact, or outside the model's own `step`, she takes one action. One who
         is only met does nothing.
         """
-        self.model.population.season.act(self)
+        self._season.act(self)
 
     def remove(self) -> None:
         """Take her out of the model. If she was not done, she counts as unfinished."""

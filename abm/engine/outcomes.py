@@ -148,11 +148,13 @@ class Ledger:
         return total
 
 
+@functools.lru_cache(maxsize=1024)
 def _places(mean: Mean, rows: np.dtype[Any]) -> tuple[int, int, int, bool]:
     """The kind of a mean's field, where it and its flag lie in a row, and whether it is negated."""
 
+    fields = _fields(rows)
+
     def find(name: str, *kinds: Any) -> tuple[int, int]:
-        fields = _fields(rows)
         if name not in fields or fields[name][0] not in kinds:
             fitting = (other for other in fields if fields[other][0] in kinds)
             raise unknown("field for this mean", name, fitting)
@@ -162,7 +164,6 @@ def _places(mean: Mean, rows: np.dtype[Any]) -> tuple[int, int, int, bool]:
     return kind, place, find(mean.among, np.bool_)[1] if mean.among else -1, mean.negated
 
 
-@functools.lru_cache(maxsize=256)
 def _fields(rows: np.dtype[Any]) -> Mapping[str, Any]:
     """The type and place of each field, and of each gene as "genes.NAME"."""
     fields = dict(rows.fields or {})
@@ -238,10 +239,14 @@ def merge(total: Tally, part: Tally) -> None:
             total[row, column] += part[row, column]
 
 
+@compiled
 def as_one_observation(tally: Tally) -> Tally:
     """A whole pool as a single value of each outcome, since its animals are not independent."""
-    count, total, _ = tally.T
-    return np.column_stack([count > 0, total / np.maximum(count, 1), np.zeros(len(tally))])
+    one = np.zeros((len(tally), 3))
+    for line in range(len(tally)):
+        if tally[line, 0]:
+            one[line, 0], one[line, 1] = 1, tally[line, 1] / tally[line, 0]
+    return one
 
 
 def estimate(count: float, total: float, squares: float) -> Estimate:

@@ -160,7 +160,7 @@ class Season(ABC):
         rows, call, seen = self._for_agents
         if me._rows is not rows:
             numbers = [n for n in self.design.acting if self.groups[n] is me._rows]
-            if not numbers:  # she takes no turns, or her season is over
+            if not numbers:  # she takes no turns
                 return
             loop, seen = self.compile_advance(numbers[0])
             rows, call, _ = self._for_agents = me._rows, loop.kernel.call, seen
@@ -260,7 +260,8 @@ class ByClock(Season):
 
     def _step(self, agents: Agents) -> bool:
         actors, until = [agents[number] for number in self.design.acting], self._until
-        arguments = (*self._loops[0], until)
+        groups, *rest = self._loops[0]
+        arguments = tuple((rows, ()) for rows, _ in groups), *rest, until  # each array costs time
         self._loop(turns.refresh_queue, arguments[:3]).kernel(*arguments[:3])  # for changes by hand
         next_turn, queue = self._loop(turns.next_turn, arguments).kernel.call, self._queue[0]
         times = queue["time"]

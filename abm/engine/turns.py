@@ -108,9 +108,10 @@ def first_queue(groups: list[Rows], key: Rows, is_indexed: bool) -> tuple[Rows, 
     for group, animals in enumerate(groups):
         _list_turns(queue[sum(sizes[:group]) :], animals, group)
     queue = queue.take(np.lexsort((queue["lot"], queue["time"])))
-    places = np.full((len(sizes) * is_indexed, max(sizes)), -1, np.int32)
-    if is_indexed:
-        places[queue["group"], queue["row"]] = np.arange(len(queue))
+    if not is_indexed:
+        return queue, np.empty((0, 0), np.int32)
+    places = np.full((len(sizes), max(sizes)), -1, np.int32)
+    places[queue["group"], queue["row"]] = np.arange(len(queue))
     return queue, places
 
 
