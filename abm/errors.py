@@ -1,13 +1,25 @@
-"""The one error that users' input raises, and the words that make it helpful."""
+"""What stops a run: the one error that users' input raises, with its words, and Ctrl-C."""
 
 import difflib
 from collections.abc import Iterable
+from concurrent.futures import CancelledError
+from contextvars import ContextVar
 from numbers import Real
+from threading import Event
 from typing import Any
 
 
 class InputError(ValueError):
     """Something the user gave cannot be used. The message is one line that names the cause."""
+
+
+stop_asked: ContextVar[Event | None] = ContextVar("stop_asked", default=None)  # of a worker thread
+
+
+def heed_interrupts() -> None:
+    """Stop a worker thread that was asked to. In the main thread, any Python notices Ctrl-C."""
+    if (asked := stop_asked.get()) and asked.is_set():
+        raise CancelledError
 
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:

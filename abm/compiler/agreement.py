@@ -1,7 +1,7 @@
-"""A user's machine code, held against the same functions in plain Python on its first calls.
+"""A user's machine code, held against the same functions in plain Python on a sample of calls.
 
 numba departs from Python in more corners than could be listed, and this finds those that a rule
-meets. Faults that are too rare to be met so early are left to `checks`.
+meets. The sample is dense at first and thins as the work grows; rare faults are left to `checks`.
 """
 
 import threading
@@ -19,27 +19,39 @@ from abm.compiler.records import Rows, visible
 from abm.compiler.sources import Function, Sources
 from abm.errors import InputError
 
-MOST_CALLS, MOST_SECONDS = 1000, 0.5
+FIRST_CALLS = 400  # are all compared
+LATER_CALLS, GROWTH = 4, 1.1  # are compared each time that the work done has grown by this factor
+FREE_SECONDS, SHARE_OF_TIME = 0.5, 0.02  # that comparing may take: so many, and this of the rest
 SLOWEST = 0.003  # seconds of machine code in one call, beyond which Python would take too long
 
 
 class Comparison:
-    """Calls machine code, and repeats each call in Python on copies, until it `is_over`."""
+    """Calls machine code and, while one `is_due`, repeats the call in Python on copies."""
 
     def __init__(self, code: Function, sources: Sources) -> None:
         self._code, self._sources = code, sources
-        self._python = interpreted(sources)
+        self._python = interpreted(sources, prints=False)
         self._own = {function.__code__ for function in sources.own}
-        self._calls, self._seconds = 0, 0.0
+        self._due, self._seconds_left = FIRST_CALLS, FREE_SECONDS
+        self.work_to_next = self._work = FIRST_CALLS // 10
         self._failure: InputError | None = None
         self._lock = threading.Lock()
 
     @property
-    def is_over(self) -> bool:
-        return not self._failure and (self._calls >= MOST_CALLS or self._seconds >= MOST_SECONDS)
+    def is_due(self) -> bool:
+        return bool(self._failure) or (self._due > 0 and self._seconds_left > 0)
+
+    def count(self, work: int, seconds: float) -> None:
+        """Take note of rows or actions that were not compared."""
+        self._seconds_left += SHARE_OF_TIME * seconds
+        self._work += work
+        if work < self.work_to_next:
+            self.work_to_next -= work
+        else:
+            self._due, self.work_to_next = LATER_CALLS, int((GROWTH - 1) * self._work) + 1
 
     def __call__(self, *arguments: Any) -> Any:
-        if self.is_over:
+        if not self.is_due:
             return self._code(*arguments)
         with self._lock:
             if self._failure:  # the same code must not pass at a second try
@@ -55,8 +67,8 @@ class Comparison:
                     if not isinstance(error.__cause__, NumbaError):  # a library that needs numba
                         self._failure = error
                         raise
-            self._calls += 1
-            self._seconds += time.thread_time() - start
+            self._due -= 1
+            self._seconds_left -= time.thread_time() - start
             return result
 
     def _repeat(self, copies: Any, arguments: Any) -> None:
@@ -71,8 +83,8 @@ class Comparison:
             return
         name = next((name for name in lines if name in found and lines[name]), next(iter(found)))
         problem = (
-            f"compiled, this code {found[name]}; write it another way, "
-            "with plain floats and `if` in place of NumPy's booleans, NaN or very large numbers"
+            f"compiled, this code {found[name]}; write it another way, so that it does not turn on "
+            "sums of NumPy's booleans, the order of ties, float32 or the last digit of a sum"
         )
         if line := lines.get(name):
             raise InputError(f"{place(*line)}: {problem}")

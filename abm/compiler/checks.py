@@ -30,11 +30,11 @@ from abm.compiler.bytecode import place
 from abm.compiler.diagnosis import READ_ONLY_ARRAY, REFUSED, UNSET, does_not_fit
 from abm.compiler.primitives import usually
 from abm.compiler.sources import Function, Sources
-from abm.errors import InputError
+from abm.errors import InputError, heed_interrupts
 
 # Rounds of the loops in one call of a function. A `for` loop is at least known to end.
 MOST_ROUNDS = {"while": 10_000_000, "for": 200_000_000}
-ROUNDS_BETWEEN_CHECKS = 2**16
+ROUNDS_BETWEEN_CHECKS = 2**12
 
 RETURNS = "what a rule returns is ignored; act on `me` instead, and return nothing"
 BY_ZERO = "this divides by zero"
@@ -170,23 +170,24 @@ def _counter(loop: Any, most: int) -> Callable[[int], int]:
         if not usually((rounds + 1) % ROUNDS_BETWEEN_CHECKS != 0):
             if rounds >= most:
                 raise InputError(message)
-            _handle_signals()
+            _pause()
         return rounds + 1
 
     return count
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _handle_signals(_: Any) -> Any:
-    """Let Python raise KeyboardInterrupt, if Ctrl-C was pressed and this is the main thread."""
+def _pause(_: Any) -> Any:
+    """Call `heed_interrupts` with the GIL. Its address is safe, as this code is never stored."""
 
     def generate(context: Any, builder: Any, _: Any, __: Any) -> Any:
-        python, kind = context.get_python_api(builder), llvm.FunctionType(cgutils.int32_t, [])
+        python = context.get_python_api(builder)
+        function = builder.inttoptr(cgutils.intp_t(id(heed_interrupts)), python.pyobj)
         lock = python.gil_ensure()
-        check = cgutils.get_or_insert_function(builder.module, kind, "PyErr_CheckSignals")
-        status = builder.call(check, [])
+        result = python.call_function_objargs(function, [])
+        python.decref(result)
         python.gil_release(lock)
-        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, status)):
+        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
             context.call_conv.return_exc(builder)
         return context.get_dummy_value()
 
@@ -264,11 +265,18 @@ class _CheckTypes(FunctionPass):  # type: ignore[misc]
                 given = getattr(kinds[each.value.name], "dtype", kinds[each.value.name])
                 if isinstance(held, types.Integer | types.Boolean) and given in types.real_domain:
                     raise InputError(_at(each, does_not_fit(name)))
+            elif _inverts_a_flag(_value(each), kinds):
+                raise InputError(_at(each, "`~` makes -2 of True in Python; write `not`"))
             elif isinstance(each, ir.Return) and state.is_action:
                 given = state.func_ir.get_definition(each.value).value
                 if kinds[given.name] != types.none:
                     raise InputError(_at(each, RETURNS))
         return False
+
+
+def _inverts_a_flag(value: Any, kinds: dict[str, Any]) -> bool:
+    inverts = isinstance(value, ir.Expr) and value.op == "unary" and value.fn is operator.invert
+    return inverts and isinstance(kinds[value.value.name], types.Boolean)
 
 
 def _destination(write: Any, kinds: dict[str, Any]) -> tuple[str, Any]:
@@ -335,6 +343,10 @@ class _Checked(_Located):
         return super().lower_setitem(target, index, value, call)
 
     def lower_statement(self, inst: Any) -> Any:
+        if isinstance(inst, ir.StaticRaise | ir.DynamicRaise) and inst.exc_class:
+            said = [each for each in inst.exc_args or () if isinstance(each, str)]
+            problem = ": ".join([inst.exc_class.__name__, *said[:1]])
+            return self.return_exception(InputError, (_at(inst, problem),))
         if not isinstance(inst, ir.SetAttr):
             return super().lower_statement(inst)
         owner, field = self.fndesc.calltypes[inst].args
@@ -356,6 +368,8 @@ class _Checked(_Located):
             self.refuse(self.builder.icmp_signed("!=", kept, given), does_not_fit(name))
 
     def lower_expr(self, resty: Any, expr: Any) -> Any:
+        if expr.op == "arrayexpr" or (_operation(expr) and isinstance(resty, types.Array)):
+            return self._array_arithmetic(resty, expr)
         if function := _operation(expr):
             given = [expr.lhs, expr.rhs]
         elif expr.op == "call" and not (expr.kws or expr.vararg):
@@ -376,6 +390,23 @@ class _Checked(_Located):
         if resty == types.float64 and (expr.op == "call" or function is operator.pow):
             self._check_domain(function, given, result)
         return result
+
+    def _array_arithmetic(self, resty: Any, expr: Any) -> Any:
+        """As in NumPy, an infinity is meant. A NaN that is made from numbers is not."""
+        had = [self._has_nan(self.typeof(v.name), self.loadvar(v.name)) for v in expr.list_vars()]
+        result = super().lower_expr(resty, expr)
+        was_clean = self.builder.not_(functools.reduce(self.builder.or_, had, cgutils.false_bit))
+        made_nan = self.builder.and_(was_clean, self._has_nan(resty, result))
+        self.refuse(made_nan, "this makes a NaN, as 0 / 0 or the log of a negative number does")
+        return result
+
+    def _has_nan(self, kind: Any, value: Any) -> Any:
+        if isinstance(kind, types.Float):
+            return self.builder.fcmp_unordered("uno", value, value)
+        if isinstance(kind, types.Array) and isinstance(kind.dtype, types.Float):
+            call = signature(types.boolean, kind)
+            return self.context.compile_internal(self.builder, _any_nan, call, [value])
+        return cgutils.false_bit
 
     def _extreme(self, function: Any, given: list[Any]) -> Any:
         """As in Python, where a NaN wins only by coming first."""
@@ -425,6 +456,13 @@ class _Checked(_Located):
                 self.refuse(
                     builder.not_(had), f"{name} is infinite for the number that it gets here"
                 )
+
+
+def _any_nan(array: Any) -> bool:
+    found = False
+    for value in array.flat:
+        found |= value != value
+    return found
 
 
 def _fill(array: Any, values: Any) -> None:

@@ -19,7 +19,7 @@ from abm.errors import InputError
 # The methods of a stream.
 DRAWS = ("normal", "uniform", "exponential", "integer", "bits", "start_stream")
 USE_THE_STREAM = "draw from me.stream, which has normal(), uniform(), exponential() and integer(n)"
-UNSET = "has no value here, as variables are forgotten between actions; keep it in a field of `me`"
+UNSET = "has no value here; set it before this line, or keep it between actions in a field of `me`"
 READ_ONLY_ARRAY = (
     "a rule cannot change an array that belongs to `world`, to a global or to a partner whom all "
     "share; work on a copy of it, or keep it in a field of `me`"

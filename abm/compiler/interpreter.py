@@ -13,7 +13,7 @@ import numpy as np
 
 from abm.compiler.bytecode import place
 from abm.compiler.diagnosis import READ_ONLY_ARRAY, cannot_write, does_not_fit, no_such_field
-from abm.compiler.records import Rows, shape_field, visible, writable_fields
+from abm.compiler.records import Rows, shape_field, unwritable, visible, writable_fields
 from abm.compiler.sources import Function, Sources
 from abm.errors import InputError
 
@@ -29,9 +29,15 @@ class MissingFieldError(FieldError, AttributeError):
     """A field that does not exist."""
 
 
-def interpreted(sources: Sources) -> Function:
+def interpreted(sources: Sources, prints: bool = True) -> Function:
     """The root of these sources as plain Python. An error in users' code names its line."""
-    plain = sources.copy(lambda copy, _: copy)
+
+    def finish(copy: Function, _: Function) -> Function:
+        if not prints:
+            copy.__globals__["print"] = lambda *_, **__: None
+        return copy
+
+    plain = np.errstate(invalid="raise")(sources.copy(finish))  # where NumPy would make a NaN
     own = {function.__code__ for function in sources.own}
 
     def call(*arguments: Any) -> Any:
@@ -173,10 +179,7 @@ def store(column: Rows, row: int, name: str, value: Any) -> None:
 
 
 def _guarded(array: Rows, can_write: bool) -> Rows:
-    if not can_write:
-        array = array.view()
-        array.flags.writeable = False
-    return array
+    return array if can_write else unwritable(array)
 
 
 def innermost_line(codes: set[Any]) -> tuple[str, int] | None:

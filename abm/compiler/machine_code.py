@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Hashable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -33,42 +33,48 @@ _by_digest: dict[str, "Kernel"] = {}
 _lock = threading.RLock()
 
 
-class Kernel:
+class Kernel(NamedTuple):
     """A function that is ready to run on arguments of fixed types, which it does not check again.
 
-    The first calls of users' code go through a `comparison` with plain Python.
+    Some calls of users' code go through a `comparison` with plain Python.
     """
 
-    def __init__(self, code: Function, comparison: Comparison | None = None) -> None:
-        self._code, self._comparison = code, comparison
+    code: Function
+    comparison: Comparison | None = None
 
     @property
     def call(self) -> Function:
         """What to call now. A loop that is short of time may keep it for a while."""
-        if self._comparison and self._comparison.is_over:
-            self._comparison = None
-        return self._comparison or self._code
+        return self.comparison if self.comparison and self.comparison.is_due else self.code
 
     def __call__(self, *arguments: Any) -> Any:
         return self.call(*arguments)
 
 
-class Pace:
-    """Calls a loop whose last argument is how much work it may do, and keeps the calls brief."""
+class Loop:
+    """A kernel whose last argument is how much work it may do, called so as to return soon.
+
+    The kernel gives a pair: its result, and how much of that allowance is left.
+    """
 
     def __init__(self, kernel: Kernel) -> None:
         self.kernel, self._allowance = kernel, 64
 
     def __call__(self, *arguments: Any) -> Any:
-        """The loop gives a pair: its result, and whether it used all of its allowance."""
-        if isinstance(call := self.kernel.call, Comparison):
-            return call(*arguments, 1)[0]  # one action at a time, so that a difference has a line
-        start, allowance = time.perf_counter(), self._allowance
-        result, was_spent = call(*arguments, allowance)
-        if time.perf_counter() - start > 4 * SECONDS_A_CALL:
+        (code, comparison), allowance = self.kernel, self._allowance
+        if comparison and comparison.is_due:
+            return comparison(*arguments, 1)[0]  # one action, so that a difference has a line
+        if comparison:
+            allowance = max(min(allowance, comparison.work_to_next), 1)
+        start = time.perf_counter()
+        result, left = code(*arguments, allowance)
+        seconds = time.perf_counter() - start
+        if seconds > 4 * SECONDS_A_CALL:
             self._allowance = max(allowance // 8, 1)
-        elif was_spent and time.perf_counter() - start < SECONDS_A_CALL / 2:
-            self._allowance = allowance * 8
+        elif not left and seconds < SECONDS_A_CALL / 2:
+            self._allowance = max(self._allowance, allowance * 8)
+        if comparison:
+            comparison.count(allowance - left, seconds)
         return result
 
 

@@ -68,6 +68,13 @@ def visible(names: Iterable[str]) -> list[str]:
     return [name for name in names if name.isidentifier()]
 
 
+def unwritable(rows: Rows) -> Rows:
+    """A view of the rows that NumPy will not change."""
+    view = rows.view()
+    view.flags.writeable = False
+    return view
+
+
 def read_only(rows: Rows, but_for: tuple[str, ...] = ()) -> Rows:
     """A view of the rows through which a rule can change only these fields."""
     # By way of bytes, since NumPy takes 40 µs to compare two structured types.

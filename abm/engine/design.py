@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any
 
+from abm.compiler.diagnosis import check_draws
 from abm.compiler.sources import Function, Sources, attributes_in
 from abm.engine.animal import Animal
 from abm.engine.outcomes import Outcome, Statistic
@@ -15,6 +16,14 @@ from abm.errors import InputError, whole_number
 
 def as_declared(me: Any, world: Any) -> None:
     """Leave a newborn's fields at their defaults."""
+
+
+def _make_whole(owner: Any, least: int, *names: str) -> None:
+    """Take 50.0 for 50 in these fields of a frozen dataclass, and refuse 50.5."""
+    for name in names:
+        if not (type(value := getattr(owner, name)) is int and value >= least):
+            whole = whole_number(f"{type(owner).__name__}'s {name}", value, least, 10**12)
+            object.__setattr__(owner, name, whole)
 
 
 @dataclass(frozen=True)
@@ -35,7 +44,7 @@ class Partners:
     the_same_in_replicates : bool
         Whether every replicate meets the same ones. By default each has its own.
     act, at_end, outcomes : optional
-        As in `Design`. Without `act` they take no turns.
+        As in `Design`. Without `act` they take no turns, and their outcomes count them all.
     """
 
     kind: type[Animal] = Animal
@@ -48,6 +57,9 @@ class Partners:
     at_end: Callable[[Any, Any], None] | None = None
     outcomes: Sequence[Outcome] = ()
 
+    def __post_init__(self) -> None:
+        _make_whole(self, 0, "count")
+
 
 @dataclass(frozen=True)
 class Generations:
@@ -56,12 +68,12 @@ class Generations:
     Parameters
     ----------
     count : int
-        The seasons in a run. The outcomes are those of the last.
+        The seasons in a run, the founders' included. The outcomes are those of the last.
     parents : function
-        `parents(animals, partners, world, children, rng)` is plain Python, on arrays with a row an
-        animal. For each of the `children` it gives a mother among `animals` and a father among
-        `partners`, as two arrays of row numbers, or None if the population has died out. The first
-        children become the animals, and the rest the partners.
+        `parents(animals, partners, world, children, rng)` is plain Python, on read-only arrays such
+        as `animals["clock"]`. For each of the `children` it gives a mother among `animals` and a
+        father among `partners`, as two arrays of row numbers, or None if the population has died
+        out. The first children become the animals, and the rest the partners.
     inherit : function, optional
         The rule `inherit(child, mother, father)`, which may also take `world`. It runs before
         `born`, and draws from `child.stream`.
@@ -81,6 +93,13 @@ class Generations:
     founder: Callable[[Any, Any], None] = as_declared
     heritable: Sequence[str] = ()
     clonal: bool = False
+
+    def __post_init__(self) -> None:
+        _make_whole(self, 1, "count")
+        if isinstance(self.heritable, str):
+            object.__setattr__(self, "heritable", (self.heritable,))
+        if inspect.isfunction(self.parents):
+            check_draws(Sources(self.parents, {}), "draw from the `rng` that it is given")
 
     @property
     def bred(self) -> range:
@@ -153,11 +172,7 @@ class Design:
     space: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
-        counts = {"count": self.count, "replicates": self.replicates, "rounds": self.rounds}
-        counts["generations"] = self.generations.count if self.generations else None
-        for name, value in counts.items():
-            if value is not None and not (type(value) is int and value > 0):
-                whole_number(f"a design's {name}", value, 1, 10**12)
+        _make_whole(self, 1, "count", "replicates", *["rounds"] * (self.rounds is not None))
         if not (0 < self.tick < math.inf and self.max_time > 0):
             raise InputError("a design's tick and max_time must be above 0")
         if not self.coupled and (reason := self._interaction()):
@@ -239,4 +254,5 @@ class Design:
         drawn = (g.born for g in self.groups[1:] if g.count and not g.the_same_in_replicates)
         called = (function for born in drawn for function in Sources(born, {}).reads)
         meet_the_same_draw = any("stream" in attributes_in(function) for function in called)
-        return bool(self.coupled or self.generations or meet_the_same_draw)
+        of_others = any(group.outcomes for group in self.groups[1:])
+        return bool(self.coupled or self.generations or of_others or meet_the_same_draw)

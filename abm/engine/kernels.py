@@ -1,7 +1,7 @@
 """The loops that run behaviours over rows. Each is compiled with its stand-ins filled in.
 
 A loop whose last argument is an `allowance` stops after so many rows or actions. It gives the
-place to go on from, and whether it was the allowance that stopped it.
+place to go on from, and what is left of the allowance.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from abm.compiler.primitives import borrowed, clear_writable, overwrite, own_world, working_copy
 from abm.engine.animal import MOST_ACTIONS, Rows
 
-Progress = tuple[int, bool]
+Progress = tuple[int, int]
 
 
 def born(me: Any, world: Any) -> None:
@@ -75,7 +75,7 @@ def give_birth(
         me.stream.start_stream(key, me.index)
         born(me, own_world(worlds[0], me))
         overwrite(rows[row], me)
-    return stop, stop < len(rows)
+    return stop, first + allowance - stop
 
 
 def conceive(
@@ -90,14 +90,14 @@ def conceive(
         child.stream.start_stream(key, row)
         world = own_world(worlds[0], child)
         inherit(child, mothers[parents[0, row]], fathers[parents[1, row]], world)
-    return stop, stop < len(embryos)
+    return stop, first + allowance - stop
 
 
 def bring_up_to_date(first: int, rows: Rows, worlds: Rows, time: float, allowance: int) -> Progress:
     stop = min(first + allowance, len(rows))
     for row in range(first, stop):
         catch_up(rows[row], own_world(worlds[0], rows[row]), time)
-    return stop, stop < len(rows)
+    return stop, first + allowance - stop
 
 
 def end_lives(first: int, rows: Rows, worlds: Rows, end: float, allowance: int) -> Progress:
@@ -106,7 +106,7 @@ def end_lives(first: int, rows: Rows, worlds: Rows, end: float, allowance: int) 
     for row in range(first, stop):
         if not is_active(rows[row], end):
             at_end(rows[row], own_world(worlds[0], rows[row]))
-    return stop, stop < len(rows)
+    return stop, first + allowance - stop
 
 
 def advance(
@@ -128,8 +128,8 @@ def advance(
         overwrite(animals[row], me)
         allowance -= me.actions - before
         if allowance == 0:
-            return row, True
-    return stop, False
+            return row, 0
+    return stop, allowance
 
 
 def find_due(animals: Rows, waiting: Rows, due: Rows, until: float, end: float) -> tuple[int, int]:
@@ -167,4 +167,4 @@ def act_in_order(
         if is_active(me, end):
             act(me, own_world(worlds[0], me), *seen)
             me.actions += 1
-    return stop, stop < len(order)
+    return stop, first + allowance - stop

@@ -273,7 +273,8 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
     def applicable(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """These parameter values, less those that their rule ignores or that have no effect."""
         unused = cls.rulebook.unused(cls.rulebook.choose(values)) if cls.rulebook else set()
-        unused |= set(idle(cls.world_class, values))
+        kind = cls.rulebook.choose(values).world if cls.rulebook else cls.world_class
+        unused |= set(idle(kind, values))
         return {name: value for name, value in values.items() if name not in unused}
 
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from abm.compiler.machine_code import compiled
 from abm.compiler.primitives import usually
-from abm.compiler.records import GENES, Rows
+from abm.compiler.records import GENES, Rows, unwritable
 from abm.errors import InputError, unknown
 
 Tally = NDArray[np.float64]
@@ -67,17 +67,25 @@ class Shares:
 
     @cached_property
     def _values(self) -> Rows:
-        return np.array([value for *_, value in self.options])
+        values = np.array([value for *_, value in self.options], np.int64)
+        if ((values < 0) | (values > len(values))).any():
+            raise InputError(f"the options of {self.field} must be from 0 to {len(values)}")
+        return values
 
-    def measure(self, animals: Rows, groups: Sequence[Rows], world: Any, tally: Tally) -> None:
-        _count_up(animals[self.field], animals["done"], self._values, tally)
+    def measure(self, animals: Rows, acts: bool, tally: Tally) -> None:
+        whole = [name for name in animals.dtype.names or () if animals.dtype[name].kind == "i"]
+        if self.field not in whole:
+            raise unknown("field for these shares", self.field, whole)
+        counted = animals["done"] if acts else np.ones(len(animals), bool)
+        _count_up(animals[self.field], counted, self._values, tally)
 
 
 @dataclass(frozen=True)
 class Statistic:
     """One number for a whole replicate, `compute(animals, partners, world)`, or NaN.
 
-    It is plain Python, on arrays with a row an animal. Any further groups come before `world`.
+    It is plain Python, on read-only arrays such as `animals["clock"]`. Any further groups come
+    before `world`. A replicate that gives NaN is left out of the mean, with a note.
     """
 
     name: str
@@ -89,8 +97,8 @@ class Statistic:
     def labels(self) -> list[tuple[str, str, str]]:
         return [(self.name, self.meaning, self.unit)]
 
-    def measure(self, animals: Rows, groups: Sequence[Rows], world: Any, tally: Tally) -> None:
-        value = self.compute(*groups, world)
+    def measure(self, groups: Sequence[Rows], world: Any, tally: Tally) -> None:
+        value = self.compute(*map(unwritable, groups), world)
         tally[0] = (0, 0, 0) if math.isnan(value) else (1, value, 0)
 
 
@@ -120,14 +128,14 @@ class Ledger:
             raise InputError(f"two outcomes are named {twice!r}; rename one")
         self._means: list[Rows] = []
         self._others: list[list[tuple[int, Shares | Statistic]]] = []
-        line = 0
+        self._acts, line = [acts for *_, acts in groups], 0
         for outcomes, rows, acts in groups:
             lines = []
             for outcome in outcomes:
                 lines.append((line, outcome))
                 line += len(outcome.labels)
             lines += [(self._unfinished, UNFINISHED)] * acts
-            means = [(n, *_places(o, rows)) for n, o in lines if isinstance(o, Mean)]
+            means = [(n, *_places(o, rows, acts)) for n, o in lines if isinstance(o, Mean)]
             self._means.append(np.array(means, np.int64).reshape(-1, 5))
             self._others.append([(n, o) for n, o in lines if not isinstance(o, Mean)])
 
@@ -140,7 +148,10 @@ class Ledger:
                 raw = animals.view(np.uint8).reshape(len(animals), animals.itemsize)
                 _sum_up(raw.view(np.float64), raw.view(np.int64), raw, means, tally)
             for line, outcome in self._others[number]:
-                outcome.measure(animals, groups, world, tally[line:])
+                if isinstance(outcome, Shares):
+                    outcome.measure(animals, self._acts[number], tally[line:])
+                else:
+                    outcome.measure(groups, world, tally[line:])
             if number:
                 merge(total, tally)
         if self._can_die_out:
@@ -149,7 +160,7 @@ class Ledger:
 
 
 @functools.lru_cache(maxsize=1024)
-def _places(mean: Mean, rows: np.dtype[Any]) -> tuple[int, int, int, bool]:
+def _places(mean: Mean, rows: np.dtype[Any], acts: bool) -> tuple[int, int, int, bool]:
     """The kind of a mean's field, where it and its flag lie in a row, and whether it is negated."""
 
     fields = _fields(rows)
@@ -161,7 +172,8 @@ def _places(mean: Mean, rows: np.dtype[Any]) -> tuple[int, int, int, bool]:
         return kinds.index(fields[name][0]), fields[name][1]
 
     kind, place = find(mean.field or mean.name, np.float64, np.int64, np.bool_)
-    return kind, place, find(mean.among, np.bool_)[1] if mean.among else -1, mean.negated
+    is_all = not mean.among or (mean.among == "done" and not acts)  # who are never done
+    return kind, place, -1 if is_all else find(str(mean.among), np.bool_)[1], mean.negated
 
 
 def _fields(rows: np.dtype[Any]) -> Mapping[str, Any]:

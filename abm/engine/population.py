@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from abm.compiler.records import GENES, read_only
+from abm.compiler.records import GENES, read_only, unwritable
 from abm.compiler.sources import Function
 from abm.engine import kernels
 from abm.engine.animal import MOST_ACTIONS, Rows, newborn
 from abm.engine.design import Generations, as_declared
 from abm.engine.outcomes import Tally, as_one_observation, merge
-from abm.engine.season import Alone, ByClock, InRounds, Pause, Season, carry_on
+from abm.engine.season import Alone, ByClock, InRounds, Pause, Season, no_pause
 from abm.engine.setup import Setup
 from abm.engine.stream import stream_key
 from abm.errors import InputError
@@ -76,7 +76,8 @@ class Population:
         sizes = len(self._members), *(group.count for group in design.groups[1:])
         groups = [np.empty(n, rows.dtype) for n, rows in zip(sizes, self.embryos, strict=True)]
         schedule = InRounds if design.rounds else ByClock if design.coupled else Alone
-        record = self.setup.record.copy() if design.coupled else self.setup.record
+        # `take` copies bytes, where `copy` is slow and leaves the padding unset.
+        record = self.setup.record.take([0]) if design.coupled else self.setup.record
         return schedule(self.setup, groups, record, partial(self._key, LOTS), self._debug)
 
     def _begin_season(self) -> None:
@@ -117,7 +118,8 @@ class Population:
         sizes = [len(self.groups[number]) for number in plan.bred]
         if chosen is None:
             rng = np.random.default_rng(self._key(LOTS, BREEDING))
-            chosen = plan.parents(self.animals, self.partners, self.season.world, sum(sizes), rng)
+            both = unwritable(self.animals), unwritable(self.partners)
+            chosen = plan.parents(*both, self.season.world, sum(sizes), rng)
             self.has_died_out = chosen is None
         if self.has_died_out:
             return
@@ -173,12 +175,12 @@ class Population:
         self.seed = seed
         self.season.redraw_lots()
 
-    def live(self, pause: Pause = carry_on) -> None:
+    def live(self, pause: Pause = no_pause) -> None:
         """Let everyone act to the end of the last season, with a `pause` now and then."""
         self.reach_last_season(pause)
         self.live_season(pause)
 
-    def reach_last_season(self, pause: Pause = carry_on) -> None:
+    def reach_last_season(self, pause: Pause = no_pause) -> None:
         """Live and breed, until the last generation is newly born or none can be."""
         while not self.is_last_season:
             self.live_season(pause)
@@ -189,7 +191,7 @@ class Population:
         plan = self.design.generations
         return not plan or self.has_died_out or self.generation + 1 >= plan.count
 
-    def live_season(self, pause: Pause = carry_on, most: int = MOST_ACTIONS) -> None:
+    def live_season(self, pause: Pause = no_pause, most: int = MOST_ACTIONS) -> None:
         """Let everyone act to the end of this season, or those who live alone `most` times."""
         if not self.has_died_out:
             self.season.run(pause, most)
@@ -237,12 +239,14 @@ def check_that_it_ends(setup: Setup) -> None:
     few, end = min(FEW, design.count), design.max_time
     trial = Population(setup, seed=0, members=range(few))
     trial.season.act_alone(end, MOST_ACTIONS)
+    trial.season.end_lives()
     wasted = trial.animals["actions"][~trial.animals["done"]].tolist()
     # A short max_time is the user's own deadline, and costs little to run.
-    if max(wasted, default=0) < ENDLESS and (len(wasted) < FEW or min(wasted) < BRIEF):
+    is_brief = max(wasted, default=0) < ENDLESS and (len(wasted) < FEW or min(wasted) < BRIEF)
+    if is_brief or (design.coupled and _left_a_trace(trial)):
         setup.is_known_to_end = True
         return
-    who = f"{len(wasted)} of {few} trial {setup.noun}s were not done"
+    who = f"{len(wasted)} of {few} trial animals were not done"
     if max(wasted) == MOST_ACTIONS:
         raise InputError(
             f"this run would not end: {who} after {MOST_ACTIONS:,} actions, "
@@ -252,3 +256,10 @@ def check_that_it_ends(setup: Setup) -> None:
         f"this run would not end: {who} by max_time ({end:,.0f}); "
         "make the rule less choosy, or raise max_time"
     )
+
+
+def _left_a_trace(trial: Population) -> bool:
+    """Whether they changed what all share, so that in a full pool others might let them finish."""
+    before, after = Population(trial.setup, trial.seed, members=range(1)).season, trial.season
+    pairs = zip((before.record, *before.groups[1:]), (after.record, *after.groups[1:]), strict=True)
+    return any(old.tobytes() != new.tobytes() for old, new in pairs)

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
@@ -14,9 +14,9 @@ import loky
 from abm.engine.outcomes import Estimate, Tally, as_one_observation, merge
 from abm.engine.population import BLOCK, Population, check_that_it_ends
 from abm.engine.season import Pause as Pause
-from abm.engine.season import carry_on
+from abm.engine.season import no_pause
 from abm.engine.setup import Setup
-from abm.errors import InputError, whole_number
+from abm.errors import InputError, heed_interrupts, stop_asked, whole_number
 
 T = TypeVar("T")
 Task = Callable[[Pause], T]
@@ -111,23 +111,18 @@ def _divide(setup: Setup, seed: int, threads: int) -> tuple[int, Iterator[Task[l
     return len(replicates) * len(firsts), tasks
 
 
-def in_order(tasks: Iterator[Task[T]], threads: int, report: Pause = carry_on) -> Iterator[T]:
+def in_order(tasks: Iterator[Task[T]], threads: int, report: Pause = no_pause) -> Iterator[T]:
     """Run tasks on threads, a few ahead, and give their results in order."""
     if threads == 1:
         yield from (task(report) for task in tasks)
         return
     stopped = threading.Event()
-
-    def stop_if_asked() -> None:
-        if stopped.is_set():
-            raise CancelledError
-
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=stop_asked.set, initargs=(stopped,))
     ahead: deque[Future[T]] = deque()
     try:
         while True:
             room = 4 * threads - len(ahead)
-            ahead.extend(pool.submit(task, stop_if_asked) for task in islice(tasks, room))
+            ahead.extend(pool.submit(task, heed_interrupts) for task in islice(tasks, room))
             if not ahead:
                 return
             if wait([ahead[0]], timeout=0.1).done:

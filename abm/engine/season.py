@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from abm.compiler.interpreter import Fields
-from abm.compiler.machine_code import Pace
+from abm.compiler.machine_code import Loop, compiled
 from abm.compiler.records import read_only
 from abm.compiler.sources import Function
 from abm.engine import kernels, turns
 from abm.engine.animal import MOST_ACTIONS, Animal, Rows, scratch_fields
+from abm.engine.kernels import is_active
 from abm.engine.setup import Setup
 from abm.engine.stream import lots_from
 
@@ -25,7 +26,7 @@ Agents = Sequence[Sequence[Animal]]
 ALLOWANCE = 1024  # actions in one call for a Mesa agent who lives alone
 
 
-def carry_on() -> None:
+def no_pause() -> None:
     """A pause in which nothing is done."""
 
 
@@ -47,7 +48,7 @@ class Season(ABC):
 
     def _take_views(self) -> None:
         self.worlds = read_only(self.record, self._writable)
-        self._advance: dict[int, tuple[Pace, tuple[Rows, ...]]] = {}
+        self._advance: dict[int, tuple[Loop, tuple[Rows, ...]]] = {}
         self._for_agents: tuple[Any, Any, Any] = None, None, None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -64,7 +65,7 @@ class Season(ABC):
         """Let everyone act to the end. Those who live alone stop after `most` actions."""
 
     @abstractmethod
-    def _step(self, agents: Agents) -> bool:
+    def _step_agents(self, agents: Agents) -> bool:
         """Step each agent who acts in this tick, and say whether any will act later."""
 
     @abstractmethod
@@ -89,7 +90,7 @@ class Season(ABC):
         return tuple(self.groups[other] for other in self.design.seen_by(number))
 
     def over_rows(
-        self, loop: Function, number: int, arguments: Any, rules: Any, pause: Pause = carry_on
+        self, loop: Function, number: int, arguments: Any, rules: Any, pause: Pause = no_pause
     ) -> None:
         """For one group, run one of the loops that go over every row of their first array."""
         kernel, row = self.setup.kernel(loop, (0, *arguments, 0), rules, number, self._debug), 0
@@ -120,7 +121,7 @@ class Season(ABC):
                 rules = {kernels.catch_up: group.catch_up}
                 self.over_rows(kernels.bring_up_to_date, number, arguments, rules)
 
-    def compile_advance(self, number: int = 0) -> tuple[Pace, tuple[Rows, ...]]:
+    def compile_advance(self, number: int = 0) -> tuple[Loop, tuple[Rows, ...]]:
         """`kernels.advance` for one group, and the groups that its action is given."""
         if number not in self._advance:
             seen = self._seen_by(number)
@@ -135,7 +136,7 @@ class Season(ABC):
         rules: dict[Function, Any] = {kernels.in_place: kernels.always} if sees_own else {}
         return rules | {kernels.act: self.design.groups[number].act}
 
-    def act_alone(self, until: float, most: int, pause: Pause = carry_on) -> None:
+    def act_alone(self, until: float, most: int, pause: Pause = no_pause) -> None:
         """Let the first group act, one after another, `until` a time or their action `most`."""
         (advance, seen), animals, row = self.compile_advance(), self.groups[0], 0
         limits = float(until), min(most, MOST_ACTIONS)
@@ -145,15 +146,12 @@ class Season(ABC):
 
     def step(self, agents: Agents, clock: float) -> bool:
         """Step each agent who acts before this time, and say whether the season goes on."""
-        self._for_agents = None, None, None  # a user's rule is called directly once it can be
+        self._for_agents = None, None, None  # a user's rule is compared in some ticks only
+        self._until = self._end if self.design.rounds else min(float(clock), self._end)
         try:
-            return self._step_until(agents, float(clock))
+            return self._step_agents(agents) and (bool(self.design.rounds) or clock < self._end)
         finally:  # between the model's ticks, an agent's step is one action
             self._until, self._allowance = self._end, 1
-
-    def _step_until(self, agents: Agents, clock: float) -> bool:
-        self._until = min(clock, self._end)
-        return self._step(agents) and clock < self._end
 
     def act(self, me: Animal) -> None:
         """What an agent's `step` does: run her rule on her row."""
@@ -163,11 +161,14 @@ class Season(ABC):
             if not numbers:  # she takes no turns
                 return
             loop, seen = self.compile_advance(numbers[0])
+            if comparison := loop.kernel.comparison:  # once a tick, which stands for an action each
+                comparison.count(len(me._rows), 0.0)
             rows, call, _ = self._for_agents = me._rows, loop.kernel.call, seen
-        row, allowance, self._has_acted = me._row, self._allowance, True
-        while call(row, rows, row + 1, self.worlds, seen, self._until, MOST_ACTIONS, allowance)[1]:
-            if allowance == 1:
-                break
+        row, worlds, allowance, self._has_acted = me._row, self.worlds, self._allowance, True
+        while True:
+            _, left = call(row, rows, row + 1, worlds, seen, self._until, MOST_ACTIONS, allowance)
+            if left or allowance == 1:
+                return
 
 
 class Alone(Season):
@@ -196,7 +197,7 @@ class Alone(Season):
     def _waiting(self) -> Rows:
         return np.arange(len(self.groups[0]))
 
-    def _step(self, agents: Agents) -> bool:
+    def _step_agents(self, agents: Agents) -> bool:
         self._allowance, due, animals = ALLOWANCE, np.empty_like(self._waiting), agents[0]
         arguments = self.groups[0], self._waiting, due, self._until, self._end
         find_due = self.setup.kernel(kernels.find_due, arguments, {}).kernel.call
@@ -236,7 +237,7 @@ class ByClock(Season):
             rules[turns.take_up_wakes] = turns.move_the_woken
         return (groups, *self._queue, self._lots, self.worlds), rules
 
-    def _loop(self, loop: Function, arguments: tuple[Any, ...]) -> Pace:
+    def _loop(self, loop: Function, arguments: tuple[Any, ...]) -> Loop:
         debug = self._debug and loop is turns.take_turns
         return self.setup.kernel(loop, arguments, self._loops[1], 0, debug)
 
@@ -258,7 +259,7 @@ class ByClock(Season):
             pause()
         self.end()
 
-    def _step(self, agents: Agents) -> bool:
+    def _step_agents(self, agents: Agents) -> bool:
         actors, until = [agents[number] for number in self.design.acting], self._until
         groups, *rest = self._loops[0]
         arguments = tuple((rows, ()) for rows, _ in groups), *rest, until  # each array costs time
@@ -290,7 +291,7 @@ class InRounds(Season):
         count = self.setup.kernel(kernels.draw_order, arguments, {}, number).kernel(*arguments)
         return order[:count]
 
-    def _play(self, pause: Pause = carry_on) -> None:
+    def _play(self, pause: Pause = no_pause) -> None:
         for number in self.design.acting:
             rows, seen = self.groups[number], self._seen_by(number)
             arguments = self._order(number), rows, self.worlds, seen, self._end
@@ -308,13 +309,10 @@ class InRounds(Season):
             rows["done"] |= _are_going(rows, self._end)
         super().end()
 
-    def _step_until(self, agents: Agents, clock: float) -> bool:
-        return self._step(agents)
-
-    def _step(self, agents: Agents) -> bool:
+    def _step_agents(self, agents: Agents) -> bool:
         for number in self.design.acting:
             for row in self._order(number).tolist():
-                if kernels.is_active(agent := agents[number][row], self._end):
+                if is_active(agent := agents[number][row], self._end):
                     agent.step()
         self.round += 1
         return self.round != self.design.rounds
@@ -327,5 +325,6 @@ class InRounds(Season):
             yield rows[rows["actions"] > before]
 
 
+@compiled
 def _are_going(rows: Rows, end: float) -> Rows:
-    return np.asarray(~rows["done"] & (rows["clock"] < end) & (rows["actions"] < MOST_ACTIONS))
+    return np.array([is_active(me, end) for me in rows], np.bool_)

@@ -1,5 +1,6 @@
 """A model with its parameters checked and its rule chosen, ready to run at any seed."""
 
+import copyreg
 import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from abm.compiler.machine_code import Pace, compile_for
+from abm.compiler.machine_code import Loop, compile_for
 from abm.compiler.records import GENES
 from abm.compiler.sources import Function, is_built_in
 from abm.engine.animal import (
@@ -25,6 +26,7 @@ from abm.engine.design import Design
 from abm.engine.outcomes import Estimate, Ledger, Tally, estimate
 from abm.engine.parameters import Parameters, refuse_idle, shared
 from abm.engine.rulebook import Rule
+from abm.engine.space import SpatialAnimal
 from abm.engine.world import WOKEN, Heredity, formulas, world_record
 from abm.errors import InputError
 
@@ -66,12 +68,11 @@ class Setup:
         refuse_idle(self.world, values)
         design: Design = model.design(self.world)
         design = alter(design) if alter else design
-        self.noun = design.kind.__name__.lower()
         heritable = design.generations.heritable if design.generations else ()
         self.heredity = Heredity(self.world, heritable) if heritable else None
         self.design = self._with_full_kinds(design)
         self._check()
-        self._kernels: dict[Hashable, Pace] = {}
+        self._kernels: dict[Hashable, Loop] = {}
         self.is_known_to_end = False
 
     def _with_full_kinds(self, design: Design) -> Design:
@@ -83,11 +84,11 @@ class Setup:
         ]
         kinds[0] = _joined(*filter(None, [self.model.agent_class, *added[:1], kinds[0]]))
         if self.heredity and design.generations:
-            genes = Genes(GENES, self.heredity.ancestral.reshape(()))
+            genes = self.heredity.ancestral
             for number in design.generations.bred:
                 if hasattr(kind := kinds[number], GENES):
                     raise InputError(f"{kind.__name__} must leave the name {GENES!r} to its genes")
-                kinds[number] = type(kind.__name__, (kind,), {GENES: genes})
+                kinds[number] = _made((kind,), genes.dtype, genes.tobytes())
         if kinds == [group.kind for group in design.groups]:
             return design
         _, partners, *others = (
@@ -98,6 +99,8 @@ class Setup:
     def _check(self) -> None:
         design = self.design
         check_declarations(type(self.world), *(group.kind for group in design.groups))
+        if not design.space and any(issubclass(g.kind, SpatialAnimal) for g in design.groups):
+            raise InputError("some animals have a place, so give the Design space=(width, height)")
         if design.is_held_whole and design.size > MOST_IN_A_POOL:
             raise InputError(
                 f"a finite pool holds at most {MOST_IN_A_POOL:,} animals, got {design.size:,}"
@@ -144,12 +147,12 @@ class Setup:
     def kernel(
         self, loop: Function, arguments: Any, rules: Mapping[Function, Function], group: int = 0,
         debug: bool = False,
-    ) -> Pace:  # fmt: skip
+    ) -> Loop:  # fmt: skip
         """One of the engine's loops, compiled for a group with the rule and these behaviours."""
         key = (loop, debug, group, *rules.values())
         if key not in self._kernels:
             stand_ins = {**rules, **self.stand_ins} if rules else {}
-            self._kernels[key] = Pace(compile_for(loop, arguments, stand_ins, debug=debug))
+            self._kernels[key] = Loop(compile_for(loop, arguments, stand_ins, debug=debug))
         return self._kernels[key]
 
     def share_code(self, other: "Setup") -> None:
@@ -187,9 +190,27 @@ class Setup:
         return estimates
 
 
+class _Made(type):
+    """The type of the classes made here, which have no name by which pickle could find them."""
+
+    recipe: tuple[Any, ...]
+
+
+@cached_by_class
+def _made(bases: tuple[type[Animal], ...], dtype: Any, genes: bytes) -> Any:
+    """A subclass of all these, with a field of genes if their type and first values are given."""
+    field = {GENES: Genes(GENES, np.frombuffer(genes, dtype).reshape(()))} if genes else {}
+    made = _Made(bases[0].__name__, bases, field)
+    made.recipe = bases, dtype, genes
+    return made
+
+
+copyreg.pickle(_Made, lambda made: (_made, made.recipe))
+
+
 @cached_by_class
 def _joined(*wanted: type[Animal]) -> type[Animal]:
     """A class with the fields and methods of all these."""
     kinds = list(dict.fromkeys(wanted))
     needed = [k for k in kinds if not any(o is not k and issubclass(o, k) for o in kinds)]
-    return needed[0] if len(needed) == 1 else type(needed[0].__name__, tuple(needed), {})
+    return needed[0] if len(needed) == 1 else _made(tuple(needed), None, b"")

@@ -51,9 +51,6 @@ class Positions:
         self._model, self._space = model, None
         self._groups = [group for group in groups if group and isinstance(group[0], SpatialAnimal)]
         self._present = [np.ones(len(group), bool) for group in self._groups]
-        if self._groups and model.setup.design.space is None:
-            name = type(self._groups[0][0]).__name__
-            raise InputError(f"each {name} has a place, so give the Design space=(width, height)")
 
     @property
     def space(self) -> ContinuousSpace:

@@ -21,6 +21,7 @@ from abm.compiler.primitives import (
 )
 
 STREAM = np.dtype([(word, uint64) for word in ("a", "b", "c", "counter")], align=True)
+NOTHING_TO_DRAW = "integer(n) needs an n of at least 1"
 TAIL = 3.6541528853610088  # where the tail of a ziggurat of 256 layers begins
 
 
@@ -85,6 +86,8 @@ def exponential(stream: Any) -> Any:
 
 
 def integer(stream: Any, stop: int) -> Any:
+    if stop < 1:
+        raise ValueError(NOTHING_TO_DRAW)
     return int(uniform(stream) * stop)
 
 
@@ -163,6 +166,8 @@ class Stream:
 
     def integer(self, stop: int) -> int:
         """One of 0, 1, ..., `stop` - 1."""
+        if stop < 1:
+            raise ValueError(NOTHING_TO_DRAW)
         return int(self.uniform() * stop)
 
     def bits(self) -> uint64:

@@ -20,8 +20,8 @@ from abm.errors import InputError
 TURN = np.dtype([("time", "f8"), ("lot", "f8"), ("row", "i4"), ("group", "i4")], align=True)
 
 NOT_WOKEN = (
-    "an animal's next turn was brought forward by writing to her `clock` or `done`, which loses "
-    "the order of events; call wake(her, world, time) instead"
+    "an animal's next turn was brought forward by writing to its `clock` or `done`, which loses "
+    "the order of events; call wake(him, world, time) instead"
 )
 IN_THE_PAST = "wake() was given a time before that of the action which called it"
 
@@ -128,18 +128,18 @@ def _time_of(me: Any) -> Any:
 def take_turns(
     groups: Any, queue: Rows, places: Rows, lots: Rows, worlds: Rows, until: float,
     watch_from: int, watch_to: int, allowance: int,
-) -> tuple[int, bool]:  # fmt: skip
+) -> tuple[int, int]:  # fmt: skip
     """Let animals act in the order of their clocks. Stops at a watched one and gives her row."""
     groups, queue, places, lots, worlds = borrowed((groups, queue, places, lots, worlds))
-    for _ in range(allowance):
+    for left in range(allowance, 0, -1):
         group, row = queue[0].group, queue[0].row
         if not queue[0].time < until:
-            return -1, False
+            return -1, left
         act_in_turn(groups, group, row, worlds)
         next_turn(groups, queue, places, lots, worlds, until)
         if watch_from <= row < watch_to and group == 0:
-            return int(row), False
-    return -1, True
+            return int(row), left - 1
+    return -1, 0
 
 
 def next_turn(

@@ -22,6 +22,7 @@ from matechoice import (
     SearchWorld,
     accept,
     derived,
+    learning_rule,
     look,
     parameter,
     reject,
@@ -127,10 +128,18 @@ def rarely_faulty(me: Probe, world: Measured):
     elif fault == 17:
         for _ in range(10**12):  # this loop had not ended
             me.length += n
+    elif fault == 18:
+        me.mean = (me.seen / me.seen.sum())[0]  # makes a NaN
+    elif fault == 19:
+        me.mean = np.log(me.seen - n).max()  # makes a NaN
+    elif fault == 20:
+        me.length = me.stream.integer(n - 1)  # this fails
+    elif fault == 21:
+        assert n > 1, "too soon"  # too soon
     accept(me)
 
 
-@pytest.mark.parametrize("fault", range(1, 18))
+@pytest.mark.parametrize("fault", range(1, 22))
 def test_a_rare_fault_stops_the_run_at_its_line(fault):
     search_rule("mine")(rarely_faulty)
     assert simulate("search", rule="mine", fault=fault, females=50_000, rng=1).outcomes
@@ -202,6 +211,17 @@ def test_what_no_check_foresees_is_found_by_running_python_beside_the_rule():
             simulate("search", rule="mine", rng=1)
 
 
+def test_a_difference_that_shows_only_late_in_a_run_is_found():
+    @learning_rule("mine")
+    def late(me, world):
+        if me.index >= 900:
+            flags = np.ones(2) > 0
+            me.threshold = (flags[0] + flags[1]) / 4
+
+    with pytest.raises(InputError, match=r"gives threshold=0.5 where Python gives 0.25"):
+        simulate("courtship", strategy="mine", males=1100, lifetime=30, threads=1, rng=1)
+
+
 LEAVES = ["n", "m", "2", "(-3)", "0", "7", "x", "y", "0.5", "(-2.0)"]
 FORMS = [
     *(f"({{}} {operator} {{}})" for operator in ("+", "-", "*", "/", "//", "%", "<")),
@@ -228,7 +248,7 @@ def test_generated_arithmetic_gives_pythons_number_or_a_refusal(seed):
     scope = {"math": math, "__name__": "__main__"}
     exec(f"def inner(k, n, m, x, y):\n{lines}    return 0.0", scope)
     exec("def outer(k, n, m, x, y): return inner(k, n, m, x, y)", scope)
-    kernel, answered = compile_for(scope["outer"], (0, 0, 0, 0.0, 0.0))._code, 0
+    kernel, answered = compile_for(scope["outer"], (0, 0, 0, 0.0, 0.0)).code, 0
     for k, text in enumerate(expressions):
         for inputs in INPUTS:
             try:

@@ -16,6 +16,7 @@ from matechoice import (
     Model,
     Parameters,
     Partners,
+    Shares,
     Statistic,
     choice_rule,
     choose,
@@ -135,6 +136,34 @@ def test_replicates_of_independent_animals_are_more_animals():
     assert three.se == pytest.approx(one.se / 3**0.5, rel=0.1)
 
 
+def test_partners_who_take_no_turns_are_all_measured_and_once_a_replicate():
+    males = Partners(Male, 50.0, draw, the_same_in_replicates=True, outcomes=[Mean("quality", "")])
+    quality = run(at_random, 10, partners=males, replicates=4)["quality"]
+    assert quality.count == 4
+    assert quality.se == pytest.approx(0, abs=1e-12) != quality.value
+
+
+def test_a_statistic_cannot_change_the_animals():
+    sort = Statistic("sort", "", lambda animals, partners, world: animals["got"].sort())
+    with pytest.raises(ValueError, match="read-only"):
+        run(at_random, 10, [sort], partners=Partners(Male, 5))
+
+
+def test_animals_who_wait_for_a_quorum_or_for_the_end_of_time_are_not_taken_to_be_stuck():
+    def gather(me, world, partners):
+        world.visits += me.actions == 0
+        me.clock, me.done = me.clock + 1, world.visits >= 20
+
+    def idle(me, world, partners):
+        me.clock += 1
+
+    def retire(me, world):
+        me.done = True
+
+    assert run(gather, 50, coupled=True, max_time=600)["unfinished"].value == 0
+    assert run(idle, 50, at_end=retire, max_time=600)["unfinished"].value == 0
+
+
 def test_a_statistic_sees_the_whole_population():
     count = Statistic("count", "", lambda animals, partners, world: len(animals))
     assert run(at_random, 10_000, [count], partners=Partners(Male, 5))["count"].value == 10_000
@@ -147,6 +176,9 @@ def test_a_statistic_sees_the_whole_population():
         ({"partners": Partners(Male, 5, act=at_random)}, "coupled=True"),
         ({"rounds": 3}, "coupled=True"),
         ({"replicates": 0}, "replicates must be a whole number"),
+        ({"count": 50.5}, "count must be a whole number"),
+        ({"outcomes": [Shares("pik", [("a", "", 0)])]}, "unknown field for these shares"),
+        ({"outcomes": [Shares("index", [("a", "", 50)])]}, "must be from 0 to 1"),
         ({"tick": 0}, "tick and max_time"),
         ({"outcomes": [Mean("got", ""), Mean("got", "")]}, "two outcomes are named 'got'"),
     ],

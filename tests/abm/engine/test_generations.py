@@ -1,6 +1,7 @@
 """Generations with inheritance, against the breeder's equation."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -135,6 +136,25 @@ def test_a_replicate_that_dies_out_is_counted(engine):
     given = {"bias": 5, "dies_at": 9, "generations": 9, "engine": engine}
     outcomes = simulate(Breeding, rng=1, **given).outcomes
     assert (outcomes["extinct"].value, outcomes["depth"]) == (1, (2, 0, 3))
+
+
+class Named(Breeding):
+    """Pickle finds it by this name."""
+
+
+def test_a_model_with_genes_can_be_pickled_halfway():
+    model = Named(rng=1)
+    for _ in range(3):
+        model.step()
+    twin = pickle.loads(pickle.dumps(model))
+    for each in model, twin:
+        each.run_model()
+    assert twin.outcomes["size"].value == model.outcomes["size"].value
+
+
+def test_parents_must_not_be_drawn_from_a_generator_that_the_seed_does_not_fix():
+    with pytest.raises(InputError, match="draw from the `rng`"):
+        Generations(2, lambda *_: np.random.permutation(5))  # noqa: NPY002
 
 
 def mutating(me, world, partners):

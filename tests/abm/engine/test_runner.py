@@ -93,7 +93,7 @@ def test_a_rule_that_decides_for_only_some_females_is_refused(own_rules):
         if me.male_looks == 0 and look(me, world) > world.threshold:
             accept(me)
 
-    with pytest.raises(InputError, match=r"[1-7] of 8 trial females .* never decides"):
+    with pytest.raises(InputError, match=r"[1-7] of 8 trial animals .* never decides"):
         simulate(MateSearch, rule="forgets-to-leave")
 
 
