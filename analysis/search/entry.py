@@ -14,7 +14,8 @@ from analysis.search.classic import NoChoice
 from analysis.search.optimum import optimize_as_given
 from analysis.search.theory import theory_as_given, theory_with_sds
 
-MOST_DEFAULT_LIVES, MOST_DEFAULT_GENERATIONS = 64, 3000
+MOST_DEFAULT_LIVES = 64
+FEWEST_DEFAULT_GENERATIONS, MOST_DEFAULT_GENERATIONS = 1000, 3000
 
 
 def selection(world: SearchWorld) -> Selection:
@@ -43,7 +44,8 @@ def selection(world: SearchWorld) -> Selection:
     # Progress grows with the generations but only with the root of the lives, so those are capped.
     needed = max(round(10 * world.quality_sd / (payoff - unchoosy)), known.lives)
     lives = min(needed, MOST_DEFAULT_LIVES)
-    generations = min(int(round(known.generations * needed / lives, -2)), MOST_DEFAULT_GENERATIONS)
+    generations = int(round(known.generations * needed / MOST_DEFAULT_LIVES, -2))
+    generations = min(max(generations, FEWEST_DEFAULT_GENERATIONS), MOST_DEFAULT_GENERATIONS)
     return replace(known, lives=lives, generations=generations, optimum=best.strategy, best=payoff)
 
 

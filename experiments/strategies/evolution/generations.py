@@ -20,7 +20,7 @@ from abm.engine.design import Generations
 from abm.engine.outcomes import Mean
 from abm.engine.population import Population
 from abm.engine.runner import in_order
-from abm.engine.season import Pause, carry_on
+from abm.engine.season import Pause, no_pause
 from abm.engine.setup import Setup
 from abm.errors import InputError
 from analysis.arrays import Floats
@@ -150,7 +150,7 @@ class Lives:
         return np.asarray(self._payoffs.mean(axis=0))
 
     def _live(
-        self, batch: int, members: range, allowance: int, pause: Pause = carry_on
+        self, batch: int, members: range, allowance: int, pause: Pause = no_pause
     ) -> tuple[Floats, Mask, Rows]:
         """Each member's payoff and whether she was interrupted, and the first life's actions."""
         population, payoff = self._batch.another_life(batch, members), self._payoff
