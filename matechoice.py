@@ -58,8 +58,8 @@ if TYPE_CHECKING:
     from abm.version import __version__ as __version__
     from analysis import style as style
     from analysis.courtship import api as courtship  # noqa: F401
+    from analysis.results.catalogue import describe as describe
     from analysis.results.catalogue import register_model as register_model
-    from analysis.results.description import describe as describe
     from analysis.results.prediction import optimize as optimize
     from analysis.results.prediction import theory as theory
     from analysis.results.result import Result as Result

@@ -1,8 +1,8 @@
-"""How results are shown: a table's cells as text, and any value in the types of JSON."""
+"""How results are shown: tables, lists and counts as text, and any value as JSON."""
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -78,3 +78,13 @@ def jsonable(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return jsonable(dataclasses.asdict(value))
     return None if value is pd.NA else str(value)
+
+
+def in_a_row(words: Sequence[str]) -> str:
+    """Words as in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, as in "1 run" and "2,000 runs"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -8,7 +8,7 @@ from analysis.courtship.optimum import optimize, optimize_as_given
 from analysis.courtship.theory import competing, fixed_outcomes, theory, theory_with_sds
 from analysis.results.catalogue import register_model
 from analysis.results.result import Result
-from analysis.results.selection import Selection
+from analysis.results.theory import Selection
 
 
 def selection(world: CourtshipWorld) -> Selection:

@@ -6,8 +6,7 @@ from typing import Any
 
 from abm.engine.setup import Setup
 from abm.errors import InputError
-from analysis.results.catalogue import ModelClass, entry, model_class
-from analysis.results.description import as_typed
+from analysis.results.catalogue import ModelClass, as_typed, entry, model_class
 from analysis.results.progress import still_working
 from analysis.results.theory import NoTheoryError, Optimum, Theory
 

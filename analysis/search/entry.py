@@ -8,8 +8,7 @@ from abm.search.model import MateSearch
 from abm.search.parameters import HUGE, SearchWorld
 from analysis.results.catalogue import register_model
 from analysis.results.result import Result
-from analysis.results.selection import Selection
-from analysis.results.theory import NoTheoryError
+from analysis.results.theory import NoTheoryError, Selection
 from analysis.search.classic import NoChoice
 from analysis.search.optimum import optimize_as_given
 from analysis.search.theory import theory_as_given, theory_with_sds

@@ -145,7 +145,7 @@ def print_settings(heading: str, values: Mapping[str, Any]) -> None:
     """A heading, and parameters as they would be typed."""
     import textwrap
 
-    from analysis.results.description import as_typed
+    from analysis.results.catalogue import as_typed
 
     words = (f"{name}={as_typed(value)}" for name, value in values.items() if value is not None)
     lines = textwrap.wrap(" ".join(words), 96, break_long_words=False, break_on_hyphens=False)

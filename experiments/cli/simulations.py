@@ -45,8 +45,7 @@ def models(
     import pandas as pd
 
     from abm.engine.setup import Setup
-    from analysis.results.catalogue import model_class, model_names
-    from analysis.results.description import describe
+    from analysis.results.catalogue import describe, model_class, model_names
 
     load_plugins(plugin)
     if model is None:

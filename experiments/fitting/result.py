@@ -12,8 +12,13 @@ from abm.errors import InputError, unknown
 from abm.version import __version__
 from analysis.formatting import jsonable
 from analysis.preferences.counts import places
-from analysis.preferences.groups import FitSettings, GroupFit, group_differences, group_tests
-from analysis.preferences.latency import latency_bands
+from analysis.preferences.groups import (
+    FitSettings,
+    GroupFit,
+    group_differences,
+    group_tests,
+    latency_bands,
+)
 from experiments.fitting import FIT_FORMAT
 from experiments.fitting.sections import (
     Section,

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from abm.version import __version__
+from analysis.formatting import in_a_row
 from analysis.preferences.counts import quoted_names
 from analysis.preferences.groups import FitSettings, GroupFit
 from analysis.preferences.individuals import Uncertainty
 from analysis.preferences.scale import LEVEL, Scale
 from analysis.preferences.traits import PreferenceFunction
-from analysis.wording import in_a_row
 
 FEW_INDIVIDUALS = 10
 INTERCEPTS_IN_WORDS = 10

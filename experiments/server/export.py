@@ -11,7 +11,7 @@ from abm.engine import runner, tables
 from abm.engine.model import Model
 from abm.version import __version__
 from analysis.formatting import format_cell
-from analysis.results.description import as_typed
+from analysis.results.catalogue import as_typed
 from analysis.results.result import Result
 from analysis.results.simulation import result_of
 from experiments.output import FORMAT, csv_text

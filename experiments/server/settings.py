@@ -12,8 +12,7 @@ from abm.engine.parameters import about, allowed, idle, limits, options
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.errors import InputError
-from analysis.results.catalogue import ModelClass
-from analysis.results.description import as_typed
+from analysis.results.catalogue import ModelClass, as_typed
 from experiments.server.page import page_of
 
 MOST_ON_A_PAGE = 200_000  # beyond it a step takes seconds

@@ -14,8 +14,8 @@ from abm.engine.design import Design
 from abm.engine.population import BLOCK, Population
 from abm.engine.runner import thread_count
 from abm.engine.setup import Setup
+from analysis.formatting import counted
 from analysis.results.prediction import theory_of
-from analysis.wording import counted
 from experiments.output import expand_home
 from experiments.portable import pack
 from experiments.sweep.cluster import ClusterWorkers

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from abm.engine.runner import thread_count
 from abm.errors import InputError
 from abm.version import __version__
-from analysis.results.description import as_typed
+from analysis.results.catalogue import as_typed
 from experiments.output import json_text
 from experiments.sweep import store
 from experiments.sweep.job import THEORY_FAILED, Row, cell

@@ -20,8 +20,7 @@ from typing import (
 from abm.engine import runner
 from abm.engine.setup import Setup
 from abm.errors import InputError
-from analysis.results.catalogue import entry
-from analysis.results.description import as_typed
+from analysis.results.catalogue import as_typed, entry
 from analysis.results.prediction import theory_of
 from analysis.results.result import Result
 from analysis.results.theory import Theory

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, unknown
-from analysis.wording import in_a_row
+from analysis.formatting import in_a_row
 from experiments.report.page import Panel
 from experiments.sweep import plots
 from experiments.sweep.folder import SweepRecord

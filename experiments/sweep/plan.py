@@ -14,8 +14,7 @@ from abm.engine.population import Population
 from abm.engine.runner import check_that_it_compiles
 from abm.engine.setup import Setup
 from abm.errors import InputError, unknown
-from analysis.results.catalogue import entry, model_class
-from analysis.results.description import as_typed
+from analysis.results.catalogue import as_typed, entry, model_class
 from experiments.portable import Fingerprint, Portable, pack_derived
 from experiments.sweep.file import Sample, SweepFile, ValueRange
 from experiments.sweep.job import (

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from abm.errors import InputError
-from analysis.formatting import format_table, jsonable
-from analysis.results.description import as_typed
-from analysis.wording import counted, in_a_row
+from analysis.formatting import counted, format_table, in_a_row, jsonable
+from analysis.results.catalogue import as_typed
 from experiments.output import REPORT, csv_text, expand_home, figure_files, table_file
 from experiments.report.page import Block, Notice, Panel, Table, as_sentence, page
 from experiments.sweep import store

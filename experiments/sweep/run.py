@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from abm.engine.runner import thread_count
 from abm.engine.seed import choose_seed
 from abm.errors import InputError, whole_number
+from analysis.formatting import counted
 from analysis.results.progress import progress_bar
-from analysis.wording import counted
 from experiments.output import check_writable, expand_home
 from experiments.portable import pack
 from experiments.sweep import store

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from analysis.formatting import format_table
+from analysis.formatting import counted, format_table
 from analysis.preferences.counts import pool, row_counts
 from analysis.preferences.traits import Trait
-from analysis.wording import counted
 from experiments.trials.wording import row_list, spans
 
 LISTED_TALLIES = 50

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from abm.errors import InputError
+from analysis.formatting import counted
 from analysis.preferences.counts import shortened
-from analysis.wording import counted
 from experiments.trials.cells import ABSENT, NOTHING, TextColumn, key, name_key
 from experiments.trials.layouts import TESTED, counts_nothing
 from experiments.trials.matrix import stimulus_columns

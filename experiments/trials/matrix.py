@@ -5,7 +5,7 @@ import pandas as pd
 
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
-from analysis.wording import counted
+from analysis.formatting import counted
 from experiments.trials import flags, limits
 from experiments.trials.cells import Mask, TextColumn, categories, key, name_key
 from experiments.trials.numbers import counts

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from abm.engine.parameters import about
 from abm.engine.setup import Setup
 from analysis import style
-from analysis.results.selection import Selection
+from analysis.results.theory import Selection
 
 
 def plot_trajectory(

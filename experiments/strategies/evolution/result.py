@@ -8,10 +8,9 @@ import pandas as pd
 
 from abm.engine.setup import Setup
 from abm.version import __version__
-from analysis.formatting import format_table, jsonable
-from analysis.results.description import as_typed
-from analysis.results.selection import Selection
-from analysis.wording import in_a_row
+from analysis.formatting import format_table, in_a_row, jsonable
+from analysis.results.catalogue import as_typed
+from analysis.results.theory import Selection
 from experiments.strategies.tunable import tunable, undeclared
 
 if TYPE_CHECKING:

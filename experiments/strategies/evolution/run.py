@@ -14,11 +14,11 @@ from abm.engine.population import check_that_it_ends
 from abm.engine.seed import choose_seed
 from abm.engine.setup import Setup
 from abm.errors import InputError, unknown, whole_number
+from analysis.formatting import in_a_row
 from analysis.results.catalogue import ModelClass, entry, model_class
 from analysis.results.prediction import theory_of
 from analysis.results.progress import progress_bar
-from analysis.results.selection import Selection
-from analysis.wording import in_a_row
+from analysis.results.theory import Selection
 from experiments.strategies.evolution.generations import Generation, as_strategy, breed
 from experiments.strategies.evolution.result import Evolution
 from experiments.strategies.tunable import HOW_TO_DECLARE, Range, held_values, tunable

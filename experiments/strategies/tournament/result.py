@@ -7,7 +7,7 @@ import pandas as pd
 
 from abm.version import __version__
 from analysis.formatting import format_cell, format_table, jsonable
-from analysis.results.description import as_typed
+from analysis.results.catalogue import as_typed
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

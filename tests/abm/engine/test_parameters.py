@@ -4,8 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abm.engine.setup import Setup
-from analysis.results.catalogue import BUILT_IN, model_class
-from analysis.results.description import as_typed
+from analysis.results.catalogue import BUILT_IN, as_typed, model_class
 from matechoice import InputError, MateSearch, SearchWorld
 
 
