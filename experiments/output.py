@@ -312,6 +312,9 @@ class Output:
             if not self._numbered:
                 for path in self._check(names):
                     path.unlink(missing_ok=True)
+                    if path.parent != self.folder:
+                        with contextlib.suppress(OSError):  # unless it holds something else
+                            path.parent.rmdir()
                 return None
             for number in itertools.count(2):
                 with contextlib.suppress(FileExistsError):

@@ -151,6 +151,14 @@ class Design:
         How one season's animals breed the next. Without it there is one season.
     space : (float, float), optional
         The width and height of `model.space`, which holds every `SpatialAnimal`.
+
+    Examples
+    --------
+    >>> from matechoice import Animal, Design, Mean
+    >>> def wait(me, world):
+    ...     me.clock += 1
+    ...     me.done = me.stream.uniform() < 0.2
+    >>> design = Design(Animal, 1000, wait, [Mean("clock", "time until she is done")])
     """
 
     kind: type[Animal]

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,13 +25,10 @@ from abm.engine.declarations import check_declarations
 from abm.engine.design import Design
 from abm.engine.outcomes import Estimate, Ledger, Tally, estimate
 from abm.engine.parameters import Parameters, refuse_idle, shared
-from abm.engine.rulebook import Rule
+from abm.engine.rulebook import Rule, Rulebook
 from abm.engine.space import SpatialAnimal
 from abm.engine.world import WOKEN, Heredity, formulas, world_record
 from abm.errors import InputError
-
-if TYPE_CHECKING:
-    from abm.engine.model import Model
 
 MOST_IN_A_POOL = 10_000_000  # a finite pool is held whole: about 1 GB for each thread
 
@@ -44,12 +41,12 @@ class Setup:
 
     def __init__(
         self,
-        model: "type[Model[Any]]",
+        model: Any,  # a subclass of Model
         values: Mapping[str, Any],
         rule: Rule | None = None,
         alter: Callable[[Design], Design] | None = None,
     ) -> None:
-        book = model.rulebook
+        book: Rulebook | None = model.rulebook
         self.model, self._alter = model, alter
         self.rule = rule or (book.choose(values) if book else None)
         self._unused: set[str] = set()

@@ -14,7 +14,7 @@ from abm.engine.population import Population
 from abm.engine.setup import Setup
 from abm.errors import InputError, whole_number
 from abm.version import __version__
-from analysis.formatting import format_table
+from analysis.formatting import format_table, in_a_row
 from analysis.results import scores
 from analysis.results.catalogue import entry
 from analysis.results.prediction import theory_of
@@ -69,7 +69,7 @@ class Result:
 
     @property
     def model(self) -> str:
-        return self.setup.model.name
+        return str(self.setup.model.name)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -116,10 +116,14 @@ class Result:
         if design.shares_luck:
             count = self.outcomes["unfinished"].count
             notes.append(
-                f"standard errors come from {count} replicates of the pool"
+                f"standard errors come from {count} replicates"
                 if count > 1
                 else "one replicate of animals who share their luck gives no standard errors"
             )
+            if fewer := [name for name, each in self.outcomes.items() if 0 < each.count < count]:
+                notes.append(f"some replicates gave no {in_a_row(fewer)}, and are left out there")
+        if design.generations and (extinct := self.outcomes["extinct"].value):
+            notes.append(f"{extinct:.0%} of replicates died out, and count as they last were")
         return [
             note for note in (*notes, *self._score_notes(), design.note, self.theory.note) if note
         ]
@@ -162,8 +166,11 @@ class Result:
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """The tables that are saved, by name: `outcomes`, which is `table()`."""
-        return {"outcomes": self.table()}
+        """The tables that are saved, by name: `outcomes`, which is `table()`, and `generations`."""
+        tables = {"outcomes": self.table()}
+        if self.setup.design.generations and self.is_complete and not self.changes:
+            tables["generations"] = self.generations()
+        return tables
 
     def figures(self) -> dict[str, "Figure"]:
         """The figures that are saved, by name: `outcomes`, which is `plot()`."""

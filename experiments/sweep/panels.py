@@ -26,10 +26,10 @@ def outcome_panel(
     """The figure that suits this summary, with a caption that says what it leaves out."""
     left_out: list[str] = []
     known = list(table["outcome"].unique())
-    for name in set(outcomes) - set(known):
-        raise unknown("outcome", name, known)
     if not (record["varied"] and known):
         raise InputError("there is nothing to draw: this sweep varies nothing, or has no runs yet")
+    for name in set(outcomes) - set(known):
+        raise unknown("outcome", name, known)
     ends = table.groupby("outcome", sort=False)["mean"].agg(["min", "max"])
     steady = ends["min"][ends["min"] == ends["max"]]
     if outcomes or len(steady) == len(known):

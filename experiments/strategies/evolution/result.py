@@ -44,7 +44,7 @@ class Evolution:
 
     @property
     def model(self) -> str:
-        return self.setup.model.name
+        return str(self.setup.model.name)
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def rarely_faulty(me: Probe, world: Measured):
     elif fault == 20:
         me.length = me.stream.integer(n - 1)  # this fails
     elif fault == 21:
-        assert n > 1, "too soon"  # too soon
+        raise ValueError("too soon")  # ValueError: too soon
     accept(me)
 
 

@@ -48,7 +48,7 @@ class Male(Animal):
     notes: np.ndarray = np.zeros(2)
 
 
-def run(act, count=1000, outcomes=None, engine="compiled", threads=None, **design):
+def model(act, count=1000, outcomes=None, **design):
     class Own(Model):
         name, world_class = "own", World
 
@@ -56,7 +56,11 @@ def run(act, count=1000, outcomes=None, engine="compiled", threads=None, **desig
         def design(world):
             return Design(Chooser, count, act, outcomes or [Mean("got", "")], **design)
 
-    return simulate(Own, rng=1, engine=engine, threads=threads).outcomes
+    return Own
+
+
+def run(*given, engine="compiled", threads=None, **design):
+    return simulate(model(*given, **design), rng=1, engine=engine, threads=threads).outcomes
 
 
 def draw(him, world):
@@ -141,6 +145,15 @@ def test_partners_who_take_no_turns_are_all_measured_and_once_a_replicate():
     quality = run(at_random, 10, partners=males, replicates=4)["quality"]
     assert quality.count == 4
     assert quality.se == pytest.approx(0, abs=1e-12) != quality.value
+
+
+def test_replicates_that_give_no_number_are_not_left_out_in_silence():
+    def lucky(animals, males, world):
+        return 1.0 if males["quality"][0] > 0 else np.nan
+
+    design = {"partners": Partners(Male, 1, draw), "replicates": 20}
+    result = simulate(model(at_random, 5, [Statistic("lucky", "", lucky)], **design), rng=1)
+    assert "some replicates gave no lucky, and are left out there" in result.notes
 
 
 def test_a_statistic_cannot_change_the_animals():

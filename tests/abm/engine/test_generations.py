@@ -134,7 +134,10 @@ def test_each_generation_and_sex_has_streams_of_its_own():
 @pytest.mark.parametrize("engine", ["compiled", "mesa"])
 def test_a_replicate_that_dies_out_is_counted(engine):
     given = {"bias": 5, "dies_at": 9, "generations": 9, "engine": engine}
-    outcomes = simulate(Breeding, rng=1, **given).outcomes
+    result = simulate(Breeding, rng=1, **given)
+    assert len(result.tables["generations"]) == 3
+    assert any("100% of replicates died out" in note for note in result.notes)
+    outcomes = result.outcomes
     assert (outcomes["extinct"].value, outcomes["depth"]) == (1, (2, 0, 3))
 
 
