@@ -22,7 +22,7 @@ def _make_whole(owner: Any, least: int, *names: str) -> None:
     """Take 50.0 for 50 in these fields of a frozen dataclass, and refuse 50.5."""
     for name in names:
         if not (type(value := getattr(owner, name)) is int and value >= least):
-            whole = whole_number(f"{type(owner).__name__}'s {name}", value, least, 10**12)
+            whole = whole_number(f"{name} in {type(owner).__name__}", value, least, 10**12)
             object.__setattr__(owner, name, whole)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 import pandas as pd
 
 from abm.engine import tables
-from abm.engine.outcomes import Estimate
+from abm.engine.outcomes import Estimate, Statistic
 from abm.engine.population import Population
 from abm.engine.setup import Setup
 from abm.errors import InputError, whole_number
@@ -120,13 +120,21 @@ class Result:
                 if count > 1
                 else "one replicate of animals who share their luck gives no standard errors"
             )
-            if fewer := [name for name, each in self.outcomes.items() if 0 < each.count < count]:
-                notes.append(f"some replicates gave no {in_a_row(fewer)}, and are left out there")
+        if self.is_complete and (fewer := self._not_in_every_replicate()):
+            notes.append(f"some replicates gave no {in_a_row(fewer)}, and are left out there")
         if design.generations and (extinct := self.outcomes["extinct"].value):
             notes.append(f"{extinct:.0%} of replicates died out, and count as they last were")
         return [
             note for note in (*notes, *self._score_notes(), design.note, self.theory.note) if note
         ]
+
+    def _not_in_every_replicate(self) -> list[str]:
+        """The outcomes, of those measured once a replicate, that some had no number for."""
+        design, counts = self.setup.design, {k: v.count for k, v in self.outcomes.items()}
+        if design.shares_luck:
+            return [name for name, count in counts.items() if 0 < count < counts["unfinished"]]
+        whole = (each.name for each in design.outcomes if isinstance(each, Statistic))
+        return [name for name in whole if not self.changes and 0 < counts[name] < design.replicates]
 
     def table(self) -> pd.DataFrame:
         """Each outcome beside its theory: outcome, simulated, se, theory, z and basis."""

@@ -149,9 +149,9 @@ def test_partners_who_take_no_turns_are_all_measured_and_once_a_replicate():
 
 def test_replicates_that_give_no_number_are_not_left_out_in_silence():
     def lucky(animals, males, world):
-        return 1.0 if males["quality"][0] > 0 else np.nan
+        return 1.0 if animals["arrival"][0] > 0.5 else np.nan
 
-    design = {"partners": Partners(Male, 1, draw), "replicates": 20}
+    design = {"born": arrive, "partners": Partners(Male, 1), "replicates": 20}
     result = simulate(model(at_random, 5, [Statistic("lucky", "", lucky)], **design), rng=1)
     assert "some replicates gave no lucky, and are left out there" in result.notes
 
@@ -188,8 +188,8 @@ def test_a_statistic_sees_the_whole_population():
         ({"partners": Partners(Male, 5, catch_up=lambda him, world, time: None)}, "coupled=True"),
         ({"partners": Partners(Male, 5, act=at_random)}, "coupled=True"),
         ({"rounds": 3}, "coupled=True"),
-        ({"replicates": 0}, "replicates must be a whole number"),
-        ({"count": 50.5}, "count must be a whole number"),
+        ({"replicates": 0}, "replicates in Design must be a whole number"),
+        ({"count": 50.5}, "count in Design must be a whole number"),
         ({"outcomes": [Shares("pik", [("a", "", 0)])]}, "unknown field for these shares"),
         ({"outcomes": [Shares("index", [("a", "", 50)])]}, "must be from 0 to 1"),
         ({"tick": 0}, "tick and max_time"),

@@ -52,7 +52,7 @@ class Grazers(Model):
     def design(world):
         outcomes = [Mean("weight", "")]
         outcomes += [] if world.seasons else [Statistic("heaviest", "", heaviest)]
-        breeding = Generations(world.seasons, same_mothers, clonal=True)
+        breeding = Generations(world.seasons or 1, same_mothers, clonal=True)
         return Design(
             Beast, world.size, graze, outcomes, replicates=world.replicates,
             partners=Partners(Beast, world.bulls, act=graze if world.bulls else None),
