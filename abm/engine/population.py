@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -62,14 +61,16 @@ class Population:
         """The second group."""
         return self.season.groups[1]
 
-    def _key(self, stream: int, *purpose: int, replicate: int | None = None) -> Rows:
+    def _whose(self, stream: int, *purpose: int, replicate: int | None = None) -> tuple[int, ...]:
+        """What fixes a stream's key."""
         later = (self.generation, *purpose) if self.generation or purpose else ()
         replicate = self.replicate if replicate is None else replicate
-        return stream_key(self.seed, replicate, stream, *later)
+        return self.seed, replicate, stream, *later
 
     def _group_key(self, number: int, *purpose: int) -> Rows:
         is_fixed = self.design.groups[number].the_same_in_replicates
-        return self._key(number + (number >= LOTS), *purpose, replicate=0 if is_fixed else None)
+        stream, replicate = number + (number >= LOTS), 0 if is_fixed else None
+        return stream_key(*self._whose(stream, *purpose, replicate=replicate))
 
     def _empty_season(self) -> Season:
         design = self.design
@@ -78,7 +79,7 @@ class Population:
         schedule = InRounds if design.rounds else ByClock if design.coupled else Alone
         # `take` copies bytes, where `copy` is slow and leaves the padding unset.
         record = self.setup.record.take([0]) if design.coupled else self.setup.record
-        return schedule(self.setup, groups, record, partial(self._key, LOTS), self._debug)
+        return schedule(self.setup, groups, record, self._whose(LOTS), self._debug)
 
     def _begin_season(self) -> None:
         self.season, self._first_key = self._empty_season(), self._group_key(0)
@@ -117,7 +118,7 @@ class Population:
         assert plan
         sizes = [len(self.groups[number]) for number in plan.bred]
         if chosen is None:
-            rng = np.random.default_rng(self._key(LOTS, BREEDING))
+            rng = np.random.default_rng(stream_key(*self._whose(LOTS, BREEDING)))
             both = unwritable(self.animals), unwritable(self.partners)
             chosen = plan.parents(*both, self.season.world, sum(sizes), rng)
             self.has_died_out = chosen is None
@@ -173,7 +174,7 @@ class Population:
         if is_untouched:
             self.embryos, self.season.record[:] = new.embryos, new.season.record
         self.seed = seed
-        self.season.redraw_lots()
+        self.season.redraw_lots(self._whose(LOTS))
 
     def live(self, pause: Pause = no_pause) -> None:
         """Let everyone act to the end of the last season, with a `pause` now and then."""

@@ -18,7 +18,7 @@ from abm.engine import kernels, turns
 from abm.engine.animal import MOST_ACTIONS, Animal, Rows, scratch_fields
 from abm.engine.kernels import is_active
 from abm.engine.setup import Setup
-from abm.engine.stream import lots_from
+from abm.engine.stream import lots_from, stream_key
 
 Pause = Callable[[], None]
 Agents = Sequence[Sequence[Animal]]
@@ -33,14 +33,14 @@ def no_pause() -> None:
 class Season(ABC):
     """The rows of the `groups` and of their world. With `debug`, rules run as plain Python.
 
-    `key` gives the start of the stream that settles the order of actions, and nothing else.
+    `lots` fixes the key of the stream that settles the order of actions, and nothing else.
     """
 
     def __init__(
-        self, setup: Setup, groups: list[Rows], record: Rows, key: Callable[[], Rows], debug: bool
+        self, setup: Setup, groups: list[Rows], record: Rows, lots: tuple[int, ...], debug: bool
     ) -> None:
         self.setup, self.design, self.groups = setup, setup.design, groups
-        self.record, self._key, self._debug = record, key, debug
+        self.record, self._whose_lots, self._debug = record, lots, debug
         self._end = self._until = float(self.design.max_time)
         self._allowance, self._has_acted = 1, False
         self._writable = setup.writable
@@ -79,10 +79,11 @@ class Season(ABC):
 
     @cached_property
     def _lots(self) -> Rows:
-        return lots_from(self._key())
+        return lots_from(stream_key(*self._whose_lots))
 
-    def redraw_lots(self) -> None:
+    def redraw_lots(self, lots: tuple[int, ...]) -> None:
         """Settle the order of all further actions afresh, as after a change of seed."""
+        self._whose_lots = lots
         for name in "_lots", "_queue", "_loops":
             vars(self).pop(name, None)
 
@@ -222,7 +223,8 @@ class ByClock(Season):
 
     @cached_property
     def _queue(self) -> tuple[Rows, Rows]:
-        actors, key = [self.groups[number] for number in self.design.acting], self._key()
+        actors = [self.groups[number] for number in self.design.acting]
+        key = stream_key(*self._whose_lots)
         self._lots = lots_from(key)
         return turns.first_queue(actors, key, self.design.sees_actors)
 

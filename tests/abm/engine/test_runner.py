@@ -44,6 +44,16 @@ def test_memory_does_not_grow_with_the_population():
     assert peak < 5e6  # the rows alone would take 256 MB
 
 
+def test_memory_does_not_grow_with_the_replicates_of_a_pool():
+    given = {"rule": "random", "females": 10, "males": 20_000, "threads": 1, "rng": 1}
+    simulate(MateSearch, **given)
+    tracemalloc.start()
+    simulate(MateSearch, replicates=30, **given)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6e6  # each pool takes 2 MB
+
+
 @pytest.mark.parametrize("males", [0, 100])
 @pytest.mark.parametrize("build", [MateSearch, lambda **given: simulate(MateSearch, **given)])
 def test_a_search_that_cannot_end_is_refused(build, males):
