@@ -115,7 +115,17 @@ class Animal(mesa.Agent):  # type: ignore[misc]
         Where animals interact, or outside the model's own `step`, she takes one action. One who
         is only met does nothing.
         """
-        self._season.act(self)
+        season, row = (
+            self._season,
+            self._row,
+        )  # one more call would cost a tenth of the speed
+        if season.for_agents[0] is not self._rows and not season.ready_for(self._rows):
+            return
+        rows, advance, worlds, seen, until, allowance = season.for_agents
+        season.has_acted = True
+        while not advance(row, rows, row + 1, worlds, seen, until, MOST_ACTIONS, allowance)[1]:
+            if allowance == 1:
+                break
 
     def remove(self) -> None:
         """Take her out of the model. If she was not done, she counts as unfinished."""

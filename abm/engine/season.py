@@ -23,7 +23,8 @@ from abm.engine.stream import lots_from, stream_key
 Pause = Callable[[], None]
 Agents = Sequence[Sequence[Animal]]
 
-ALLOWANCE = 1024  # actions in one call for a Mesa agent who lives alone
+ALLOWANCE = 256  # actions in one call for a Mesa agent who lives alone
+NOT_READY = (None,) * 6
 
 
 def no_pause() -> None:
@@ -42,18 +43,18 @@ class Season(ABC):
         self.setup, self.design, self.groups = setup, setup.design, groups
         self.record, self._whose_lots, self._debug = record, lots, debug
         self._end = self._until = float(self.design.max_time)
-        self._allowance, self._has_acted = 1, False
+        self._allowance, self.has_acted = 1, False
         self._writable = setup.writable
         self._take_views()
 
     def _take_views(self) -> None:
         self.worlds = read_only(self.record, self._writable)
         self._advance: dict[int, tuple[Loop, tuple[Rows, ...]]] = {}
-        self._for_agents: tuple[Any, Any, Any] = None, None, None
+        self.for_agents: tuple[Any, ...] = NOT_READY
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the views, which in a copy would no longer be views of its rows."""
-        views = "worlds", "_advance", "_for_agents", "_loops"
+        views = "worlds", "_advance", "for_agents", "_loops"
         return {name: value for name, value in vars(self).items() if name not in views}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -147,29 +148,29 @@ class Season(ABC):
 
     def step(self, agents: Agents, clock: float) -> bool:
         """Step each agent who acts before this time, and say whether the season goes on."""
-        self._for_agents = None, None, None  # a user's rule is compared in some ticks only
+        self.for_agents = NOT_READY
         self._until = self._end if self.design.rounds else min(float(clock), self._end)
         try:
             return self._step_agents(agents) and (bool(self.design.rounds) or clock < self._end)
         finally:  # between the model's ticks, an agent's step is one action
-            self._until, self._allowance = self._end, 1
+            self._until, self._allowance, self.for_agents = self._end, 1, NOT_READY
 
-    def act(self, me: Animal) -> None:
-        """What an agent's `step` does: run her rule on her row."""
-        rows, call, seen = self._for_agents
-        if me._rows is not rows:
-            numbers = [n for n in self.design.acting if self.groups[n] is me._rows]
-            if not numbers:  # she takes no turns
-                return
-            loop, seen = self.compile_advance(numbers[0])
+    def ready_for(self, rows: Rows) -> bool:
+        """Set `for_agents` to what an agent with these rows needs to act, if she takes turns."""
+        for number in (n for n in self.design.acting if self.groups[n] is rows):
+            loop, seen = self.compile_advance(number)
             if comparison := loop.kernel.comparison:  # once a tick, which stands for an action each
-                comparison.count(len(me._rows), 0.0)
-            rows, call, _ = self._for_agents = me._rows, loop.kernel.call, seen
-        row, worlds, allowance, self._has_acted = me._row, self.worlds, self._allowance, True
-        while True:
-            _, left = call(row, rows, row + 1, worlds, seen, self._until, MOST_ACTIONS, allowance)
-            if left or allowance == 1:
-                return
+                comparison.count(len(rows), 0.0)
+            self.for_agents = (
+                rows,
+                loop.kernel.call,
+                self.worlds,
+                seen,
+                self._until,
+                self._allowance,
+            )
+            return True
+        return False
 
 
 class Alone(Season):
@@ -270,9 +271,9 @@ class ByClock(Season):
         times = queue["time"]
         group, row = (queue["group"][0], queue["row"][0]) if times[0] < until else (0, -1)
         while row >= 0:
-            agent, self._has_acted = actors[group][row], False
+            agent, self.has_acted = actors[group][row], False
             agent.step()
-            if not self._has_acted and agent.clock <= times[0]:
+            if not self.has_acted and agent.clock <= times[0]:
                 agent.clock = until  # an overridden step() that did nothing waits for the next
             group, row = next_turn(*arguments)
         self._check_queue()
