@@ -20,7 +20,7 @@ from abm.compiler.sources import Function, Sources
 from abm.errors import InputError
 
 FIRST_CALLS = 400  # are all compared
-LATER_CALLS, GROWTH = 4, 1.1  # are compared each time that the work done has grown by this factor
+LATER_CALLS, GROWTH = 2, 1.1  # are compared each time that the work done has grown by this factor
 FREE_SECONDS, SHARE_OF_TIME = 0.5, 0.02  # that comparing may take: so many, and this of the rest
 SLOWEST = 0.003  # seconds of machine code in one call, beyond which Python would take too long
 
@@ -48,7 +48,8 @@ class Comparison:
         if work < self.work_to_next:
             self.work_to_next -= work
         else:
-            self._due, self.work_to_next = LATER_CALLS, int((GROWTH - 1) * self._work) + 1
+            self._due = max(self._due, LATER_CALLS)
+            self.work_to_next = int((GROWTH - 1) * self._work) + 1
 
     def __call__(self, *arguments: Any) -> Any:
         if not self.is_due:

@@ -129,18 +129,18 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
         return {k: v for k, v in merged.items() if k in kind.model_fields or k in keywords}
 
     def _make_agents(self) -> None:
-        self.groups: list[list[Any]] = [
+        self._groups: list[list[Any]] = [
             [group.kind(self, rows, row) for row in range(len(rows))]
             for group, rows in zip(self.setup.design.groups, self.population.groups, strict=True)
         ]
-        self.animals, self.partners = self.groups[:2]
-        self.positions = Positions(self, self.groups)
+        self.animals, self.partners = self._groups[:2]
+        self._positions = Positions(self, self._groups)
 
     def __getattr__(self, name: str) -> Any:
         if "setup" in vars(self) and name in self.setup.names:
             return getattr(self.setup.world, name)
-        if name == "space" and "positions" in vars(self) and self.setup.design.space:
-            return self.positions.space
+        if name == "space" and "_positions" in vars(self) and self.setup.design.space:
+            return self._positions.space
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -184,14 +184,14 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
             self._next_generation()
         self.ticks += 1
         if not population.has_died_out:
-            self._season_is_over = not population.season.step(self.groups, self.clock)
+            self._season_is_over = not population.season.step(self._groups, self.clock)
         if self._season_is_over:
             population.season.end()
             population.check_genes()
         else:
             population.season.catch_up(self.clock)
         self.running: bool = not (self._season_is_over and population.is_last_season)
-        self.positions.update()
+        self._positions.update()
         self._outcomes = self.outcomes  # measured once for all the reporters
         self.datacollector.collect(self)
         self._outcomes = None
@@ -199,7 +199,7 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
     def _next_generation(self) -> None:
         self.population.breed()
         if not self.population.has_died_out:
-            parents = {agent for group in self.groups for agent in group}
+            parents = {agent for group in self._groups for agent in group}
             for agent in [agent for agent in self.agents if agent in parents]:
                 self.deregister_agent(agent)
             self._season_began = self.ticks

@@ -35,12 +35,12 @@ class SpatialAnimal(Animal):
         if not self.space.in_bounds(place):
             raise InputError(f"the point {tuple(place)} is outside the model's space")
         self.x, self.y = place
-        self.model.positions.update()
+        self.model._positions.update()
 
     pos = property(lambda self: self.position, lambda self, _: None)  # as Mesa's plots read it
 
     def remove(self) -> None:
-        self.model.positions.remove(self)
+        self.model._positions.remove(self)
         super().remove()
 
 

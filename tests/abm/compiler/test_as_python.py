@@ -314,7 +314,7 @@ def test_with_numba_turned_off_a_run_gives_the_same_results_in_plain_python():
 
 def test_built_in_models_run_without_the_checks_that_lean_on_numbas_internals(tmp_path):
     code = (
-        "import sys; sys.modules['abm.compiler.checks'] = None\n"
+        "import sys; sys.modules['abm.compiler.lowering'] = None\n"
         "from matechoice import simulate; print(simulate('search', rule='random', rng=1).seed)"
     )
     assert python(code, NUMBA_CACHE_DIR=str(tmp_path)) == "1\n"
