@@ -20,8 +20,9 @@ from abm.compiler.sources import Function, Sources
 from abm.errors import InputError
 
 FIRST_CALLS = 400  # are all compared
-LATER_CALLS, GROWTH = 2, 1.1  # are compared each time that the work done has grown by this factor
-FREE_SECONDS, SHARE_OF_TIME = 0.5, 0.02  # that comparing may take: so many, and this of the rest
+GROWTH = 1.1  # one more is compared each time that the work done has grown by this factor
+FIRST_SECONDS, LATER_SECONDS = 0.4, 0.3  # that comparing may take
+SHARE_OF_TIME = 0.01  # of the machine code's, which it may take besides
 SLOWEST = 0.003  # seconds of machine code in one call, beyond which Python would take too long
 
 
@@ -32,8 +33,9 @@ class Comparison:
         self._code, self._sources = code, sources
         self._python = interpreted(sources, prints=False)
         self._own = {function.__code__ for function in sources.own}
-        self._due, self._seconds_left = FIRST_CALLS, FREE_SECONDS
+        self._due, self._seconds_left = FIRST_CALLS, FIRST_SECONDS
         self.work_to_next = self._work = FIRST_CALLS // 10
+        self._is_early = True
         self._failure: InputError | None = None
         self._lock = threading.Lock()
 
@@ -43,12 +45,16 @@ class Comparison:
 
     def count(self, work: int, seconds: float) -> None:
         """Take note of rows or actions that were not compared."""
+        if self._is_early:
+            if self.is_due:
+                return
+            self._is_early, self._due, self._seconds_left = False, 0, LATER_SECONDS
         self._seconds_left += SHARE_OF_TIME * seconds
         self._work += work
         if work < self.work_to_next:
             self.work_to_next -= work
         else:
-            self._due = max(self._due, LATER_CALLS)
+            self._due = 1
             self.work_to_next = int((GROWTH - 1) * self._work) + 1
 
     def __call__(self, *arguments: Any) -> Any:

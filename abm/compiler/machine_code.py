@@ -91,12 +91,11 @@ def compile_for(
     if kernel := _built_in.get(key):  # which cannot change, unlike a user's code and its values
         return kernel
     sources = Sources(function, stand_ins)
-    if sources.own:
-        check_sources(sources)
     if debug or numba.config.DISABLE_JIT:
+        check_sources(sources)
         kernel = Kernel(interpreted(sources))
     else:
-        digest = sources.fingerprint(kinds, _extensions(*EXTENDING_FILES))
+        digest = sources.fingerprint(_in_words(kinds), _extensions(*EXTENDING_FILES))
         with _lock:
             if digest not in _by_digest:
                 _by_digest[digest] = _compile(sources, digest, arguments)
@@ -127,6 +126,8 @@ def compiled(function: F) -> F:
 
 
 def _compile(sources: Sources, digest: str, arguments: tuple[Any, ...]) -> Kernel:
+    check_sources(sources)
+
     def finish(copy: Function, original: Function) -> Any:
         if original is sources.root:
             return numba.njit(copy, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
@@ -158,6 +159,9 @@ def _kind(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return value.dtype, value.ndim, value.flags.num & LAYOUT
     return tuple(map(_kind, value)) if isinstance(value, tuple) else type(value)
+
+
+_in_words = functools.lru_cache(maxsize=256)(repr)  # NumPy takes long to describe a record
 
 
 @functools.cache

@@ -251,7 +251,7 @@ class Result:
     def __repr__(self) -> str:
         heading = f"{self.model}, seed {self.seed}, matechoice {self.version}"
         return "\n".join(
-            [heading, format_table(self.table(), {"se": ".2g", "z": "+.2f"}), *self.notes]
+            [heading, format_table(self.table(), {"se": ".2g", "z": "+z.2f"}), *self.notes]
         )
 
 

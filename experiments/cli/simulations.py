@@ -106,7 +106,7 @@ def run(
 
 def _print_run(result: "Result") -> None:
     print_settings(f"{result.model}, seed {result.seed}", result.parameters)
-    print_table(result.table(), {"se": ".2g", "z": "+.2f"})
+    print_table(result.table(), {"se": ".2g", "z": "+z.2f"})
 
 
 def sweep(
