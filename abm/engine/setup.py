@@ -26,7 +26,6 @@ from abm.engine.design import Design
 from abm.engine.outcomes import Estimate, Ledger, Tally, estimate
 from abm.engine.parameters import Parameters, refuse_idle, shared
 from abm.engine.rulebook import Rule, Rulebook
-from abm.engine.space import SpatialAnimal
 from abm.engine.world import WOKEN, Heredity, formulas, world_record
 from abm.errors import InputError
 
@@ -96,8 +95,6 @@ class Setup:
     def _check(self) -> None:
         design = self.design
         check_declarations(type(self.world), *(group.kind for group in design.groups))
-        if not design.space and any(issubclass(g.kind, SpatialAnimal) for g in design.groups):
-            raise InputError("some animals have a place, so give the Design space=(width, height)")
         if design.is_held_whole and design.size > MOST_IN_A_POOL:
             raise InputError(
                 f"a finite pool holds at most {MOST_IN_A_POOL:,} animals, got {design.size:,}"

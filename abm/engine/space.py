@@ -21,6 +21,8 @@ class SpatialAnimal(Animal):
 
     @property
     def space(self) -> ContinuousSpace:
+        if not hasattr(self.model, "space"):
+            raise InputError("this model has no space; give its Design space=(width, height)")
         return self.model.space
 
     @property

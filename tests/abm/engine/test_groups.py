@@ -204,6 +204,15 @@ def test_animals_who_move_by_a_rule_move_in_mesas_space():
         def design(world):
             return Design(Walker, 3, walk, [Mean("x", "")], space=(10, 10))
 
+    class Nowhere(Meadow):
+        @staticmethod
+        def design(world):
+            return Design(Walker, 3, walk, [Mean("x", "")])
+
+    assert simulate(Nowhere, rng=1, engine="mesa").outcomes["x"].value == 6
+    with pytest.raises(InputError, match="give its Design space="):
+        Nowhere().animals[0].position = (1, 1)
+
     model = Meadow(rng=1)
     space = model.space
     model.animals[1].remove()

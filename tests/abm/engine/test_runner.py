@@ -127,3 +127,11 @@ def test_leaving_a_male_twice_costs_one_search(own_rules):
 
     once, twice = (simulate(MateSearch, rule=rule, rng=1) for rule in ("threshold", "emphatic"))
     assert twice.outcomes == once.outcomes
+
+
+def test_the_default_threads_are_those_that_a_slurm_job_was_granted(monkeypatch):
+    monkeypatch.setattr(runner.loky, "cpu_count", lambda: 64)
+    monkeypatch.setenv("SLURM_CPUS_PER_TASK", "3")
+    assert runner._cores.__wrapped__() == 3
+    monkeypatch.delenv("SLURM_CPUS_PER_TASK")
+    assert runner._cores.__wrapped__() == 64
