@@ -115,10 +115,8 @@ class Animal(mesa.Agent):  # type: ignore[misc]
         Where animals interact, or outside the model's own `step`, she takes one action. One who
         is only met does nothing.
         """
-        season, row = (
-            self._season,
-            self._row,
-        )  # one more call would cost a tenth of the speed
+        # Here and not in the season, since one more call would cost a tenth of the speed.
+        season, row = self._season, self._row
         if season.for_agents[0] is not self._rows and not season.ready_for(self._rows):
             return
         rows, advance, worlds, seen, until, allowance = season.for_agents

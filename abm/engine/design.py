@@ -253,14 +253,17 @@ class Design:
     def is_held_whole(self) -> bool:
         """Whether a replicate needs all its animals at once, rather than a block at a time."""
         measures_all = any(isinstance(outcome, Statistic) for outcome in self.outcomes)
+        return self._is_one_unit or measures_all
+
+    @property
+    def _is_one_unit(self) -> bool:
+        """Whether the animals interact, are related, or are measured with their partners."""
         of_others = any(group.outcomes for group in self.groups[1:])
-        return bool(self.coupled or self.generations or measures_all or of_others)
+        return bool(self.coupled or self.generations or of_others)
 
     @cached_property
     def shares_luck(self) -> bool:
         """Whether a replicate is one observation, because its animals are not independent."""
         drawn = (g.born for g in self.groups[1:] if g.count and not g.the_same_in_replicates)
         called = (function for born in drawn for function in Sources(born, {}).reads)
-        meet_the_same_draw = any("stream" in attributes_in(function) for function in called)
-        of_others = any(group.outcomes for group in self.groups[1:])
-        return bool(self.coupled or self.generations or of_others or meet_the_same_draw)
+        return self._is_one_unit or any("stream" in attributes_in(each) for each in called)

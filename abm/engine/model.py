@@ -272,8 +272,10 @@ class Model(mesa.Model, Generic[World]):  # type: ignore[misc]
     @classmethod
     def applicable(cls, values: Mapping[str, Any]) -> dict[str, Any]:
         """These parameter values, less those that their rule ignores or that have no effect."""
-        unused = cls.rulebook.unused(cls.rulebook.choose(values)) if cls.rulebook else set()
-        kind = cls.rulebook.choose(values).world if cls.rulebook else cls.world_class
+        kind, unused = cls.world_class, set()
+        if cls.rulebook:
+            rule = cls.rulebook.choose(values)
+            kind, unused = rule.world, cls.rulebook.unused(rule)
         unused |= set(idle(kind, values))
         return {name: value for name, value in values.items() if name not in unused}
 

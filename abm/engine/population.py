@@ -142,7 +142,7 @@ class Population:
         if rule.__code__.co_argcount == 3:
             rules = {kernels.inherit: kernels.drop_the_world, kernels.inherit_without_world: rule}
         embryos, key = self.embryos[number], self._group_key(number, BREEDING)
-        before = embryos.copy()
+        before = embryos.copy() if self.setup.heredity else embryos  # only genes are compared
         arguments = embryos, key, read_only(mothers), read_only(fathers), of, self.season.worlds
         self.season.over_rows(kernels.conceive, number, arguments, rules)
         self._take_as_embryos(number, embryos, before)
@@ -201,9 +201,11 @@ class Population:
     def check_genes(self) -> None:
         """Refuse genes that changed in life, since what is derived from them would not follow."""
         plan = self.design.generations
-        for number in plan.bred if plan and plan.heritable else ():
+        if not (plan and plan.heritable):
+            return
+        for number in plan.bred:
             now, inherited = self.groups[number][GENES], self.embryos[number][GENES]
-            if plan and any((now[name] != inherited[name]).any() for name in plan.heritable):
+            if any((now[name] != inherited[name]).any() for name in plan.heritable):
                 raise InputError("genes changed in life; only `inherit` and `founder` can set them")
 
     def measure(self) -> Tally:

@@ -63,7 +63,8 @@ def thread_count(threads: int | None) -> int:
 def _cores() -> int:
     """Those that a container or a batch job allows. SLURM may set a number, but no affinity."""
     granted = os.environ.get("SLURM_CPUS_PER_TASK", "").strip()
-    return int(min(loky.cpu_count(), int(granted) or 1 if granted.isdecimal() else MOST_THREADS))
+    most = max(int(granted), 1) if granted.isdecimal() else MOST_THREADS
+    return min(int(loky.cpu_count()), most)
 
 
 def check_that_it_compiles(setup: Setup) -> None:

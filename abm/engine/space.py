@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from mesa.experimental.continuous_space import ContinuousSpace, ContinuousSpaceAgent
 
+from abm.compiler.records import unwritable
 from abm.engine.animal import Animal, Rows
 from abm.errors import InputError
 
@@ -21,16 +22,14 @@ class SpatialAnimal(Animal):
 
     @property
     def space(self) -> ContinuousSpace:
-        if not hasattr(self.model, "space"):
+        if (space := getattr(self.model, "space", None)) is None:
             raise InputError("this model has no space; give its Design space=(width, height)")
-        return self.model.space
+        return space
 
     @property
     def position(self) -> Rows:
         """Her place. Setting it moves her, for the rules too."""
-        place = np.array([self.x, self.y])
-        place.flags.writeable = False  # a change to this copy would not move her
-        return place
+        return unwritable(np.array([self.x, self.y]))  # a change to this copy would not move her
 
     @position.setter
     def position(self, place: Any) -> None:

@@ -32,9 +32,9 @@ def final_state(setup: Setup, seed: int, replicate: int, members: range) -> Popu
 
 def generations(setup: Setup, seed: int, replicate: int) -> pd.DataFrame:
     """One replicate's outcomes at the end of each season."""
-    population, rows = _born(setup, seed, replicate, range(1)), []
     if not setup.design.generations:
         raise InputError(f"model {setup.model.name} has only one generation")
+    population, rows = _born(setup, seed, replicate, range(1)), []
     while not population.has_died_out:
         population.live_season()
         rows.append({k: v.value for k, v in setup.estimates(population.measure()).items()})
