@@ -1,24 +1,20 @@
 """Preferences from a researcher's own choice trials: read, then fitted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any
 
 import pandas as pd
 
 from abm.engine.seed import choose_seed
-from abm.errors import InputError, unknown
-from analysis.preferences.counts import places
-from analysis.preferences.groups import FitSettings, GroupFit, fit_groups
-from analysis.preferences.joint import NEEDLESS_REFERENCE
-from analysis.preferences.likelihood import UnidentifiableError
+from abm.errors import InputError
+from analysis.preferences.groups import FitSettings
+from experiments.fitting.analyse import analyse
 from experiments.fitting.result import Fit
 from experiments.output import expand_home
-from experiments.trials.cells import as_text, key
 from experiments.trials.files import TrialSource
 from experiments.trials.flags import Names, ReadOptions, Values
 from experiments.trials.read import read_trials
-from experiments.trials.wording import flag, spans
 
 
 def fit(
@@ -143,53 +139,5 @@ def fit(
     if shape != "linear" and traits is None:
         raise InputError("--shape needs --traits as well")
 
-    trials = read_trials(data, options)
-    as_spelt = replace(settings, reference=_stimulus_named(trials.table, reference))
-    try:
-        groups = fit_groups(trials.table, trials.traits, as_spelt)
-    except UnidentifiableError as error:
-        error.args = (f"{error}{_unlinked_advice(error, trials.table, options)}",)
-        raise
-    _check_all_used(settings, groups)
     inputs = () if isinstance(data, pd.DataFrame) else (expand_home(data).absolute(),)
-    return Fit(trials, options, settings, groups, inputs)
-
-
-def _stimulus_named(table: pd.DataFrame, given: str | None) -> str | None:
-    """The table's own spelling of the reference stimulus."""
-    if given is None:
-        return None
-    stimuli = {key(name): str(name) for name in table["stimulus_a"].cat.categories}
-    if key(as_text(given)) not in stimuli:
-        raise unknown("reference stimulus", given, stimuli.values())
-    return stimuli[key(as_text(given))]
-
-
-def _unlinked_advice(error: UnidentifiableError, table: pd.DataFrame, options: ReadOptions) -> str:
-    """The flags that leave out, or part, the stimuli that no test links to the rest."""
-    if not error.unlinked or options.matrix or options.trial or options.traits:
-        return ""
-    if error.group is not None:
-        table = table[table["group"] == error.group]
-    offered = table[[f"stimulus_{letter}" for letter in places(table)]]
-    rows = spans(table["row"][offered.isin(error.unlinked).any(axis=1)].to_numpy())
-    skip = f", or {flag('skip-rows', ','.join(rows))} to leave them out" if len(rows) <= 30 else ""
-    return f" with --by or --where{skip}"
-
-
-def _check_all_used(settings: FitSettings, groups: Sequence[GroupFit]) -> None:
-    """Refuse a setting that no group's fit could use."""
-    scales = [group.scale for group in groups if group.scale]
-    given = {
-        "model": settings.model != "plain",
-        "reference": settings.reference is not None,
-        "bootstrap": settings.bootstrap,
-    }
-    for name in filter(given.get, given):
-        if not scales:
-            raise InputError(
-                f"--{name} applies to the preferences of named stimuli, and these met too seldom "
-                "to be given one each; leave it out to fit the traits alone"
-            )
-    if given["reference"] and not any(scale.reference for scale in scales):
-        raise InputError(NEEDLESS_REFERENCE)
+    return analyse(read_trials(data, options), options, settings, inputs)
