@@ -78,9 +78,11 @@ if TYPE_CHECKING:
     from experiments.fitting.result import save_fit as save_fit
     from experiments.output import save as save
     from experiments.plugins import load_plugin as load_plugin
-    from experiments.report.study import Claim as Claim
     from experiments.report.study import Panel as Panel
     from experiments.report.study import Study as Study
+    from experiments.report.verdicts import Claim as Claim
+    from experiments.report.verdicts import Finding as Finding
+    from experiments.report.verdicts import by_readings as by_readings
     from experiments.reproduce import reproduce as reproduce
     from experiments.server import api as server  # noqa: F401
     from experiments.server.serve import serve as serve

@@ -260,7 +260,8 @@ class Output:
     @classmethod
     def for_report(cls, out: str | Path | None, papers: Iterable[str], overwrite: bool) -> "Output":
         """The folder for a report on these papers."""
-        files = [REPORT, "claims.csv", "corrections.csv"]
+        tables = ["claims", "readings", "findings", "corrections", "damage", "choices"]
+        files = [REPORT, *(f"{name}.csv" for name in tables)]
         files += [paper for paper in papers if not overwrite]  # their folders
         return cls("reproduce", out, overwrite=overwrite, files=files, default="matechoice-report")
 

@@ -1,11 +1,11 @@
-"""The study of a paper, with its figures, claims and corrections, and the report on studies."""
+"""The study of a paper, with its figures, claims and remarks, and the report on studies."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -13,63 +13,34 @@ from abm.errors import unknown
 from abm.version import __version__
 from experiments.output import REPORT, Output, table_file
 from experiments.report.page import Panel, render
+from experiments.report.verdicts import (
+    VERDICTS,
+    Claim,
+    Finding,
+    Verdict,
+    by_parts,
+    by_readings,
+    by_share,
+    count,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["Claim", "Panel", "Report", "Study", "Verdict", "by_parts", "by_share", "count"]
+__all__ = [
+    "Claim", "Finding", "Panel", "Report", "Study", "Verdict",
+    "by_parts", "by_readings", "by_share", "count",
+]  # fmt: skip
 
-Verdict = Literal["holds", "partly", "fails", "untestable"]
-VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
-
-
-def by_parts(*parts: bool) -> Verdict:
-    """The verdict on a claim that says several things, each found true or false."""
-    return "holds" if all(parts) else "partly" if any(parts) else "fails"
-
-
-def by_share(true: pd.Series, enough: float = 0.8) -> Verdict:
-    """A claim about many cases holds if true in `enough` of them, and partly in over a fifth."""
-    return "holds" if true.mean() >= enough else "partly" if true.mean() > 0.2 else "fails"
-
-
-def count(true: pd.Series) -> str:
-    """In how many cases something is true, as in "3 of 5"."""
-    return f"{true.sum()} of {len(true)}"
-
-
-@dataclass(frozen=True)
-class Claim:
-    """One statement of a paper, and the verdict on it.
-
-    Parameters
-    ----------
-    claim
-        What the paper says.
-    setting
-        Where it was tested: the figure, the rule or the parameters.
-    measured
-        What was found there, in a sentence.
-    verdict
-        "holds", "partly", "fails" or "untestable".
-    note
-        Anything more that a reader needs.
-
-    Examples
-    --------
-    >>> Claim("Choice pays.", "cost=0.04", "It gains 1.2 over no choice.", "holds").verdict
-    'holds'
-    """
-
-    claim: str
-    setting: str
-    measured: str
-    verdict: Verdict
-    note: str = ""
-
-    def __post_init__(self) -> None:
-        if self.verdict not in VERDICTS:
-            raise unknown("verdict", self.verdict, VERDICTS)
+Remark = tuple[str, str, str]
+"""A place in the paper, what is there, and what is used here."""
+# Each list of remarks on the text, with the columns of its table.
+REMARKS = {
+    "corrections": ["place", "problem", "correct_form"],
+    "damage": ["place", "in_our_copy", "read_as"],
+    "choices": ["place", "question", "our_choice"],
+}
+CLAIM_COLUMNS = ["claim", "setting", "measured", "verdict", "note", "place", "pass_mark", "figure"]
 
 
 @dataclass(frozen=True)
@@ -91,13 +62,21 @@ class Study:
     claims
         Its statements, each a `Claim`.
     corrections
-        Its errors, each as (place in the paper, what is wrong, the correct form).
+        Errors in its printed formulas, each as (place, what is wrong, the correct form).
     tables
         Further tables, by their titles.
     seed, parameters
         What repeats the study.
     premise
         A few sentences above the claims that explain the terms in them.
+    readings
+        What each reading of the text is, by the name that the claims give it.
+    findings
+        Results that the paper does not claim, each a `Finding`.
+    damage
+        Probable faults of the copy that was read, each as (place, what it shows, how it is read).
+    choices
+        Modelling choices, each as (place, what the paper says or leaves open, what is done here).
 
     Examples
     --------
@@ -113,12 +92,25 @@ class Study:
     summary: str
     panels: Sequence[Panel] = field(default=(), repr=False)
     claims: Sequence[Claim] = ()
-    corrections: Sequence[tuple[str, str, str]] = ()
+    corrections: Sequence[Remark] = ()
     tables: Mapping[str, pd.DataFrame] = field(default_factory=dict, repr=False)
     seed: int | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
     premise: str = ""
+    readings: Mapping[str, str] = field(default_factory=dict)
+    findings: Sequence[Finding] = ()
+    damage: Sequence[Remark] = ()
+    choices: Sequence[Remark] = ()
     notes = ()
+
+    def __post_init__(self) -> None:
+        panels = [panel.name for panel in self.panels]
+        for figure in [c.figure for c in self.claims] + [f.figure for f in self.findings]:
+            if figure and figure not in panels:
+                raise unknown("figure", figure, panels)
+        for claim in self.claims:
+            for reading in claim.readings.keys() - self.readings.keys():
+                raise unknown("reading", reading, self.readings)
 
     @property
     def paper(self) -> str:
@@ -131,6 +123,20 @@ class Study:
         """How many claims got each verdict."""
         counts = Counter(claim.verdict for claim in self.claims)
         return {verdict: counts[verdict] for verdict in VERDICTS}
+
+    @property
+    def reading_scores(self) -> pd.DataFrame:
+        """For each reading, the claims that were `tested` under it and how many of them `hold`.
+
+        A reading `gives_all` if every claim that was tested by reading holds under it.
+        """
+        judged = [c.readings for c in self.claims if c.readings and c.verdict != "untestable"]
+        rows = []
+        for name, definition in self.readings.items():
+            found = [readings[name] for readings in judged if name in readings]
+            hold = found.count("holds")
+            rows.append((name, definition, len(found), hold, 0 < hold == len(judged)))
+        return pd.DataFrame(rows, columns=["reading", "definition", "tested", "hold", "gives_all"])
 
     def folder_files(self, pdf: bool = True) -> dict[str, bytes]:
         """The contents of this study's folder by name: its figures, drawn, and its tables."""
@@ -193,15 +199,34 @@ class Report:
     @property
     def claims(self) -> pd.DataFrame:
         """Every claim with its verdict, one a row."""
-        rows = [{"paper": s.name, **asdict(claim)} for s in self.studies for claim in s.claims]
-        return pd.DataFrame(rows, columns=["paper", *(column.name for column in fields(Claim))])
+        rows = [
+            {"paper": s.name, **asdict(claim), "holds_under": "; ".join(claim.under("holds"))}
+            for s in self.studies
+            for claim in s.claims
+        ]
+        return pd.DataFrame(rows, columns=["paper", *CLAIM_COLUMNS, "holds_under"])
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
-        """`corrections` and `claims`."""
-        rows = [(study.name, *row) for study in self.studies for row in study.corrections]
-        corrections = pd.DataFrame(rows, columns=["paper", "place", "problem", "correct_form"])
-        return {"corrections": corrections, "claims": self.claims}
+        """`claims`, `readings`, `findings`, `corrections`, `damage` and `choices`."""
+        readings = [
+            (s.name, claim.claim, reading, verdict)
+            for s in self.studies
+            for claim in s.claims
+            for reading, verdict in claim.readings.items()
+        ]
+        findings = [(s.name, *astuple(finding)) for s in self.studies for finding in s.findings]
+        tables = {
+            "claims": self.claims,
+            "readings": pd.DataFrame(readings, columns=["paper", "claim", "reading", "verdict"]),
+            "findings": pd.DataFrame(
+                findings, columns=["paper", *(column.name for column in fields(Finding))]
+            ),
+        }
+        for name, columns in REMARKS.items():
+            rows = [(s.name, *row) for s in self.studies for row in getattr(s, name)]
+            tables[name] = pd.DataFrame(rows, columns=["paper", *columns])
+        return tables
 
     def figures(self) -> dict[str, "Figure"]:
         """Every study's figures, by names such as "castellano/figure-2"."""
@@ -216,6 +241,7 @@ class Report:
             "report": str(self.path),
             "verdicts": {study.name: study.verdicts for study in self.studies},
             "claims": self.claims.to_dict("records"),
+            "findings": self.tables["findings"].to_dict("records"),
         }
 
     def provenance(self) -> dict[str, Any]:

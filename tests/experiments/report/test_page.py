@@ -9,7 +9,8 @@ from abm.errors import InputError
 from analysis import style
 from experiments.output import Output, save
 from experiments.report.page import Heading, Notice, Panel, Table, page
-from experiments.report.study import Claim, Report, Study, by_parts, by_share
+from experiments.report.study import Report, Study
+from experiments.report.verdicts import Claim, Finding, by_readings
 
 MARKUP = "<b>loud & long</b>"
 
@@ -44,7 +45,7 @@ def test_a_saved_study_opens_with_its_claims_and_holds_its_own_figures(tmp_path)
     places = [html.index(words) for words in order]
     assert places == sorted(places)
     assert re.findall(r'<li class="(\w+)"><b>(\d+)', html) == [
-        ("holds", "1"), ("partly", "0"), ("fails", "1"), ("untestable", "0"),
+        ("holds", "1"), ("depends", "0"), ("partly", "0"), ("fails", "1"), ("untestable", "0"),
     ]  # fmt: skip
     assert re.findall(r'class="verdict (\w+)', html) == ["fails", "holds", "partly"]
     assert MARKUP not in html
@@ -65,7 +66,7 @@ def test_a_report_can_be_saved_again_with_the_same_files(tmp_path):
     report = Report.write(drawn, Output("reproduce", first), 3, True)
     save(report, second)
     files = [file.relative_to(first) for file in first.rglob("*.*")]
-    assert len(files) == 6
+    assert len(files) == 10
     assert all((first / file).read_bytes() == (second / file).read_bytes() for file in files)
 
 
@@ -79,12 +80,56 @@ def test_a_study_is_saved_like_any_other_result(tmp_path):
     assert (list(study.figures()), study.notes) == (["figure-1"], ())
 
 
-def test_a_mistyped_verdict_is_refused():
-    with pytest.raises(InputError, match="did you mean 'holds'"):
-        Claim("", "", "", "hold")
+def read_two_ways(*found):
+    readings = [dict(zip(["printed", "repaired"], pair, strict=True)) for pair in found]
+    claims = [
+        Claim(f"Claim {i}", "", "", by_readings(each), readings=each, place="Eq. 2", pass_mark=">1")
+        for i, each in enumerate(readings)
+    ]
+    defined = {"printed": "Word for word", "repaired": MARKUP}
+    return Study("mine", "Does it pay?", "Smith (2020).", "", claims=claims, readings=defined)
 
 
-def test_verdicts_follow_how_much_of_a_claim_is_true():
-    expected = ["holds", "partly", "fails"]
-    assert [by_parts(*parts) for parts in ([1, 1], [1, 0], [0, 0])] == expected
-    assert [by_share(pd.Series(range(10)) < true) for true in (8, 7, 2)] == expected
+def test_the_report_says_whether_one_reading_gives_all_the_claims():
+    study = read_two_ways(("holds", "fails"), ("holds", "holds"))
+    html = study.files()["report.html"]
+    assert "holds under: printed." in html
+    assert "<b>Holds:</b> printed" in html
+    assert "<b>Pass mark:</b> &gt;1" in html
+    assert MARKUP not in html
+    assert [claim["holds_under"] for claim in study.to_dict()["claims"]] == [
+        "printed", "printed; repaired",
+    ]  # fmt: skip
+    apart = read_two_ways(("holds", "fails"), ("partly", "holds"))
+    assert "No one reading gives all" in apart.files()["report.html"]
+    assert apart.reading_scores["hold"].tolist() == [1, 1]
+
+
+def test_findings_errors_damage_and_choices_are_four_lists_that_no_tally_counts(tmp_path):
+    study = Study(
+        "mine", "Does it pay?", "Smith (2020).", "", [panel()], [Claim("It pays", "", "", "holds")],
+        findings=[Finding("Ours", "", "", figure="figure-1")],
+        corrections=[("Eq. 1", "A sign", "+")], damage=[("Eq. 2", "A blot", "x")],
+        choices=[("Eq. 3", "No start", "0")],
+    )  # fmt: skip
+    html = study.save(tmp_path).read_text(encoding="utf-8")
+    assert sum(study.verdicts.values()) == 1
+    lists = {
+        "findings": "It is ours",
+        "corrections": "Eq. 1",
+        "damage": "Eq. 2",
+        "choices": "Eq. 3",
+    }
+    for name, entry in lists.items():
+        assert pd.read_csv(tmp_path / f"{name}.csv").iloc[:, 1].tolist() == [entry]
+        assert entry in html.split(f'id="mine-{name}"')[1].split("</table>")[0]
+    assert set(re.findall(r'href="#(.*?)"', html)) <= set(re.findall(r'id="(.*?)"', html))
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [({"figure": "figure-2"}, "unknown figure"), ({"readings": {"mine": "holds"}}, "reading")],
+)
+def test_a_claim_cannot_point_to_what_its_study_lacks(given, message):
+    with pytest.raises(InputError, match=message):
+        Study("mine", "", "", "", [panel()], [Claim("It pays", "", "", "holds", **given)])
