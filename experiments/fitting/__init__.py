@@ -1,3 +1,4 @@
 """`fit` and `power` as people run them: from files, to words, tables and reports."""
 
-FIT_FORMAT = 1  # of fit.json, which `fit` writes and `power` reads
+# Of fit.json. In format 1, the preferences of repeated trials were the population's.
+FIT_FORMAT = 2

@@ -1,13 +1,11 @@
 """Power and sample size as users ask for them: from their expectations, or from a saved fit."""
 
 import inspect
-import json
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -27,13 +25,13 @@ from analysis.preferences.power import (
     powers,
 )
 from analysis.preferences.probability import log_forced
-from experiments.fitting import FIT_FORMAT
-from experiments.output import expand_home
+from experiments.fitting.stored import FittedGroup, fit_file, fitted_group
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from abm.engine.outcomes import Estimate
+    from experiments.fitting.result import Fit
 
 Documented = TypeVar("Documented", bound=Callable[..., Any])
 
@@ -49,7 +47,7 @@ _SETTINGS = """
     response_rate
         With `share`, the share of females who respond in that test; all, if not given.
     fit
-        A folder written by `save_fit` or `matechoice fit --out`, or its fit.json.
+        A result of `fit`, the folder in which one was saved, or its fit.json.
     stimuli
         Two of the fit's stimuli, if it has more.
     group
@@ -88,7 +86,7 @@ def power(
     preferences: Sequence[float] | str | None = None,
     share: float | None = None,
     response_rate: float | None = None,
-    fit: str | Path | None = None,
+    fit: "Fit | str | Path | None" = None,
     stimuli: Sequence[str] | str | None = None,
     group: str | None = None,
     alpha: float = 0.05,
@@ -136,7 +134,7 @@ def sample_size(
     preferences: Sequence[float] | str | None = None,
     share: float | None = None,
     response_rate: float | None = None,
-    fit: str | Path | None = None,
+    fit: "Fit | str | Path | None" = None,
     stimuli: Sequence[str] | str | None = None,
     group: str | None = None,
     alpha: float = 0.05,
@@ -219,8 +217,8 @@ def power_analysis(
     else:
         table = _curves(plan, USUAL_FEMALES if females is None else females)
         rows = table[["design", "females", "power", "animals"]].to_dict("records")
-    fit = settings.get("fit")
-    return PowerAnalysis(plan, rows, target, (_fit_file(fit).absolute(),) if fit else ())
+    saved = fit_file(settings.get("fit"))
+    return PowerAnalysis(plan, rows, target, (saved.absolute(),) if saved else ())
 
 
 @dataclass(frozen=True, repr=False)
@@ -339,7 +337,10 @@ def simulate_power(
 
 
 def make_plan(
-    fit: str | Path | None = None, stimuli: Any = None, group: str | None = None, **settings: Any
+    fit: "Fit | str | Path | None" = None,
+    stimuli: Any = None,
+    group: str | None = None,
+    **settings: Any,
 ) -> Plan:
     """A plan from the settings that are not None, and from two `stimuli` of a saved `fit`."""
     given = {name: value for name, value in settings.items() if value is not None}
@@ -350,7 +351,7 @@ def make_plan(
             raise InputError("give exactly one of preferences (such as 1,0.5), share and fit")
         for name in (name for name in FITTED_EXTRAS if name in given):
             raise InputError(f"a saved fit fixes {name}; refit with another --model to change it")
-    plan = Plan(**({} if fit is None else _expectations(_fit_file(fit), stimuli, group)) | given)
+    plan = Plan(**({} if fit is None else _expectations(fitted_group(fit, group), stimuli)) | given)
 
     for name in sorted(given.keys() & {"referent", "non_responders"}):
         if "referent" not in _designs_asked(plan):
@@ -371,22 +372,8 @@ def _designs_asked(plan: Plan) -> Sequence[str]:
     return [plan.design] if "design" in plan.model_fields_set else plan.designs
 
 
-def _fit_file(fit: str | Path) -> Path:
-    if not isinstance(fit, str | os.PathLike):
-        raise InputError("fit is the folder of a saved fit; write one with save_fit")
-    path = expand_home(fit)
-    return path / "fit.json" if path.is_dir() else path
-
-
-class _SavedGroup(NamedTuple):
-    preferences: dict[str, float]
-    extras: dict[str, float]
-    anchored: bool  # by the threshold; otherwise only differences are known
-
-
-def _expectations(path: Path, stimuli: Any, group: str | None) -> dict[str, Any]:
+def _expectations(fitted: FittedGroup, stimuli: Any) -> dict[str, Any]:
     """The settings of a plan for two `stimuli`, under the model that was fitted."""
-    fitted = _pick_group(_read_fit(path), group)
     if len(fitted.preferences) < 2:
         raise InputError("the fit has preferences for fewer than two stimuli; give preferences")
     names = _pick_stimuli(list(fitted.preferences), stimuli)
@@ -397,39 +384,6 @@ def _expectations(path: Path, stimuli: Any, group: str | None) -> dict[str, Any]
     if fitted.anchored:
         return {"names": names, "preferences": pair, **extras}
     return {"names": names, "share": np.exp(log_forced(*pair)[0]).clip(1e-12, 1 - 1e-12)}
-
-
-def _read_fit(path: Path) -> dict[str, _SavedGroup]:
-    try:
-        saved = json.loads(path.read_bytes())
-        version = saved["format"]
-        groups = {str(g["group"]): _group(g) for g in saved["groups"] if version == FIT_FORMAT}
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
-        raise InputError(f"{path} is not a fit.json written by matechoice fit --out") from None
-    if version != FIT_FORMAT:
-        raise InputError(f"{path} has format {version}; this version reads format {FIT_FORMAT}")
-    if not groups:
-        raise InputError(f"{path} holds no fitted group")
-    return groups
-
-
-def _group(saved: dict[str, Any]) -> _SavedGroup:
-    preferences, extras = (
-        {name: float(np.float64(value["estimate"])) for name, value in part.items()}  # null is NaN
-        for part in (saved["preferences"], saved.get("extras", {}))
-    )
-    return _SavedGroup(preferences, extras, saved["anchored"])
-
-
-def _pick_group(groups: dict[str, _SavedGroup], name: str | None) -> _SavedGroup:
-    if name is None and len(groups) > 1:
-        raise InputError(f"the fit has several groups; give --group, one of {', '.join(groups)}")
-    chosen = next(iter(groups)) if name is None else str(name)
-    if chosen not in groups:
-        raise unknown("group", chosen, groups)
-    return groups[chosen]
 
 
 def _pick_stimuli(known: list[str], given: Any) -> list[str]:

@@ -221,7 +221,13 @@ class Fit:
         ]
         between = {"group_tests": self.group_tests, "group_differences": self.group_differences}
         head = {"format": FIT_FORMAT, "version": __version__, "read": read, **asdict(self.settings)}
-        return {**head, "groups": groups, **jsonable(between), "warnings": self.notes}
+        return {
+            **head,
+            "predictors": None,
+            "groups": groups,
+            **jsonable(between),
+            "warnings": self.notes,
+        }
 
     def provenance(self) -> dict[str, Any]:
         """What repeats this fit."""
@@ -292,7 +298,11 @@ def _results(group: GroupFit) -> dict[str, Any]:
         "reference": group.scale and group.scale.reference,
         "method": fit.method,
         "individuals": group.main_fit.uncertainty.individuals,
+        "individual_sd": None,
+        "individual_sd_unbounded": False,
         "preferences": {},
+        "extras": {},
+        "covariance": None,
         **dict.fromkeys(("deviance", "df", "p_value")),
     }
     if scale := group.scale:

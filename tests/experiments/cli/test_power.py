@@ -64,14 +64,14 @@ def test_a_fit_without_non_responses_plans_only_the_direct_test(command, saved_f
 
 def test_bad_input_exits_with_one_line(command, saved_fit, tmp_path):
     folder = saved_fit(COUNTS)
-    (tmp_path / "later.json").write_text('{"format": 2, "groups": []}', encoding="utf-8")
+    (tmp_path / "later.json").write_text('{"format": 3, "groups": []}', encoding="utf-8")
     for words, message in [
         (["--share", 0.7, "--females", 9, "--target", 0.8], "not both"),
         (["--preferences", "1,x"], "got 'x'"),
         (["--share", 0.7, "--design", "referant"], "did you mean 'referent'"),
         (["--fit", tmp_path / "absent"], "cannot read"),
         (["--fit", tmp_path / "counts.csv"], "is not a fit.json"),
-        (["--fit", tmp_path / "later.json"], "has format 2"),
+        (["--fit", tmp_path / "later.json"], "has format 3"),
         (["--fit", folder, "--stimuli", "loud,loud"], "two different stimuli"),
         (["--fit", folder, "--stimuli", "lout,loud"], "did you mean 'loud'"),
         (["--fit", folder, "--group", "wet"], "unknown group"),
