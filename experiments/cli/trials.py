@@ -38,6 +38,7 @@ def fit(
     count: Annotated[One, _flag("COL", "How many trials each row stands for.")] = None,
     counts: Annotated[One, _flag("COL,COL", "How often each stimulus was chosen.")] = None,
     total: Annotated[One, _flag("COL", "With --counts, the number tested.")] = None,
+    times: Annotated[One, _flag("COL,COL", "The time spent near each stimulus.")] = None,
     trial: Annotated[One, _flag("COL", "Names the trial, if each stimulus has its row.")] = None,
     matrix: Annotated[One, _flag("rows-win|columns-win", "The table is a matrix of wins.")] = None,
     table: Annotated[One, _flag("NAME", "The Excel sheet or R object to read.")] = None,
@@ -47,6 +48,10 @@ def fit(
     decimal: Annotated[One, _flag("point|comma", "The decimal mark, if it is in doubt.")] = None,
     by: Annotated[Many, _flag("COL", "Fit each group apart, and compare them.")] = None,
     id: Annotated[One, _flag("COL", "Who chose; allows for repeated trials.")] = None,
+    independent: Annotated[
+        bool | None, Option("--independent", help="Every choice is a different animal's.")
+    ] = None,
+    predictors: Annotated[Many, _flag("FORMULA", 'Such as "genotype * age".')] = None,
     traits: Annotated[Many, _flag("COL,A:B", "Traits of the first stimulus, or of each.")] = None,
     shape: Annotated[str, _flag("linear|peaked", "The preference function's shape.")] = "linear",
     latency: Annotated[One, _flag("COL", "Test whether harder choices are slower.")] = None,

@@ -30,13 +30,16 @@ def fit(
     count: str | None = None,
     counts: Names | None = None,
     total: str | None = None,
+    times: Names | None = None,
     trial: Names | None = None,
     id: str | None = None,
+    independent: bool | None = None,
     by: Names | None = None,
     where: str | Sequence[str] | Mapping[str, Any] | None = None,
     table: str | None = None,
     matrix: str | None = None,
     traits: Names | None = None,
+    predictors: str | Sequence[str] | None = None,
     latency: str | None = None,
     never: Values | None = None,
     skip_rows: int | str | Sequence[int | str] | None = None,
@@ -78,10 +81,14 @@ def fit(
         The columns with the number of times each stimulus was chosen.
     total
         With `counts`, the column with the number tested; those who did not choose are the rest.
+    times
+        The columns with the time spent near each stimulus; with `trial`, one column.
     trial
         The columns that identify a trial, where each stimulus of a trial has a row of its own.
     id
         The column that identifies the chooser, to allow for repeated trials.
+    independent
+        Every choice was made by a different animal, also within a row of `counts`.
     by
         The columns whose values split the trials into groups, which are fitted apart and compared.
     where
@@ -92,6 +99,8 @@ def fit(
         "rows-win" or "columns-win", if the table is a matrix of wins.
     traits
         Columns of measured traits: COLUMN for the first stimulus, or FIRST:SECOND:... for each.
+    predictors
+        A formula of columns that may change the preference, such as "genotype * age".
     latency
         The column with the time taken to choose.
     never

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from analysis.formatting import counted, format_table
-from analysis.preferences.counts import pool, row_counts
+from analysis.preferences.counts import places, pool, row_counts
 from analysis.preferences.traits import Trait
 from experiments.trials.wording import row_list, spans
 
@@ -27,8 +27,38 @@ class ChoiceTally:
     chosen: tuple[int, ...]
     no_response: int | None  # None where it was not recorded
 
+    def cells(self) -> dict[str, str]:
+        silent = "not recorded" if self.no_response is None else str(self.no_response)
+        return {"chosen": ":".join(map(str, self.chosen)), "no response": silent}
 
-def tally(table: pd.DataFrame) -> tuple[ChoiceTally, ...]:
+
+@dataclass(frozen=True)
+class TimeTally:
+    """The association times of one group in one kind of test."""
+
+    group: str
+    stimuli: tuple[str, ...]
+    trials: int
+    shares: tuple[float, ...]  # of each trial's time, averaged over the trials
+
+    def cells(self) -> dict[str, str]:
+        shares = ":".join(f"{share:.3f}" for share in self.shares)
+        return {"trials": str(self.trials), "mean share of time": shares}
+
+
+def tally_times(table: pd.DataFrame) -> tuple[TimeTally, ...]:
+    """The mean shares of time, tallied as if each trial divided one choice among its stimuli."""
+    times = table[[f"time_{letter}" for letter in places(table)]]
+    shares = times.div(times.sum(axis=1), axis=0).rename(columns=lambda c: f"chose{c[-2:]}")
+    return tuple(
+        TimeTally(
+            t.group, t.stimuli, round(sum(t.chosen)), tuple(s / sum(t.chosen) for s in t.chosen)
+        )
+        for t in tally(table.assign(**shares, no_response=np.nan), float)
+    )
+
+
+def tally(table: pd.DataFrame, kind: type = int) -> tuple[ChoiceTally, ...]:
     """The tallies of a table of trials, each test in the order in which its stimuli first appear.
 
     Trials with and without a record of non-responses are tallied apart.
@@ -41,7 +71,7 @@ def tally(table: pd.DataFrame) -> tuple[ChoiceTally, ...]:
     silences = np.where(
         tests.recorded, np.nan_to_num(tests.no_response).astype(int), np.array(None)
     )
-    columns = (groups, names, tests.chosen.astype(int), tests.sizes, silences)
+    columns = (groups, names, tests.chosen.astype(kind), tests.sizes, silences)
     rows = zip(*(column[order].tolist() for column in columns), strict=True)
     return tuple(
         ChoiceTally(name, tuple(stimuli[:size]), tuple(wins[:size]), silent)
@@ -74,8 +104,9 @@ class Account:
     table: pd.DataFrame = field(repr=False, compare=False)
 
     @cached_property
-    def tallies(self) -> tuple[ChoiceTally, ...]:
-        return tally(self.table)
+    def tallies(self) -> tuple[Any, ...]:
+        """A `ChoiceTally` for each group and test, or for association times a `TimeTally`."""
+        return tally_times(self.table) if "time_a" in self.table else tally(self.table)
 
     def text(self) -> str:
         """The account in plain lines."""
@@ -105,24 +136,23 @@ class Account:
             ],
             "notes": list(self.notes),
             "tallies": [
-                vars(one) | {"stimuli": list(one.stimuli), "chosen": list(one.chosen)}
+                {name: list(v) if isinstance(v, tuple) else v for name, v in vars(one).items()}
                 for one in self.tallies
             ],
         }
 
 
-def tally_lines(tallies: tuple[ChoiceTally, ...]) -> list[str]:
+def tally_lines(tallies: tuple[ChoiceTally | TimeTally, ...]) -> list[str]:
     """The first tallies, as aligned lines."""
     rows = [
-        (
-            one.group,
-            " vs ".join(one.stimuli) + (" alone" if len(one.stimuli) == 1 else ""),
-            ":".join(map(str, one.chosen)),
-            "not recorded" if one.no_response is None else str(one.no_response),
-        )
+        {
+            "group": one.group,
+            "stimuli": " vs ".join(one.stimuli) + (" alone" if len(one.stimuli) == 1 else ""),
+            **one.cells(),
+        }
         for one in tallies[:LISTED_TALLIES]
     ]
-    table = pd.DataFrame(rows, columns=["group", "stimuli", "chosen", "no response"])
+    table = pd.DataFrame(rows)
     ungrouped = all(one.group == ALL for one in tallies)
     lines = format_table(table.drop(columns="group") if ungrouped else table).split("\n")
     if len(tallies) > LISTED_TALLIES:
@@ -137,16 +167,31 @@ class ChoiceTrials:
     `table` has a row for each row of the file that was used (for a matrix, each pair; with
     `trial`, each trial):
 
-    - `group`, `individual`, `stimulus_a`, `stimulus_b`: categorical. `individual` is missing
-      without an id column, and `stimulus_b` in a one-choice test.
+    - `group`, `individual`, `stimulus_a`, `stimulus_b`: categorical. `stimulus_b` is missing in
+      a one-choice test, and `individual` where every choice is a different animal's. An animal has
+      one code in all groups.
     - `chose_a`, `chose_b`: whole numbers.
     - `stimulus_c`, `chose_c` and so on, if any trial offers more than two.
     - `no_response`: a float, NaN where non-responses were not recorded.
+    - if `timed`, floats `time_a`, `time_b` and so on in place of `chose_` and `no_response`.
+      Every trial then has two stimuli or more, and some time.
     - `latency`: seconds, NaN where there is none. Present only if a latency column was named.
     - `row`: the row of the file.
     - the columns that `traits` names, with a value for each stimulus that was offered.
+
+    `predictors` has, row for row, the columns that `formula` names: floats or categories, none
+    missing. `sides` names the places a, b and so on, if the file shows where each stimulus stood.
+    The stimulus of a one-choice test is in place a wherever it stood.
     """
 
     table: pd.DataFrame
     account: Account
     traits: tuple[Trait, ...] = ()
+    predictors: pd.DataFrame | None = None
+    formula: str | None = None
+    sides: tuple[str, ...] | None = None
+
+    @property
+    def timed(self) -> bool:
+        """Whether the trials measured association times in place of choices."""
+        return "time_a" in self.table

@@ -30,13 +30,16 @@ class ReadOptions:
     count: str | None = None
     counts: Names | None = None
     total: str | None = None
+    times: Names | None = None
     trial: Names | None = None
     id: str | None = None
+    independent: bool | None = None
     by: Names | None = None
     where: str | Sequence[str] | Mapping[str, Any] | None = None
     table: str | None = None
     matrix: str | None = None
     traits: Names | None = None
+    predictors: str | Sequence[str] | None = None
     latency: str | None = None
     never: Values | None = None
     skip_rows: int | str | Sequence[int | str] | None = None
@@ -129,7 +132,7 @@ def row_spans(options: ReadOptions) -> list[tuple[int, int]]:
 def columns_named(options: ReadOptions) -> list[str]:
     """Columns that the table should have: they show which sheet and which header are meant."""
     o = options
-    layout = [o.choice, o.stimuli, o.counts]
+    layout = [o.choice, o.stimuli, o.counts, o.times]
     given = [*layout, o.count, o.total, o.trial, o.id, o.by, o.latency]
     found = [name for field in given for name in {*items(field), *names(field)}]
     return found + list(OWN_LAYOUT if all(field is None for field in layout) else ())
@@ -139,10 +142,14 @@ def check(options: ReadOptions) -> None:
     """Refuse flags that contradict each other, or that would be ignored."""
 
     def given(name: str) -> bool:
-        return bool(items(getattr(options, name.replace("-", "_"))))
+        value = getattr(options, name.replace("-", "_"))
+        return bool(value if name == "independent" else items(value))
 
     excludes = {
-        "matrix": "choice counts count total trial stimuli offered yes no-response traits latency",
+        "matrix": "choice counts count total times trial stimuli offered yes no-response traits "
+        "predictors latency",
+        "times": "choice counts count total yes no-response traits latency",
+        "id": "independent",
         "counts": "choice count trial yes",
         "trial": "count offered",
         "total": "choice no-response",
@@ -151,7 +158,8 @@ def check(options: ReadOptions) -> None:
         for other in others.split():
             if given(name) and given(other):
                 raise InputError(f"--{name} and --{other} do not go together; give one of them")
-    needs = {"count": "choice", "yes": "choice", "trial": "yes", "total": "counts"}
+    needs = {"count": "choice", "yes": "choice", "total": "counts"}
+    needs["trial"] = "stimuli" if given("times") else "yes"
     for name, other in (needs | {"never": "latency"}).items():
         if given(name) and not given(other):
             raise InputError(f"--{name} needs --{other} as well")

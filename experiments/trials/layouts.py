@@ -9,9 +9,9 @@ from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from experiments.trials import flags, limits
 from experiments.trials.cells import ABSENT, NOTHING, Mask, TextColumn, key, name_key
-from experiments.trials.numbers import counts, never_rows, split_unit
+from experiments.trials.numbers import counts, durations, never_rows, split_unit
 from experiments.trials.sheet import Sheet
-from experiments.trials.stimuli import Choices, read_stimuli, sides
+from experiments.trials.stimuli import Choices, constant, read_stimuli, sides
 from experiments.trials.wording import flag, listed, shown
 
 TESTED = re.compile(r"(n|num|number|no)?(n|total|tested|trials|tests|samplesize)")
@@ -229,6 +229,21 @@ def read_counts(sheet: Sheet) -> Choices:
     no_response = non_responses(sheet, silent, np.nansum(chosen, axis=1))
     layout = f"counts in {listed([column.name for column in columns + silent])}"
     return Choices(layout, names, offered, chosen, no_response)
+
+
+def read_times(sheet: Sheet) -> Choices:
+    """`--times`: the columns stand for the stimuli in order, and may themselves name them."""
+    columns, stimuli = sheet.columns(sheet.options.times), sides(sheet)
+    if len(columns) != len(stimuli or columns) or (len(columns) == 1) != bool(sheet.options.trial):
+        raise InputError("--times takes a column for each stimulus, or one column with --trial")
+    namesakes = {key(column.name): column for column in columns}
+    if set(namesakes) == {key(side.name) for side in stimuli}:  # names come before order
+        columns = [namesakes[key(side.name)] for side in stimuli]
+    stimuli = stimuli or [constant(sheet, column.name) for column in columns]
+    names, offered = read_stimuli(sheet, stimuli, flags.recodes(sheet.options))
+    seconds = [durations(sheet, column, offered[:, i] < 0) for i, column in enumerate(columns)]
+    layout = f"times in {listed([column.name for column in columns])}"
+    return Choices(layout, names, offered, np.column_stack(seconds), np.full(len(offered), np.nan))
 
 
 def chosen_in(sheet: Sheet, columns: list[TextColumn], offered: Integers) -> Floats:

@@ -155,6 +155,20 @@ def latencies(sheet: Sheet, column: TextColumn, responded: Mask) -> Floats:
     return times
 
 
+def durations(sheet: Sheet, column: TextColumn, optional: Mask) -> Floats:
+    """Seconds spent near a stimulus. Only the `optional` rows may have none."""
+    column = column.recoded(flags.recodes(sheet.options))
+    sheet.leave_out_missing(column, spare=optional)
+    seconds = in_seconds(sheet, column)
+    if sheet.any(wrong := ~(seconds >= 0) & ~optional):
+        value, place = sheet.culprit(column, wrong)
+        raise InputError(
+            f"{place} is not a time: add {flag('recode', value + '=0')} if it means zero, "
+            f"or {flag('missing', value)} to leave it out"
+        )
+    return seconds
+
+
 def is_no_time(value: str) -> bool:
     return value in NOTHING or value in ("never", "inf", "infinity") or value.startswith("#")
 

@@ -1,5 +1,6 @@
 """From a file or a data frame to a tidy table of trials."""
 
+from dataclasses import replace
 from string import ascii_lowercase
 
 import numpy as np
@@ -20,12 +21,16 @@ from experiments.trials.layouts import (
     read_counts,
     read_own_layout,
     read_responses_from_latency,
+    read_times,
 )
 from experiments.trials.matrix import read_matrix
 from experiments.trials.numbers import latencies
+from experiments.trials.predictors import read_predictors
 from experiments.trials.sheet import Sheet
 from experiments.trials.sifting import sift
 from experiments.trials.stimuli import (
+    ALONE,
+    NO_TIME,
     Choices,
     constant,
     gathered,
@@ -34,6 +39,7 @@ from experiments.trials.stimuli import (
     paired,
     read_traits,
     rows_of_trials,
+    side_names,
     trial_numbers,
 )
 
@@ -72,16 +78,22 @@ def from_rows(sheet: Sheet, path: str | None) -> ChoiceTrials:
     choices = read_layout(sheet, path)
     who["individual"] = individuals(sheet)
     traits = read_traits(sheet, choices.offered)
+    predictors = read_predictors(sheet)
     chosen = np.nan_to_num(choices.chosen)
     nameless = np.asarray(((choices.offered < 0) & (chosen > 0)).any(axis=1))
     if sheet.any(nameless):
         raise InputError(f"a stimulus without a name is chosen in {sheet.where(nameless)}; name it")
     responded = chosen.any(axis=1)
-    sheet.leave_out(~responded & ~(choices.no_response > 0), "a count of zero")
-    sheet.leave_out(
-        ((choices.offered >= 0).sum(axis=1) == 1) & np.isnan(choices.no_response),
-        "a one-choice test says nothing without its non-responses (--no-response or --total)",
-    )
+    alone = (choices.offered >= 0).sum(axis=1) == 1
+    if options.times is None:
+        sheet.leave_out(~responded & ~(choices.no_response > 0), "a count of zero")
+        sheet.leave_out(
+            alone & np.isnan(choices.no_response),
+            "a one-choice test says nothing without its non-responses (--no-response or --total)",
+        )
+    elif trial is None:
+        sheet.leave_out(alone, ALONE)
+        sheet.leave_out(~responded, NO_TIME)
     sheet.check_not_empty()
     times = None
     if options.latency is not None:
@@ -99,13 +111,24 @@ def from_rows(sheet: Sheet, path: str | None) -> ChoiceTrials:
     if times is not None:
         table["latency"] = np.fmax.reduce(gathered(times, members, np.nan), axis=1)
     silent_rows = int((members[~choices.chosen.any(axis=1)] >= 0).sum())
-    return finish(sheet, table, choices.layout, silent_rows, traits)
+    trials = finish(sheet, table, choices.layout, silent_rows, traits)
+    if predictors:
+        values = predictors.of_trials(sheet, members)
+        trials = replace(trials, predictors=values, formula=predictors.formula)
+    # With a gap among three places, the stimuli of a row are no longer where they stood.
+    filled = choices.offered >= 0
+    moved = (~filled[:, :-1] & filled[:, 1:]).any(axis=1) & (filled.sum(axis=1) > 1)
+    if (names := side_names(sheet)) and not moved.any() and filled[:, :2].all(axis=1).any():
+        trials = replace(trials, sides=names[: len(table.filter(regex="^stimulus_.$").columns)])
+    return trials
 
 
 def read_layout(sheet: Sheet, path: str | None) -> Choices:
     o = sheet.options
     stimuli_given = flags.items(o.stimuli) + flags.items(o.offered)
     timed_only = o.latency is not None and o.choice in (None, o.latency) and not flags.items(o.yes)
+    if o.times is not None:
+        return read_times(sheet)
     if flags.items(o.counts):
         return read_counts(sheet)
     if timed_only and stimuli_given and flags.items(o.never) + flags.items(o.no_response):
@@ -160,14 +183,19 @@ def tabulate(
     limits.check(sides, limits.OFFERED, "stimuli in a trial")
     spare = ((0, 0), (0, 1))  # a one-choice test has an empty second side
     offered = np.pad(packed(choices.offered, choices.offered), spare, constant_values=-1)[:, :sides]
-    chosen = np.pad(packed(choices.offered, choices.chosen), spare).astype(np.int64)
+    chosen = np.pad(packed(choices.offered, choices.chosen), spare)
     every = pd.Categorical.from_codes(offered.ravel(), choices.names).remove_unused_categories()
     letters = list(enumerate(ascii_lowercase[:sides]))
+    if sheet.options.times is None:
+        outcomes = {f"chose_{letter}": chosen[:, side].astype(np.int64) for side, letter in letters}
+        outcomes["no_response"] = choices.no_response
+    else:
+        outcomes = {f"time_{letter}": chosen[:, side] for side, letter in letters}
     return pd.DataFrame(
         {name: column[places].remove_unused_categories() for name, column in who.items()}
         | {f"stimulus_{letter}": every[side::sides].copy() for side, letter in letters}
-        | {f"chose_{letter}": chosen[:, side] for side, letter in letters}
-        | {"no_response": choices.no_response, "row": sheet.rows[places]}
+        | outcomes
+        | {"row": sheet.rows[places]}
     )
 
 
@@ -181,14 +209,18 @@ def finish(
         for name, column in zip(trait.columns, values.T, strict=False):
             table[name] = column
     left_out = tuple(sorted(sheet.left_out, key=lambda left: left.rows[0]))
-    if table["no_response"].isna().all():
+    if "no_response" in table and table["no_response"].isna().all():
         sheet.notes.append("Non-responses were not recorded, which is not to say there were none.")
     if sheet.grid.header is not None and left_out:
         sheet.notes.append("Rows are counted from 1, without the column names.")
     anonymous_counts = flags.items(sheet.options.counts) and sheet.options.id is None
-    if anonymous_counts and table.filter(regex="^(group|stimulus_.)$").duplicated().any():
+    repeated = anonymous_counts and table.filter(regex="^(group|stimulus_.)$").duplicated().any()
+    if repeated and not sheet.options.independent:
+        names = [f"(row {row})" for row in table["row"].tolist()]
+        table["individual"] = pd.Categorical.from_codes(np.arange(len(table)), names)
         sheet.notes.append(
-            "Rows of one test are added up as independent trials. If a row is one animal, add --id."
+            "Each row is taken as one animal. If every choice was a different animal's, "
+            "add --independent."
         )
     used = int(sheet.kept.sum()) - silent_rows
     notes = tuple(sheet.notes)

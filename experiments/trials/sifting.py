@@ -156,7 +156,9 @@ def labelled_total(sheet: Sheet, place: int) -> Mask:
 
 def sums_the_rest(sheet: Sheet, rows: Mask) -> Mask:
     """The last row, if its counts are the sums of those above: a total under any name, or none."""
-    places = places_of(sheet, sheet.options.counts) or places_of(sheet, "chose_a,chose_b")
+    places = places_of(sheet, sheet.options.counts, sheet.options.times) or places_of(
+        sheet, "chose_a,chose_b"
+    )
     if len(places) < 2 or rows.sum() < 4:
         return np.zeros_like(rows)
     columns = [sheet.column_at(place) for place in places]

@@ -1,6 +1,6 @@
 """The stimuli of each trial and their traits, whether a trial has one row or several."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_lowercase
 from typing import Any
 
@@ -17,6 +17,8 @@ from experiments.trials.numbers import measurements
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag, listed
 
+ALONE = "a share of time needs two stimuli"
+NO_TIME = "no time near any stimulus, and so no share"
 TAKEN = ("group", "individual", "latency", "row", *flags.OWN_LAYOUT)
 
 
@@ -33,7 +35,9 @@ class Choices:
     def of_rows(self, rows: Mask) -> "Choices":
         """The outcomes of these rows, with no choices of an empty side."""
         chosen = np.nan_to_num(self.chosen[rows])
-        return Choices(self.layout, self.names, self.offered[rows], chosen, self.no_response[rows])
+        return replace(
+            self, offered=self.offered[rows], chosen=chosen, no_response=self.no_response[rows]
+        )
 
 
 def constant(sheet: Sheet, name: str) -> TextColumn:
@@ -52,6 +56,15 @@ def sides(sheet: Sheet) -> list[TextColumn]:
     found = sheet.columns(sheet.options.stimuli) + [constant(sheet, name) for name in names]
     limits.check(len(found), limits.OFFERED, "stimuli in a trial")
     return found
+
+
+def side_names(sheet: Sheet) -> tuple[str, ...] | None:
+    """The columns of `--stimuli`, where each is a place in which a stimulus stood."""
+    columns = sheet.columns(sheet.options.stimuli)
+    winners = any(c is chosen for c in columns for chosen in sheet.columns(sheet.options.choice))
+    if len(columns) < 2 or winners or sheet.options.offered is not None:
+        return None
+    return tuple(column.name for column in columns)
 
 
 def read_stimuli(
@@ -122,7 +135,11 @@ def rows_of_trials(sheet: Sheet, single: Choices, trials: Integers) -> Integers:
     repeats = pd.DataFrame({"trial": trials, "stimulus": single.offered[:, 0]}).duplicated()
     sheet.leave_out(in_trial(~sheet.kept) > 0, "another row of its trial is left out")
     sheet.leave_out(in_trial(repeats.to_numpy()) > 0, "the same stimulus is offered twice")
-    sheet.leave_out(in_trial(single.chosen[:, 0] > 0) > 1, "its trial has several choices")
+    if sheet.options.times is None:
+        sheet.leave_out(in_trial(single.chosen[:, 0] > 0) > 1, "its trial has several choices")
+    else:
+        sheet.leave_out(in_trial(sheet.kept) == 1, ALONE)
+        sheet.leave_out(in_trial(single.chosen[:, 0] > 0) == 0, NO_TIME)
     sheet.check_not_empty()
     places = np.flatnonzero(sheet.kept)
     trial = pd.factorize(trials[places])[0]
