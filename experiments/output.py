@@ -191,24 +191,32 @@ def table_file(name: str, table: "pd.DataFrame") -> dict[str, bytes]:
 
 def figure_files(name: str, figure: "Figure", pdf: bool = True) -> dict[str, bytes]:
     """NAME.png and NAME.pdf, with their contents."""
-    if layout := figure.get_layout_engine():
-        layout.execute(figure)  # once, since it takes longer than drawing does
-    figure.set_layout_engine(None)
-    try:
-        kinds = ("png", "pdf") if pdf else ("png",)
-        return {f"{name}.{kind}": image(figure, kind) for kind in kinds}
-    finally:
-        figure.set_layout_engine(layout)
+    kinds = ("png", "pdf") if pdf else ("png",)
+    return {f"{name}.{kind}": data for kind, data in _images(figure, kinds).items()}
 
 
 def image(figure: "Figure", kind: str = "png") -> bytes:
     """A figure as the bytes of a PNG or PDF file."""
+    return _images(figure, [kind])[kind]
+
+
+def _images(figure: "Figure", kinds: Iterable[str]) -> dict[str, bytes]:
     import matplotlib as mpl
 
-    data = io.BytesIO()
-    with mpl.rc_context({"pdf.fonttype": 42}):  # journals ask for fonts that can be edited
-        figure.savefig(data, format=kind, dpi=170, metadata={"Author": f"matechoice {__version__}"})
-    return data.getvalue()
+    from experiments.fonts import legible
+
+    images = {kind: io.BytesIO() for kind in kinds}
+    author = {"Author": f"matechoice {__version__}"}
+    with legible(figure), mpl.rc_context({"pdf.fonttype": 42}):  # journals ask for editable fonts
+        if layout := figure.get_layout_engine():
+            layout.execute(figure)  # once, since it takes longer than drawing does
+        figure.set_layout_engine(None)
+        try:
+            for kind, data in images.items():
+                figure.savefig(data, format=kind, dpi=170, metadata=author)
+        finally:
+            figure.set_layout_engine(layout)
+    return {kind: data.getvalue() for kind, data in images.items()}
 
 
 def check_writable(folder: Path) -> None:
