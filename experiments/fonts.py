@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from functools import cache
 
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ft2font import FT2Font
@@ -16,37 +16,36 @@ _log = logging.getLogger("matechoice")
 _reported: set[str] = set()
 
 
-def add_fonts(figure: Figure) -> set[str]:
-    """Let installed fonts draw what the figure's own cannot. Returns the characters still left."""
+def add_fonts(figure: Figure) -> frozenset[str]:
+    """Let installed fonts draw the characters that the usual one lacks, and return those."""
     for axis in figure.findobj(Axis):
         axis.get_ticklabels()  # gives the ticks their text
     texts = figure.findobj(Text)
     unusual = {c for text in texts for c in text.get_text() if c.isprintable() and not c.isascii()}
-    own = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    lacking = frozenset(c for c in unusual if not own.get_char_index(ord(c)))
-    if not lacking:
-        return set()
-    families, left = _fonts_for(lacking)
-    for text in texts:
-        text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
-    return set(left)
+    usual = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    lacking = frozenset(c for c in unusual if not usual.get_char_index(ord(c)))
+    for text in texts if lacking else ():
+        text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *_fonts_for(lacking)[0]])))
+    return lacking
 
 
 @contextlib.contextmanager
 def legible(figure: Figure) -> Iterator[None]:
-    """While the figure is drawn: one line for characters that no font has, not a warning each."""
-    left = add_fonts(figure)
-    if not left:
+    """While a figure is drawn: further fonts, and one line for characters that none has."""
+    lacking = add_fonts(figure)
+    if not lacking:
         yield
         return
-    if left.isdisjoint(_reported):
+    left = _fonts_for(lacking)[1]
+    if left and left.isdisjoint(_reported):
         _log.warning(
             "note: no installed font has the characters %s, so the figures show boxes for them; "
             "install one that does, such as Noto Sans for that script, and run this again",
             " ".join(sorted(left)[:8]),
         )
     _reported.update(left)
-    with warnings.catch_warnings():
+    # Embedded in a PDF as TrueType, an OpenType font such as Noto Sans CJK comes out blank.
+    with warnings.catch_warnings(), rc_context({"pdf.fonttype": 3}):
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         yield
 

@@ -207,7 +207,7 @@ def _images(figure: "Figure", kinds: Iterable[str]) -> dict[str, bytes]:
 
     images = {kind: io.BytesIO() for kind in kinds}
     author = {"Author": f"matechoice {__version__}"}
-    with legible(figure), mpl.rc_context({"pdf.fonttype": 42}):  # journals ask for editable fonts
+    with mpl.rc_context({"pdf.fonttype": 42}), legible(figure):  # journals ask for editable fonts
         if layout := figure.get_layout_engine():
             layout.execute(figure)  # once, since it takes longer than drawing does
         figure.set_layout_engine(None)
