@@ -19,6 +19,13 @@ class Frog(SpatialAnimal):
     chose_first: bool
 
 
+class IndividualFrog(Frog):
+    """A female who may differ lastingly from others, and choose several times."""
+
+    threshold_deviation: float  # her threshold less the mean of all females'
+    same_choice: float  # the share of her trials that ended as the one before did
+
+
 class Caller(SpatialAnimal):
     """A calling male, or a loudspeaker."""
 
@@ -28,6 +35,9 @@ class Caller(SpatialAnimal):
     # What the female now listening makes of him; minus infinity while he is silent.
     response: float = scratch()  # at her latest look
     total: float = scratch()  # over all her looks
+    # How much further above her threshold he lies than for the average female. It is kept here for
+    # her visit, so that memory does not grow as females times callers.
+    individual_deviation: float = scratch()
 
     def remove(self) -> None:
         """Take him out of the model: nobody hears him again."""
@@ -57,10 +67,11 @@ def listen(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
 
 @rule
 def heard(me: Frog, world: ChorusWorld, him: Caller) -> float:
-    """His preference, less what distance takes from it."""
+    """Her own preference for him, less what distance takes from it."""
+    preference = him.preference + him.individual_deviation
     if not world.distance_cost:
-        return him.preference
-    return him.preference - world.distance_cost * math.log2(max(distance(me, him), 1.0))
+        return preference
+    return preference - world.distance_cost * math.log2(max(distance(me, him), 1.0))
 
 
 @rule
@@ -94,6 +105,32 @@ def arrive(me: Frog, world: ChorusWorld) -> None:
 def take_trial(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
     """Her one action in a trial, which leaves the callers as they were."""
     decide(me, world, callers)
+    finish(me)
+
+
+@rule
+def take_trials(me: IndividualFrog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
+    """The same with a threshold and preferences of her own, which last over all her trials."""
+    if world.threshold_sd or world.individual_sd:
+        me.threshold_deviation = world.threshold_sd * me.stream.normal()
+        for him in callers:
+            own = world.individual_sd * me.stream.normal()  # ψ_i(a) of eq. 1, less its mean
+            # To raise her threshold is to lower all responses, and so it holds under any rule.
+            him.individual_deviation = own - me.threshold_deviation
+    same, previous = 0, -1
+    for trial in range(world.trials):
+        if trial:
+            previous, me.choice, me.looks = me.choice, 0, 0
+        decide(me, world, callers)
+        same += me.choice == previous
+    if same:
+        me.same_choice = same / (world.trials - 1)
+    finish(me)
+
+
+@rule
+def finish(me: Frog) -> None:
+    """Record the end of her last trial."""
     me.responded, me.chose_first, me.done = me.choice > 0, me.choice == 1, True
 
 
@@ -101,10 +138,25 @@ def take_trial(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
 def visit_pond(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
     """Her one action at a pond, where her mate falls silent for a while."""
     take_trial(me, world, callers)
+    mate(me, world, callers)
+
+
+@rule
+def visit_pond_as_individual(
+    me: IndividualFrog, world: ChorusWorld, callers: Sequence[Caller]
+) -> None:
+    """The same with a threshold and preferences of her own."""
+    take_trials(me, world, callers)
+    mate(me, world, callers)
+
+
+@rule
+def mate(me: Frog, world: ChorusWorld, callers: Sequence[Caller]) -> None:
+    """Mate with the caller whom she chose last, if any."""
     if me.responded:
-        mate = callers[me.choice - 1]
-        mate.matings += 1
-        mate.silent_until = me.clock + world.mate_time
+        him = callers[me.choice - 1]
+        him.matings += 1
+        him.silent_until = me.clock + world.mate_time
 
 
 @rule

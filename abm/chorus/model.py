@@ -9,12 +9,15 @@ import abm.chorus.rules  # noqa: F401  (registers the built-in rule)
 from abm.chorus.agents import (
     Caller,
     Frog,
+    IndividualFrog,
     arrive,
     call_as_drawn,
     call_as_listed,
     choice_rule,
     take_trial,
+    take_trials,
     visit_pond,
+    visit_pond_as_individual,
 )
 from abm.chorus.parameters import ChorusWorld
 from abm.engine.animal import Rows
@@ -26,6 +29,7 @@ STEPS_A_NIGHT = 300
 
 LATENCY = Mean("latency", "looks until she chooses or leaves", "looks", field="looks")
 CHOICE_LATENCY = Mean("choice_latency", "looks of those who choose", "looks", "looks", "responded")
+SAME_CHOICE = Mean("same_choice", "her trials that end as the one before did", "share of trials")
 TRADITIONAL = Mean(
     "traditional_1", "chose caller 1, of those who responded", SHARE, "chose_first", "responded"
 )
@@ -84,6 +88,7 @@ class Chorus(Model[ChorusWorld]):
         if world.chorus_size == 2:
             outcomes.append(TRADITIONAL)
         outcomes += [LATENCY, CHOICE_LATENCY] if world.looks > 1 else [LATENCY]
+        outcomes += [SAME_CHOICE] if world.trials > 1 else []
         born = call_as_drawn if world.preferences is None else call_as_listed
         callers = Partners(Caller, world.chorus_size, born, the_same_in_replicates=True)
         trial = Design(
@@ -91,6 +96,9 @@ class Chorus(Model[ChorusWorld]):
             replicates=world.replicates,
             space=(world.pond_size, world.pond_size),  # in a trial, a single point
         )  # fmt: skip
+        as_individuals = world.individual_sd or world.threshold_sd or world.trials > 1
+        if as_individuals:  # whose fields and loop would slow other runs by a tenth
+            trial = replace(trial, kind=IndividualFrog, act=take_trials)
         if not world.pond_size:
             return trial
         each = [
@@ -99,7 +107,7 @@ class Chorus(Model[ChorusWorld]):
         ]
         return replace(
             trial,
-            act=visit_pond,
+            act=visit_pond_as_individual if as_individuals else visit_pond,
             outcomes=(*outcomes, *each, *SELECTION),
             coupled=True,
             tick=world.night_length / STEPS_A_NIGHT,

@@ -72,6 +72,17 @@ class ChorusWorld(Parameters):
         0.0, "share of the noise's variance that is common to all callers", symbol="ρ", ge=0, lt=1,
         usual=(0, 0.95),
     )  # fmt: skip
+    individual_sd: float = parameter(
+        0.0, "SD between females of their lasting preference for a caller", unit="response",
+        symbol="τ", ge=0, le=HUGE, usual=(0, 3),
+    )  # fmt: skip
+    threshold_sd: float = parameter(
+        0.0, "SD between females of their lasting thresholds", unit="response", ge=0, le=HUGE,
+        usual=(0, 3),
+    )  # fmt: skip
+    trials: Count = parameter(
+        1, "times that each female chooses among the same callers", ge=1, le=1000, usual=(1, 10)
+    )
     rule: str = parameter("strongest", "how a female chooses")
     threshold: float = parameter(
         0.0, "response that a caller must exceed", unit="response", symbol="λ", strategy=True,
@@ -150,4 +161,6 @@ class ChorusWorld(Parameters):
             )
         if self.forced and self.deadline == "abstain":
             raise ValueError("a forced female cannot abstain; use deadline=settle or forced=false")
+        if self.forced and self.threshold_sd:
+            raise ValueError("a forced female has no threshold; leave out threshold_sd or forced")
         return self

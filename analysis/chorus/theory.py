@@ -13,6 +13,7 @@ from abm.engine.animal import Rows
 from abm.engine.population import Population
 from analysis.arrays import Floats, Integers
 from analysis.chorus.choice import choice_table, log_choice_probabilities
+from analysis.chorus.repeats import same_choice
 from analysis.chorus.sequential import two_caller_listening
 from analysis.preferences.rejection import likely_counts
 from analysis.results.result import Result
@@ -30,7 +31,7 @@ def theory(world: ChorusWorld) -> Theory:
     _check_rule(world)
     if world.preferences is None or (world.pond_size and world.distance_cost):
         raise NoTheoryError("theory depends on the callers that a seed draws; simulate to get it")
-    return _allow_for_silence(world, Theory(_among(world, np.array(world.preferences)).values))
+    return _allow_for_silence(world, replace(_among(world, np.array(world.preferences)), sds={}))
 
 
 def theory_of_run(result: Result) -> Theory:
@@ -54,10 +55,30 @@ def _among(world: ChorusWorld, preferences: Floats) -> Theory:
     Its SDs are between females.
     """
     trial = _trial(world, preferences)
+    if world.trials > 1:
+        trial = _with_repeats(world, preferences, trial)
     if not world.pond_size:
         return trial
     matings = _mating_values(world, [_chosen(world, trial)[None]], preferences)
     return replace(trial, values={**trial.values, **matings})
+
+
+def _with_repeats(world: ChorusWorld, preferences: Floats, trial: Theory) -> Theory:
+    """Add how often a female's trials agree, beside how often those of two females do."""
+    chance = float(np.square(_chosen(world, trial)).sum() + trial.values["no_response"] ** 2)
+    trial = replace(trial, yardstick={"same_choice": chance}, yardstick_name="two_females")
+    if not (world.individual_sd or world.threshold_sd):
+        return replace(trial, values={**trial.values, "same_choice": chance})
+    if not is_static(world) or len(preferences) > MOST_RIVALS:
+        note = f"same_choice has theory only for one look among at most {MOST_RIVALS} callers"
+        return replace(trial, note=note)
+    same = same_choice(
+        preferences - world.threshold,
+        own=(world.own_sd, world.individual_sd),
+        shared=(world.shared_sd, world.threshold_sd),
+        forced=world.forced,
+    )
+    return replace(trial, values={**trial.values, "same_choice": same})
 
 
 def _chosen(world: ChorusWorld, expected: Theory) -> Floats:
@@ -80,8 +101,26 @@ def _check_rule(world: ChorusWorld) -> None:
 
 
 def standardised(world: ChorusWorld, preferences: Floats) -> Floats:
-    """Preferences in SDs of the noise above the threshold, which is all that choice depends on."""
-    return (preferences - world.threshold) / world.noise_sd
+    """Preferences in SDs of a response above the threshold, which is all that choice depends on."""
+    return (preferences - world.threshold) / response_sd(world)
+
+
+def response_sd(world: ChorusWorld) -> float:
+    """The SD of a response less the threshold, over females who each look once.
+
+    In one look, lasting differences cannot be told from noise: those in preference add to each
+    caller's own, and those in threshold to the shared.
+    """
+    return math.hypot(world.noise_sd, world.individual_sd, world.threshold_sd)
+
+
+def correlation(world: ChorusWorld) -> float:
+    """The share of that variance which is common to all callers."""
+    sd = response_sd(world)
+    shared = world.shared_noise * (world.noise_sd / sd) ** 2 + (world.threshold_sd / sd) ** 2
+    if world.threshold_sd and shared > 1 - 1e-10:
+        raise NoTheoryError("thresholds differ too much beside the noise for accurate theory")
+    return shared
 
 
 def is_static(world: ChorusWorld) -> bool:
@@ -93,10 +132,10 @@ def _trial(world: ChorusWorld, preferences: Floats) -> Theory:
     """The expected outcomes of a trial among callers with these preferences."""
     z = standardised(world, preferences)
     if is_static(world):
-        log_p = log_choice_probabilities(z, world.shared_noise, world.forced)
+        log_p = log_choice_probabilities(z, correlation(world), world.forced)
         # From logs, since both chances may be too small for a float.
         return Theory(_named(world, np.exp(log_p), traditional=expit(log_p[0] - log_p[1])))
-    if len(z) == 2:
+    if len(z) == 2 and not (world.individual_sd or world.threshold_sd):
         heard = listening(world, preferences)
         means, sds = {}, {}
         for name, ways in ("latency", heard), ("choice_latency", heard[:, :2]):
@@ -104,9 +143,9 @@ def _trial(world: ChorusWorld, preferences: Floats) -> Theory:
         return Theory(_named(world, heard.sum(axis=0)) | means, sds=sds)
     if world.looks == 1 and len(z) <= MOST_RIVALS:
         # To lead by the margin is to beat rivals who are stronger by it.
-        raised = z + world.margin / world.noise_sd * (1 - np.eye(len(z)))
+        raised = z + world.margin / response_sd(world) * (1 - np.eye(len(z)))
         logs = [
-            log_choice_probabilities(row, world.shared_noise)[i] for i, row in enumerate(raised)
+            log_choice_probabilities(row, correlation(world))[i] for i, row in enumerate(raised)
         ]
         return Theory(_named(world, np.append(np.exp(logs), max(1 - np.exp(logs).sum(), 0))))
     raise NoTheoryError("exact theory of a female who waits for a lead covers only two callers")
@@ -165,7 +204,7 @@ def _from_their_places(result: Result, callers: Rows) -> Theory:
 
 def _chances(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
     z = standardised(world, _heard_from(world, callers, x, y))
-    return choice_table(z, world.shared_noise, world.forced)
+    return choice_table(z, correlation(world), world.forced)
 
 
 def _over_the_surface(world: ChorusWorld, callers: Rows, side: int, visits: int) -> Floats:
