@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from abm.courtship.parameters import CourtshipWorld
 from abm.engine.parameters import about, limits
 from abm.engine.setup import Setup
 from abm.search.parameters import SearchWorld
@@ -72,6 +73,8 @@ def _range(setup: Setup, name: str) -> Range | None:
         # The model's own range is a slider's, and suits only males of the default quality.
         reach = 3 * math.hypot(world.quality_sd, world.noise_sd)
         low, high = world.mean_quality - reach, world.mean_quality + reach
+    if declared == about(CourtshipWorld.model_fields["memory"]):
+        most = getattr(world, "initial_count", 1.0)  # a learner is refused any more
     value = getattr(world, name)
     low, high = min(max(low, least), value), max(min(high, most), value)
     return Range(low, high, least, most, whole) if 0 < high - low < math.inf else None
