@@ -24,6 +24,7 @@ class MaleFly(Animal):
     departures: float  # of the threshold from its initial value, summed over his encounters
     mean_threshold: float = math.nan  # known at his death
     flexibility: float = math.nan
+    absolute_flexibility: float = math.nan
 
 
 def learn(me: MaleFly, world: CourtshipWorld) -> None:
@@ -94,3 +95,4 @@ def age(me: MaleFly, world: CourtshipWorld) -> None:
         me.done = True
         me.mean_threshold = world.initial_threshold + me.departures / max(me.encounters, 1)
         me.flexibility = me.mean_threshold - me.threshold
+        me.absolute_flexibility = abs(me.flexibility)

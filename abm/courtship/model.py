@@ -6,6 +6,7 @@ from dataclasses import replace
 import abm.courtship.rules  # noqa: F401  (registers the built-in strategies)
 from abm.courtship.agents import MaleFly, compete, emerge, learning_rule, roam
 from abm.courtship.cycle import FemaleFly, develop, join_the_pool
+from abm.courtship.environment import Wanderer, wander
 from abm.courtship.parameters import CourtshipWorld
 from abm.engine.animal import Rows
 from abm.engine.design import Design, Partners
@@ -25,6 +26,7 @@ OTHERS = (
     Mean("mean_threshold", "his threshold, averaged over his encounters", "attractiveness"),
     Mean("final_threshold", "his last threshold", "attractiveness", "threshold", among=None),
     Mean("flexibility", "his mean threshold less his last", "attractiveness"),
+    Mean("absolute_flexibility", "the size of that difference, up or down", "attractiveness"),
 )
 EXPECTED_MATINGS = Mean(
     "expected_matings", "his chances of mating, summed: the same mean with less noise", "matings",
@@ -56,6 +58,8 @@ class Courtship(Model[CourtshipWorld]):
         endless = Design(
             MaleFly, world.males, roam, outcomes, emerge, replicates=world.replicates, tick=tick
         )
+        if world.environment_rate:
+            return replace(endless, kind=Wanderer, act=wander)
         if not world.females:
             return endless
         return replace(

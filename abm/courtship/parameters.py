@@ -12,6 +12,11 @@ from abm.engine.parameters import Count, Parameters, derived, parameter
 BRIEF, LONG = 1e-6, 1e9  # minutes
 MOST_ENCOUNTERS = 5_000_000  # of one male; the paper's males have 330
 MOST_CYCLES = 10**6  # of one female
+MOST_MEMORY = 1000
+
+Reading = Literal[
+    "default", "printed", "reexpanded", "half_knowledge", "ignore_uncourted", "step_memory"
+]
 
 
 class CourtshipWorld(Parameters):
@@ -23,8 +28,9 @@ class CourtshipWorld(Parameters):
     )
     strategy: str = parameter("linear", "how a male sets his threshold")
     memory: float = parameter(
-        1.0, "weight of the past in his estimates: 0 keeps the last female, 1 averages all",
-        symbol="m", strategy=True, ge=0, le=1, usual=(0, 1),
+        1.0, "weight of the past in his estimates: 0 keeps the last female, 1 averages all, and "
+        "more, up to initial_count, discounts each new one",
+        symbol="m", strategy=True, ge=0, le=MOST_MEMORY, usual=(0, 1),
     )  # fmt: skip
     knowledge: float = parameter(
         1.0, "trust in the innate ratio of accepting to refusing females' attractiveness",
@@ -38,8 +44,8 @@ class CourtshipWorld(Parameters):
         1.0, "factor on both first-order slopes of an approximation", strategy=True, ge=-100,
         le=100, usual=(0.5, 1.5),
     )  # fmt: skip
-    reading: Literal["default", "half_knowledge", "ignore_uncourted", "step_memory"] = parameter(
-        "default", "which repair of the paper's learning equations he follows", strategy=True
+    reading: Reading = parameter(
+        "default", "which reading of the paper's learning equations he follows", strategy=True
     )
     prevalence: float = parameter(
         0.01, "share of females who would accept", symbol="λ", gt=0, lt=1, usual=(0.001, 0.3)
@@ -68,6 +74,14 @@ class CourtshipWorld(Parameters):
     gamma: float = parameter(
         1.0, "greatest rise while she refuses; 1 in the limit population", unit="attractiveness",
         symbol="γ", ge=1e-6, le=1, usual=(0.3, 1),
+    )  # fmt: skip
+    environment_rate: float = parameter(
+        0.0, "rate at which his environment switches between its usual and its poor state; 0 is "
+        "a steady environment", unit="changes a minute", ge=0, le=1 / BRIEF, usual=(0, 0.1),
+    )  # fmt: skip
+    environment_shift: float = parameter(
+        0.5, "share of her attractiveness that every female loses in the poor state", ge=0, lt=1,
+        usual=(0, 0.9), needs="environment_rate",
     )  # fmt: skip
     cycle_time: float = parameter(
         1440.0, "mean length of a female's cycle in a finite pool", unit="minutes", symbol="τ",
@@ -145,6 +159,14 @@ class CourtshipWorld(Parameters):
         if self.beta + self.gamma >= 1 and not self.limit_population:
             raise ValueError(
                 f"beta + gamma must be below 1 (or beta=0, gamma=1 for the limit population), {got}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _only_an_endless_pool_changes(self) -> Self:
+        if self.environment_rate and self.females:
+            raise ValueError(
+                f"environment_rate needs an endless pool (females=0), got females={self.females}"
             )
         return self
 

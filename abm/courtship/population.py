@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from math import factorial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,7 @@ TAIL = np.dtype([("knots", "f8", 8), ("terms", "f8", (8, 9))], align=True)
 
 # A distribution function, as the sum over (c, k, p) of c (x - k)^p / p! wherever x >= k. Its terms
 # cancel badly when a distance has a narrow range, so they are kept as exact fractions.
-Ramps = list[tuple[Fraction, Fraction, int]]
+Ramps = list[tuple[Any, Any, int]]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ class CrossSection:
     refusing_span: float  # D_U, the mean distance that she covers while refusing
     accepting_span: float  # D_V
 
+    @property
+    def means(self) -> tuple[float, float]:
+        """(u, v), the mean attractiveness of refusing and of accepting females."""
+        u, v = (1 - cue.antiderivative(2)(1.0) for cue in (self.refusing, self.accepting))
+        return float(u), float(v)
+
 
 @lru_cache(maxsize=256)
 def cross_section(beta: float, gamma: float) -> CrossSection:
@@ -45,13 +51,10 @@ def cross_section(beta: float, gamma: float) -> CrossSection:
 
     b, g = (Fraction(value).limit_denominator(10**12) for value in (beta, gamma))
     zero, one = Fraction(0), Fraction(1)
-    jump = [(2 / b, zero, 1), (-2 / b**2, zero, 2), (2 / b**2, b, 2)] if b else [(one, zero, 0)]
-    mature = _add_uniform(jump, b, g)
-    finish = _add_uniform(mature, zero, max(zero, 1 - b - g))
     corners = (b, 2 * b, g, b + g, 1 - g, 1 + b - g, 1 - b)
     knots = sorted({zero, one, *(corner for corner in corners if 0 < corner < 1)})
     edges = np.array(knots, dtype=float)
-    w, a, f = (_pieces(ramps, knots[:-1]) for ramps in (jump, mature, finish))
+    w, a, f = (_pieces(ramps, knots[:-1]) for ramps in landmarks(b, g))
 
     def between(entered: NDArray[np.float64], left: NDArray[np.float64]) -> "tuple[PPoly, float]":
         staying = np.eye(1, left.shape[1], left.shape[1] - 1) - left
@@ -66,6 +69,15 @@ def cross_section(beta: float, gamma: float) -> CrossSection:
     )
 
 
+def landmarks(beta: Any, gamma: Any) -> tuple[Ramps, Ramps, Ramps]:
+    """F_W, F_A and F_B (eqs 24, 25), for one pair of fractions or for arrays of pairs."""
+    jump: Ramps = [(Fraction(1), 0, 0)]
+    if np.all(beta):
+        jump = [(2 / beta, 0, 1), (-2 / beta**2, 0, 2), (2 / beta**2, beta, 2)]
+    mature = _add_uniform(jump, beta, gamma)
+    return jump, mature, _add_uniform(mature, 0, np.maximum(1 - beta - gamma, 0))
+
+
 def accepting_tail(beta: float, gamma: float) -> NDArray[np.void]:
     """The share of accepting females above x, as a record that compiled code can read."""
     below = cross_section(beta, gamma).accepting.antiderivative()
@@ -76,9 +88,9 @@ def accepting_tail(beta: float, gamma: float) -> NDArray[np.void]:
     return tail
 
 
-def _add_uniform(ramps: Ramps, low: Fraction, high: Fraction) -> Ramps:
+def _add_uniform(ramps: Ramps, low: Any, high: Any) -> Ramps:
     """The distribution after adding a distance drawn evenly from `low` to `high`."""
-    if low == high:
+    if np.all(low == high):
         return [(c, k + low, p) for c, k, p in ramps]
     ends = ((1, low), (-1, high))
     return [(sign * c / (high - low), k + end, p + 1) for c, k, p in ramps for sign, end in ends]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
+from numpy.polynomial import Polynomial
 from numpy.typing import NDArray
 
 Term: TypeAlias = "Series | float"
@@ -37,6 +38,13 @@ class Series:
 
     __radd__ = __add__
     __rmul__ = __mul__
+
+    def into(self, curve: Polynomial) -> "Series":
+        """The polynomial, with this series as its argument."""
+        total = 0.0 * self
+        for coefficient in curve.coef[::-1]:
+            total = total * self + float(coefficient)
+        return total
 
 
 def expand_root(

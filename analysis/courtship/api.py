@@ -10,6 +10,7 @@ from abm.courtship.parameters import CourtshipWorld
 from abm.courtship.policy import bayes_threshold, taylor_coefficients
 from abm.courtship.population import cross_section
 from abm.engine.setup import Setup
+from analysis.courtship.changing import ChangingEncounters
 from analysis.courtship.competition import best_reply, equilibrium_threshold, mean_field
 from analysis.courtship.cues import (
     limit_pool,
@@ -34,10 +35,11 @@ from analysis.courtship.tables import (
     mating_shares,
     success_curve,
 )
-from analysis.courtship.theory import optimal_threshold
+from analysis.courtship.theory import informed_matings, optimal_threshold
 
 __all__ = [
     "STAGE_COLOURS",
+    "ChangingEncounters",
     "Encounters",
     "Expansion",
     "bayes_threshold",
@@ -48,6 +50,7 @@ __all__ = [
     "densities",
     "equilibrium_threshold",
     "expand_threshold",
+    "informed_matings",
     "limit_pool",
     "lives",
     "mating_shares",

@@ -129,7 +129,7 @@ def best_threshold(pool: Pool, cost_ratio: float) -> float:
 def population_means(beta: float, gamma: float) -> tuple[float, float]:
     """(u, v), the mean attractiveness of refusing and of accepting females."""
     world = CourtshipWorld(beta=beta, gamma=gamma)
-    return _means(world.beta, world.gamma)
+    return cross_section(world.beta, world.gamma).means
 
 
 def stages_from_means(u: float, v: float) -> tuple[float, float]:
@@ -148,7 +148,7 @@ def stages_from_means(u: float, v: float) -> tuple[float, float]:
         return (c + math.sqrt(c * c + 4 * beta * c)) / 2
 
     def excess(beta: float) -> float:
-        return _means(beta, gamma(beta))[1] - v
+        return cross_section(beta, gamma(beta)).means[1] - v
 
     # beta + gamma reaches 1 where β² = 3u - 1, and beta reaches gamma at 6u/5.
     betas = np.linspace(math.sqrt(max(0.0, 3 * u - 1)), 1.2 * u, 17)
@@ -166,14 +166,8 @@ def stages_from_means(u: float, v: float) -> tuple[float, float]:
             beta = brentq(excess, betas[index - 1], beta, xtol=1e-12)
         if abs(excess(beta)) < CLOSE:
             return float(beta), gamma(beta)
-    reach = [_means(beta, gamma(beta))[1] for beta in betas]
+    reach = [excess(beta) + v for beta in betas]
     raise InputError(
         f"no population has these means: with u={u:g}, v must be between {min(reach):.6g} and "
         f"{max(reach):.6g}, got {v:g}"
     )
-
-
-def _means(beta: float, gamma: float) -> tuple[float, float]:
-    females = cross_section(beta, gamma)
-    u, v = (1 - cue.antiderivative(2)(1.0) for cue in (females.refusing, females.accepting))
-    return float(u), float(v)

@@ -15,7 +15,7 @@ def selection(world: CourtshipWorld) -> Selection:
     """Theory has an optimum for a fixed threshold, and none for memory and knowledge."""
     best, fixed = optimize(world), world.strategy == "fixed"
     # With an evolved first threshold a male would have nothing left to learn.
-    held = () if fixed else ("initial_threshold", "slope_scale")
+    held = () if fixed else ("initial_threshold", "slope_scale", "initial_count")
     optimum = {"initial_threshold": best.strategy["initial_threshold"]}
     if competing(world):
         return Selection(

@@ -11,7 +11,7 @@ from numpy.polynomial import Chebyshev, Polynomial, polynomial
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from abm.courtship.series import Series, expand_root
+from abm.courtship.policy import expand_optimum
 from abm.engine.parameters import Parameters, parameter
 from abm.errors import InputError, unknown
 from analysis.arrays import Floats
@@ -90,25 +90,10 @@ def expand_threshold(
             f"stretching needs means above 0, got {u0:g} and {v0:g}; use vary='location'"
         )
     best = best_threshold(pool, problem.cost_ratio)
-    tails = [_local_tail(cue, best) for cue in (pool.refusing, pool.accepting)]
-    waste = problem.cost_ratio * (1 - problem.prevalence)
-
-    def moved(tail: Polynomial, z: Series, mean: Series, old: float) -> tuple[Series, Series]:
-        """The tail and density at z once the mean has moved."""
-        if vary == "location":
-            offset = z - mean + (old - best)
-            return _at(tail, offset), _at(-tail.deriv(), offset)
-        reciprocal = Polynomial((-1.0) ** np.arange(len(z.terms)))  # of 1 + x
-        shrink = _at(reciprocal, mean * (1 / old) - 1)
-        offset = z * shrink - best
-        return _at(tail, offset), _at(-tail.deriv(), offset) * shrink
-
-    def optimality(z: Series, u: Series, v: Series) -> Series:
-        tail_u, density_u = moved(tails[0], z, u, u0)
-        tail_v, density_v = moved(tails[1], z, v, v0)
-        return waste * density_u * tail_v - density_v * (1 + waste * tail_u)  # eq. 10
-
-    return Expansion((u0, v0), expand_root(optimality, (best, u0, v0), problem.order))
+    tail_u, tail_v = (_local_tail(cue, best) for cue in (pool.refusing, pool.accepting))
+    waste, slide = problem.cost_ratio * (1 - problem.prevalence), vary == "location"
+    terms = expand_optimum(tail_u, tail_v, (best, u0, v0), waste, problem.order, slide)
+    return Expansion((u0, v0), terms)
 
 
 def _cue(name: str, distribution: Any) -> Cue:
@@ -144,10 +129,3 @@ def _local_tail(cue: Cue, at: float) -> Polynomial:
         f"the best threshold, {at:g}, lies at an edge, step or corner of a distribution, "
         "so it has no expansion"
     )
-
-
-def _at(curve: Polynomial, x: Series) -> Series:
-    total = 0.0 * x
-    for coefficient in curve.coef[::-1]:
-        total = total * x + float(coefficient)
-    return total

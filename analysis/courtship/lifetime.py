@@ -95,8 +95,8 @@ class Encounters:
         passing, refusal, mating = self.durations
         courted = min(1.0, self.chances[1] + self.chances[2])
         success = min(1.0, self.chances[2] / courted)
-        most = min(last_start / min(refusal, mating), _upper_limit(courted * last_start / passing))
-        most_matings = min(last_start / mating, _upper_limit(success * most))
+        most = min(last_start / min(refusal, mating), upper_limit(courted * last_start / passing))
+        most_matings = min(last_start / mating, upper_limit(success * most))
         if (most + 1) * (most_matings + 1) > MOST_TERMS:
             raise NoTheoryError("the life is too long to sum over all its courtships")
         n, k = np.mgrid[: int(most) + 1, : int(most_matings) + 1]
@@ -110,6 +110,6 @@ class Encounters:
         return chances
 
 
-def _upper_limit(mean: float) -> float:
+def upper_limit(mean: float) -> float:
     """A count that a binomial with this mean exceeds with a chance below 1e-17."""
     return mean + 9 * math.sqrt(mean) + 30

@@ -1,5 +1,6 @@
 """Figures of a courtship run. Each panel takes tables and, optionally, the axes to draw on."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -33,7 +34,7 @@ def plot_result(result: Result) -> Figure:
     given = world.model_dump(exclude_unset=True)
     young = Setup(setup.model, given | {"lifetime": youth}, setup.rule)
     lives = tables.lives(replace(result, setup=young))
-    plot_thresholds(lives, best, thresholds, strategy)
+    plot_thresholds(lives, best, thresholds, strategy, tables.best_in_each_state(world))
 
     males = pooled_agents(result, int(MOST_ENCOUNTERS / (1 + result.outcomes["encounters"].value)))
     fixed = strategy == "fixed"
@@ -113,19 +114,28 @@ def plot_attractiveness(
 
 
 def plot_thresholds(
-    lives: pd.DataFrame, optimum: float, ax: Axes | None = None, strategy: str = "linear"
+    lives: pd.DataFrame,
+    optimum: float,
+    ax: Axes | None = None,
+    strategy: str = "linear",
+    states: Sequence[float] = (),
 ) -> Figure:
     """Males' thresholds through their lives, against the best fixed one.
 
-    `lives` has the columns male, age and threshold.
+    `lives` has the columns male, age and threshold. In a changing environment, `states` are the
+    best thresholds in each of its states.
     """
     figure, ax = style.axes(ax)
     colour = style.colour(strategy)
     paths = [life[["age", "threshold"]].to_numpy() for _, life in lives.groupby("male")]
     ax.add_collection(LineCollection(paths, color=colour, lw=0.7, alpha=0.65, label="one male"))
     ax.axhline(optimum, color=style.INK, ls="--", lw=1.2, label=f"best fixed ({optimum:.3g})")
+    for number, best in enumerate(states):
+        ax.axhline(
+            best, color=style.INK, ls=":", lw=1, label="" if number else "best in each state"
+        )
     ax.autoscale_view()
-    top = max(optimum, lives["threshold"].max() if len(lives) else 0, 0.01)
+    top = max(optimum, *states, lives["threshold"].max() if len(lives) else 0, 0.01)
     ax.set(xlabel="Age (minutes)", ylabel="Threshold", xlim=(0, None), ylim=(0, 1.3 * top))
     ax.legend(loc="upper right", ncols=2)
     return figure

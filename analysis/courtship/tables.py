@@ -5,9 +5,15 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from abm.courtship.parameters import CourtshipWorld
+from analysis.courtship.changing import scales
 from analysis.courtship.cues import undisturbed_pool
-from analysis.courtship.lifetime import Encounters
-from analysis.courtship.theory import fixed_outcomes, pool_met
+from analysis.courtship.theory import (
+    encounters_at,
+    fixed_outcomes,
+    optimal_threshold,
+    pool_met,
+    steady,
+)
 from analysis.results.result import Result
 from analysis.results.theory import NoTheoryError
 
@@ -18,10 +24,14 @@ def densities(world: CourtshipWorld, threshold: float | None = None) -> pd.DataF
     """The density of attractiveness among refusing and among accepting females.
 
     Given the `threshold` that males keep, it allows for the females whom their matings reset.
+    In a changing environment it is the mean over the two states.
     """
     pool = undisturbed_pool(world) if threshold is None else pool_met(world, threshold)
     x = np.linspace(0, 1, 401)
-    curves = {"refusing": pool.refusing.density(x), "accepting": pool.accepting.density(x)}
+    curves = {
+        stage: np.mean([cue.density(x / top) / top * (x <= top) for top in scales(world)], axis=0)
+        for stage, cue in (("refusing", pool.refusing), ("accepting", pool.accepting))
+    }
     return pd.DataFrame({"attractiveness": x, **curves})
 
 
@@ -42,11 +52,16 @@ def success_curve(world: CourtshipWorld, thresholds: ArrayLike) -> pd.DataFrame:
 
     def matings(z: float) -> float:
         if world.lifetime > LONG_LIFE * world.search_time:
-            return world.lifetime * Encounters.at(z, world, pool_met(world, z)).mating_rate
+            return world.lifetime * float(encounters_at(world, z).mating_rate)
         return fixed_outcomes(world, z)[0]["matings"]
 
     values = np.atleast_1d(np.asarray(thresholds, float))
     return pd.DataFrame({"threshold": values, "matings": [matings(z) for z in values]})
+
+
+def best_in_each_state(world: CourtshipWorld) -> list[float]:
+    """The best threshold in each state of a changing environment; none in a steady one."""
+    return list(scales(world) * optimal_threshold(steady(world))) if world.environment_rate else []
 
 
 def lives(result: Result, males: int = 10) -> pd.DataFrame:
@@ -65,7 +80,7 @@ def lives(result: Result, males: int = 10) -> pd.DataFrame:
 
 def mating_shares(males: pd.DataFrame, world: CourtshipWorld, threshold: float) -> pd.DataFrame:
     """The share of `males` with each number of matings, beside that at a fixed `threshold`."""
-    encounters = Encounters.at(threshold, world, pool_met(world, threshold))
+    encounters = encounters_at(world, threshold)
     shares = males["matings"].value_counts(normalize=True)
     counts = np.arange(max(shares.index.min() - 1, 0), shares.index.max() + 2)
     try:

@@ -34,6 +34,11 @@ def _best_threshold(model: Courtship) -> float:
     return optimal_threshold(as_finished(model).world)
 
 
+@cached_per_model
+def _best_in_each_state(model: Courtship) -> list[float]:
+    return tables.best_in_each_state(as_finished(model).world)
+
+
 def _reference_threshold(model: Courtship) -> float:
     """The fixed threshold whose theory these males are compared with."""
     world = as_finished(model).world
@@ -69,8 +74,9 @@ def draw_thresholds(model: Courtship, ax: Axes) -> None:
     """The thresholds of the first few males so far."""
     lives, world = _replayed_lives(model), as_finished(model).world
     past = lives[lives["age"] <= max(model.clock - world.birth, 0)]
-    plots.plot_thresholds(past, _best_threshold(model), ax=ax, strategy=world.strategy)
-    top = max(_best_threshold(model), lives["threshold"].quantile(0.998), 0.01)
+    best, states = _best_threshold(model), _best_in_each_state(model)
+    plots.plot_thresholds(past, best, ax, world.strategy, states)
+    top = max(best, *states, lives["threshold"].quantile(0.998), 0.01)
     ax.set(xlim=(0, max(lives["age"].max(), world.search_time)), ylim=(0, 1.35 * top))
 
 
@@ -126,8 +132,11 @@ def views(model: Courtship) -> list[View]:
             "Success", draw_success, "Dots are males now, on the curve of fixed thresholds."
         )
         females_caption = "An endless pool has no individuals; set females to see them."
-    birth = as_finished(model).world.birth
-    when = f"after a burn-in of {birth:g} minutes" if birth else "against the optimum"
+    world = as_finished(model).world
+    when = f"after a burn-in of {world.birth:g} minutes" if world.birth else "against the optimum"
+    if world.environment_rate:
+        when = "each with his own changes of environment"
+        females_caption = "The mean over the environment's usual and poor states."
     learning = View("Thresholds", draw_thresholds, f"The first few males, {when}.")
     return [
         first,
@@ -139,6 +148,7 @@ def views(model: Courtship) -> list[View]:
 
 # The paper's females, as individuals who can be watched: as there, mating does not change them.
 POOL = {"males": 300, "females": 5000, "mating_resets": False, "replicates": 5}
+FULL_MODEL = {"strategy": "bayes", "population_model": "full", "beta": 0.2, "gamma": 0.6}
 DEPLETED_POOL = {"females": 2000, "prevalence": 0.1, "mating_resets": True, "cycle_time": 120}
 
 
@@ -156,6 +166,10 @@ PAGE = Page(
         "No memory": POOL | {"memory": 0},
         "A fixed threshold": POOL | {"strategy": "fixed"},
         "The paper's endless pool": {},
+        "The rule as printed": POOL | {"reading": "printed", "memory": 0.75, "knowledge": 0},
+        "A changing environment": {"environment_rate": 0.005, "memory": 0.9},
+        "Males who know the full model": POOL | FULL_MODEL,
+        "The Bush-Mosteller operator": POOL | {"strategy": "bush_mosteller"},
         "Rivals deplete the pool": POOL | DEPLETED_POOL,
     },
     views=views,

@@ -7,7 +7,8 @@ from abm.errors import InputError
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"memory": 1.5}, "memory must be at most 1, got 1.5"),
+        ({"environment_rate": 0.1, "females": 5}, "environment_rate needs an endless pool"),
+        ({"environment_rate": 0.1, "environment_shift": 1}, "environment_shift must be below 1"),
         ({"knowledge": -0.1}, "knowledge must be at least 0, got -0.1"),
         ({"prevalence": 0}, "prevalence must be above 0, got 0"),
         ({"beta": 0.4, "gamma": 0.4}, "beta must be below gamma"),
