@@ -115,7 +115,7 @@ def test_an_emptied_control_returns_to_its_default_and_excluded_ones_are_unset()
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_both_ends_of_every_slider_are_allowed_values(name):
-    fields = model_class(name).world_class.model_fields
+    fields = model_class(name).rulebook.choose({}).world.model_fields
     for control in shown(model_class(name)).values():
         for end in ("min", "max") if "slider" in control else ():
             value = control["slider"][end]
