@@ -24,6 +24,7 @@ class Female(Animal):
     mate_quality: float = math.nan
     payoff: float = math.nan
     male: int = -1  # in a finite pool, which male he is
+    threshold_shift: float  # how far the males that she has heard have raised her threshold
 
 
 class Male(Animal):
@@ -54,7 +55,13 @@ search_rule = Rulebook("rule", decide, through={"evidence": "start"}, process="w
 def look(me: Female, world: SearchWorld) -> float:
     """Take one noisy look at the male, and give her impression of his quality."""
     watch(me, 1.0)
-    return me.male_quality + world.noise_sd * me.stream.normal()
+    return seeming_quality(me) + world.noise_sd * me.stream.normal()
+
+
+@rule
+def seeming_quality(me: Female) -> float:
+    """His quality to her. To raise her threshold is to mark every male down, whatever her rule."""
+    return me.male_quality - me.threshold_shift
 
 
 @rule
@@ -83,6 +90,22 @@ def set_out(me: Female, world: SearchWorld) -> None:
     """Spend the time that it takes to find a male, the first one too."""
     me.assessing = me.accepted = False
     me.clock += world.search_time
+
+
+@rule
+def listen_and_set_out(me: Female, world: SearchWorld) -> None:
+    """Hear some males once each, and average her impressions with her inborn threshold."""
+    sd_of_mean = math.sqrt((world.quality_sd**2 + world.noise_sd**2) / world.males_heard)
+    mean_impression = world.heard_quality + sd_of_mean * me.stream.normal()
+    weight = world.males_heard / (world.males_heard + world.naive_weight)
+    me.threshold_shift = weight * (mean_impression - world.threshold)
+    set_out(me, world)
+
+
+@rule
+def new_quality(me: Female | Male, world: SearchWorld) -> float:
+    """The quality of a male drawn from the population."""
+    return world.mean_quality + world.quality_sd * me.stream.normal()
 
 
 @rule
@@ -115,7 +138,7 @@ def end_search(me: Female, world: SearchWorld) -> None:
 def search(me: Female, world: SearchWorld, males: Sequence[Male]) -> None:
     """One action in an endless pool, where every male is new."""
     if not me.assessing:
-        meet(me, world, world.mean_quality + world.quality_sd * me.stream.normal())
+        meet(me, world, new_quality(me, world))
     decide(me, world)
     if me.accepted:
         mate(me, world)
@@ -142,7 +165,7 @@ def compete(me: Female, world: SearchWorld, males: Sequence[Male]) -> None:
 @rule
 def join_the_pool(him: Male, world: SearchWorld) -> None:
     """Draw his quality, and list him as unmated."""
-    him.quality = world.mean_quality + world.quality_sd * him.stream.normal()
+    him.quality = new_quality(him, world)
     him.listed = him.place = him.index
 
 

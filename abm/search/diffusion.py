@@ -3,7 +3,7 @@
 import math
 
 from abm.compiler.sources import rule
-from abm.search.agents import Female, search_rule, watch
+from abm.search.agents import Female, search_rule, seeming_quality, watch
 from abm.search.evidence import (
     Noisy,
     ObcWorld,
@@ -27,7 +27,7 @@ class Diffuser(Female):
 def abc_diffusion(me: Diffuser, world: Noisy) -> None:
     """Add up, without pause, how far he seems above the threshold, until a bound is reached."""
     if me.male_looks == 0:
-        drift = world.gain * (me.male_quality - world.threshold)
+        drift = world.gain * (seeming_quality(me) - world.threshold)
         draw_decision(me, world, drift, world.gain * world.noise_sd)
     diffuse(me, world)
 
@@ -36,7 +36,7 @@ def abc_diffusion(me: Diffuser, world: Noisy) -> None:
 def obc_diffusion(me: Diffuser, world: ObcWorld) -> None:
     """Add up log-odds without pause, with the drift and noise of the obc walk."""
     if me.male_looks == 0:
-        mean, variance = evidence_moments(me.male_quality, world)
+        mean, variance = evidence_moments(seeming_quality(me), world)
         draw_decision(me, world, mean, math.sqrt(variance))
     diffuse(me, world)
 
@@ -45,8 +45,8 @@ def obc_diffusion(me: Diffuser, world: ObcWorld) -> None:
 def obc_plugin(me: Diffuser, world: ObcWorld) -> None:
     """The obc diffusion, with the drift and noise of an impression equal to his true quality."""
     if me.male_looks == 0:
-        noise = evidence_slope(me.male_quality, world) * world.noise_sd
-        draw_decision(me, world, log_likelihood_ratio(me.male_quality, world), noise)
+        noise = evidence_slope(seeming_quality(me), world) * world.noise_sd
+        draw_decision(me, world, log_likelihood_ratio(seeming_quality(me), world), noise)
     diffuse(me, world)
 
 
@@ -54,8 +54,8 @@ def obc_plugin(me: Diffuser, world: ObcWorld) -> None:
 def obc_mixed(me: Diffuser, world: ObcWorld) -> None:
     """The obc diffusion, with the walk's drift but the plug-in noise, which flatters it."""
     if me.male_looks == 0:
-        noise = evidence_slope(me.male_quality, world) * world.noise_sd
-        draw_decision(me, world, evidence_moments(me.male_quality, world)[0], noise)
+        noise = evidence_slope(seeming_quality(me), world) * world.noise_sd
+        draw_decision(me, world, evidence_moments(seeming_quality(me), world)[0], noise)
     diffuse(me, world)
 
 

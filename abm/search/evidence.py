@@ -29,9 +29,14 @@ class ObcWorld(Noisy):
     """A world as a female sees it who tests whether a male is above her threshold."""
 
     @derived
-    def initial_evidence(self) -> float:
+    def prior(self) -> float:
         """V0, the prior log-odds that he is."""
         return log_odds((self.mean_quality - self.threshold) / self.quality_sd)
+
+    @derived
+    def initial_evidence(self) -> float:
+        """Evidence is counted from midway between the bounds, which eq. 6 allows to be unequal."""
+        return self.prior - self.bounds_centre
 
     @derived
     def score_at_mean(self) -> float:
@@ -47,9 +52,10 @@ class ObcWorld(Noisy):
     @model_validator(mode="after")
     def _prior_is_within_bounds(self) -> Self:
         if self.initial_evidence <= -self.bound and not self.first_look:
+            centre = " plus bounds_centre" if self.bounds_centre else ""
             raise ValueError(
                 f"bound must be above {-self.initial_evidence:.6g}, the prior log-odds against a "
-                f"male at threshold {self.threshold:g}, or she leaves every male unseen; "
+                f"male at threshold {self.threshold:g}{centre}, or she leaves every male unseen; "
                 f"got {self.bound:g}"
             )
         return self
@@ -77,7 +83,7 @@ def _score(impression: float, world: ObcWorld) -> float:
 @rule
 def log_likelihood_ratio(impression: float, world: ObcWorld) -> float:
     """I(Q): the posterior log-odds after this impression alone, less the prior's."""
-    return log_odds(_score(impression, world)) - world.initial_evidence
+    return log_odds(_score(impression, world)) - world.prior
 
 
 @rule
@@ -98,10 +104,10 @@ def evidence_moments(quality: float, world: ObcWorld) -> tuple[float, float]:
     centre = log_odds(score)
     if spread < 1e-8 * (1 + abs(score)):  # I(Q) is straight over so short a range
         noise = evidence_slope(quality, world) * world.noise_sd
-        return centre - world.initial_evidence, noise * noise
+        return centre - world.prior, noise * noise
     mean = square = 0.0
     for node in range(len(NODES)):
         step = log_odds(score + spread * NODES[node]) - centre
         mean += WEIGHTS[node] * step
         square += WEIGHTS[node] * step * step
-    return centre - world.initial_evidence + mean, square - mean * mean
+    return centre - world.prior + mean, square - mean * mean

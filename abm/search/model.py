@@ -1,22 +1,26 @@
 """The mate search model."""
 
+import inspect
 from dataclasses import replace
 
-import abm.search.diffusion  # noqa: F401  (registers the built-in rules, the walks first)
 from abm.engine.design import Design, Partners
 from abm.engine.model import Model
 from abm.engine.outcomes import SHARE, Mean
+from abm.errors import InputError
 from abm.search.agents import (
     Female,
     Male,
     compete,
     end_search,
     join_the_pool,
+    listen_and_set_out,
     search,
     search_rule,
     set_out,
 )
+from abm.search.evidence import ObcWorld
 from abm.search.parameters import SearchWorld
+from abm.search.race import Comparer, compete_in_groups, search_in_groups
 
 OUTCOMES = (
     Mean("mate_quality", "quality of her mate", "quality", among="mated"),
@@ -46,15 +50,19 @@ class MateSearch(Model[SearchWorld]):
 
     @staticmethod
     def design(world: SearchWorld) -> Design:
+        _check_rule(world)
+        in_groups = world.males_at_once > 1
+        kind, act = (Comparer, search_in_groups) if in_groups else (Female, search)
+        born = listen_and_set_out if world.males_heard else set_out
         endless = Design(
-            Female, world.females, search, OUTCOMES, born=set_out, at_end=end_search,
+            kind, world.females, act, OUTCOMES, born=born, at_end=end_search,
             replicates=world.replicates, max_time=world.max_time,
         )  # fmt: skip
         if not world.males:
             return endless
         return replace(
             endless,
-            act=compete,
+            act=compete_in_groups if in_groups else compete,
             partners=Partners(Male, world.males, born=join_the_pool),
             coupled=True,
             note=(
@@ -62,3 +70,28 @@ class MateSearch(Model[SearchWorld]):
                 "wait long among males whom they reject, so set max_time to your season's length"
             ),
         )
+
+
+def _check_rule(world: SearchWorld) -> None:
+    """Refuse the parameters that have no clear meaning under this rule."""
+    for rule in search_rule.rules.get(world.rule, []):
+        if world.bounds_centre and not isinstance(world, ObcWorld):
+            raise InputError(
+                f"bounds_centre is for the obc rules, not {rule.name}; under abc, start does that"
+            )
+        if world.males_heard and "threshold" not in rule.uses:
+            raise InputError(
+                f"males_heard moves her threshold, which rule {rule.name} does not use; "
+                "leave males_heard out"
+            )
+        if world.males_at_once == 1 or issubclass(rule.animal, Comparer):
+            continue
+        if rule.name == "best-of-n":
+            raise InputError("rule best-of-n compares males one by one; leave males_at_once out")
+        own = (kind for kind in rule.animal.__mro__ if not issubclass(Comparer, kind))
+        for name in (name for kind in own for name in inspect.get_annotations(kind)):
+            raise InputError(
+                f"with males_at_once={world.males_at_once}, the field {name!r} of rule {rule.name} "
+                f"could be about one male or all; derive {rule.animal.__name__} from "
+                "search.Comparer, and keep what is about one male in an array, at me.focus"
+            )

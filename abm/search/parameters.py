@@ -8,6 +8,7 @@ from pydantic import model_validator
 from abm.engine.parameters import Count, Parameters, derived, parameter, shared
 
 HUGE = 1e9  # beyond this, differences in quality or evidence are lost to rounding
+MOST_AT_ONCE = 20  # the length of a female's arrays for a group of males
 
 
 def unbiased_gain(quality_sd: float, noise_sd: float) -> float:
@@ -49,6 +50,23 @@ class SearchWorld(Parameters):
         0.0, "what a female who ends unmated gets in place of a mate's quality", unit="quality",
         symbol="u", ge=-HUGE, le=HUGE, usual=(0, 20),
     )  # fmt: skip
+    males_at_once: Count = parameter(
+        1, "males that she finds together and assesses at once", unit="males", ge=1,
+        le=MOST_AT_ONCE, usual=(1, 10),
+    )  # fmt: skip
+    males_heard: Count = parameter(
+        0, "males that she hears before her search, who move her threshold", unit="males", ge=0,
+        le=10**9, usual=(0, 50),
+    )  # fmt: skip
+    heard_quality: float = parameter(
+        lambda given: given.get("mean_quality"), "mean quality of the males that she hears",
+        default_text="mean_quality", unit="quality", needs="males_heard", ge=-HUGE, le=HUGE,
+        usual=(0, 20),
+    )  # fmt: skip
+    naive_weight: float = parameter(
+        5.0, "males heard that count for as much as the threshold that she is born with",
+        unit="males", needs="males_heard", gt=0, le=HUGE, usual=(0.5, 20),
+    )  # fmt: skip
     threshold: float = parameter(
         lambda given: given.get("mean_quality"), "quality that she takes as good enough",
         default_text="mean_quality", unit="quality", symbol="t", strategy=True, ge=-HUGE, le=HUGE,
@@ -61,6 +79,10 @@ class SearchWorld(Parameters):
     bound: float = parameter(
         4.0, "evidence at which she accepts; at minus this she leaves", unit="evidence",
         symbol="z", strategy=True, gt=0, le=HUGE, usual=(0.25, 12),
+    )  # fmt: skip
+    bounds_centre: float = parameter(
+        0.0, "log-odds midway between the two bounds of an obc rule", unit="evidence", ge=-HUGE,
+        le=HUGE, usual=(-4, 4),
     )  # fmt: skip
     gain: float = parameter(
         lambda given: unbiased_gain(given.get("quality_sd", 1), given.get("noise_sd", 1)),

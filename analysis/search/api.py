@@ -8,10 +8,13 @@ from typing import Any, cast
 from abm.engine.setup import Setup
 from abm.search.model import MateSearch
 from abm.search.parameters import SearchWorld
+from abm.search.race import Comparer
 from analysis.search.curves import (
+    choice_among,
     decision_times,
     error_rate,
     evidence_curve,
+    first_response,
     mate_quality_distribution,
     mean_response,
     posterior_log_odds,
@@ -38,12 +41,15 @@ from analysis.search.tables import (
 )
 
 __all__ = [
+    "Comparer",
     "best_policy",
+    "choice_among",
     "decision_time_table",
     "decision_times",
     "encounters",
     "error_rate",
     "evidence_curve",
+    "first_response",
     "highest_cost",
     "mate_quality_distribution",
     "mate_quality_table",

@@ -14,12 +14,13 @@ from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
 from analysis.results.theory import NoTheoryError
 from analysis.search.quadrature import FULL_REACH, ROUGHNESS, USUAL_REACH, Integral, integrate
+from analysis.search.timeline import Timeline, WholeLooks
 
 RAREST = 1e-270  # an acceptance chance below this is lost to underflow
 
 
 class Meeting(NamedTuple):
-    """Means over all males."""
+    """Means over all males or, where she assesses several at once, over all groups."""
 
     acceptance: float  # E[Φ]
     inspection: float  # E[Ψ]
@@ -48,6 +49,15 @@ class Assessment(ABC):
     @abstractmethod
     def longest_inspection(self) -> float:
         """At least the mean time still to be spent on any male, whatever the evidence so far."""
+
+    def passages(self, excess: Floats) -> Floats:
+        """The chance of a decision at each time of the `timeline`, indexed as in `decided`."""
+        return np.diff(self.decided(excess, self.timeline.times), axis=1, prepend=0)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """Times that cover every decision."""
+        return WholeLooks(self.longest_inspection())
 
     def landmarks(self) -> list[tuple[float, float]]:
         """Each excess near which the response changes quickly, and over what width."""
@@ -99,7 +109,7 @@ class Assessment(ABC):
         return integrate(rows, self._marks(), floor=1.0).total().reshape(2, -1)
 
     def outcomes(self) -> dict[str, float]:
-        """Means for a whole search: the males that she meets are a geometric number of trials."""
+        """Means for a whole search: her meetings are a geometric number of trials."""
         world = self.world
         acceptance, inspection, excess = self.meeting()
         time = (world.search_time + inspection) / acceptance
@@ -107,7 +117,7 @@ class Assessment(ABC):
             "mate_quality": world.mean_quality + excess,
             "time": time,
             "payoff": world.mean_quality + excess - world.cost * time,
-            "males_met": 1 / acceptance,
+            "males_met": world.males_at_once / acceptance,
             "looks": inspection / acceptance,
             "unmated": 0.0,
         }
@@ -128,7 +138,7 @@ class Assessment(ABC):
             "mate_quality": [0, 0, 1],
             "time": [finding, 1, 0],
             "payoff": [-cost * finding, -cost, 1],
-            "males_met": [1, 0, 0],
+            "males_met": [self.world.males_at_once, 0, 0],
             "looks": [0, 1, 0],
         }
         terms = {name: np.append(y, -products[0, :3] @ y / a) for name, y in weights.items()}

@@ -50,15 +50,18 @@ class _FixedLooks(Assessment):
 
 
 class NoChoice(_FixedLooks):
-    """She accepts the first male unseen."""
+    """She accepts the first male unseen, or one of the first group by lot."""
 
     looks = 0
 
     def acceptance(self, excess: Floats) -> Floats:
-        return np.ones_like(excess)
+        return np.ones_like(excess) / self.world.males_at_once
 
     def meeting(self) -> Meeting:
         return Meeting(1.0, 0.0, 0.0)
+
+    def second_moments(self) -> Floats:
+        return np.array([0, 0, 0, self.world.quality_sd**2])
 
 
 class Threshold(_FixedLooks):

@@ -1,6 +1,7 @@
 """Theory as tables: how males of each quality fare, how long decisions take, and who mates.
 
-All of it is for an endless pool, and raises NoTheoryError where it cannot be accurate.
+All of it is for an endless pool, and raises NoTheoryError where it cannot be accurate. A male who
+is assessed among rivals counts as accepted if he wins, and as rejected once he is left or beaten.
 """
 
 import numpy as np
@@ -9,11 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from abm.errors import InputError
-from abm.search.parameters import SearchWorld
+from abm.search.parameters import MOST_AT_ONCE, SearchWorld
 from analysis.arrays import Floats
 from analysis.search.evidence import evidence, log_odds
 from analysis.search.quadrature import normal_density
-from analysis.search.theory import ACCUMULATORS, assess
+from analysis.search.race import among
+from analysis.search.theory import ACCUMULATORS, assess, first_meeting, one_male
 
 
 def response_curve(world: SearchWorld, qualities: ArrayLike | None = None) -> pd.DataFrame:
@@ -36,6 +38,61 @@ def mean_response(world: SearchWorld, edges: ArrayLike = (-np.inf, np.inf)) -> p
     acceptance, inspection = sums / np.where(males > 1e-6, males, np.nan)
     classes = {"low": limits[:-1], "high": limits[1:], "males": males}
     return pd.DataFrame(classes | {"acceptance": acceptance.clip(0, 1), "inspection": inspection})
+
+
+def first_response(world: SearchWorld) -> pd.Series:
+    """What females do with the first male, or group, that they meet, as in a mating trial.
+
+    Parameters
+    ----------
+    world
+        From `search.world`.
+
+    Returns
+    -------
+    Series
+        The chance of `acceptance`, and the mean `inspection` time.
+
+    Examples
+    --------
+    >>> after_good_males = search.world(males_heard=10, heard_quality=13)
+    >>> print(round(search.first_response(after_good_males)["acceptance"], 2))
+    0.27
+    """
+    acceptance, inspection, _ = first_meeting(world).meeting()
+    return pd.Series({"acceptance": acceptance, "inspection": inspection})
+
+
+def choice_among(world: SearchWorld, qualities: ArrayLike) -> pd.DataFrame:
+    """How a race ends among males of known quality, as in a playback with several loudspeakers.
+
+    Parameters
+    ----------
+    world
+        From `search.world`, without `males_heard`. Its `males_at_once` is 1 or their number.
+    qualities
+        One for each male.
+
+    Returns
+    -------
+    DataFrame
+        A row for each male: his `quality`, his chance of being `chosen`, and the mean `time` that
+        she takes when he is. The rest of the chance is that she leaves them all.
+
+    Examples
+    --------
+    >>> search.choice_among(search.world(), [11, 12])["chosen"].round(2).tolist()
+    [0.3, 0.7]
+    """
+    quality = _numbers("qualities", qualities)
+    if len(quality) > MOST_AT_ONCE or world.males_at_once not in (1, len(quality)):
+        wanted = world.males_at_once if world.males_at_once > 1 else f"at most {MOST_AT_ONCE}"
+        raise InputError(f"qualities must be {wanted} numbers, got {len(quality)}")
+    if world.males_heard or world.rule == "best-of-n":
+        raise InputError("choice_among does not allow for males_heard or rule best-of-n")
+    alone = one_male(world.model_copy(update={"males_at_once": 1}))
+    chosen, time = among(alone, quality - world.mean_quality)
+    return pd.DataFrame({"quality": quality, "chosen": chosen, "time": time})
 
 
 def error_rate(world: SearchWorld) -> float:
@@ -74,6 +131,7 @@ def mate_quality_distribution(
     """The `density` and `cumulative` distribution of the quality of her mate."""
     assessment = assess(world)
     acceptance, _, excess = assessment.meeting()
+    acceptance /= world.males_at_once  # of a male, and not of his group
     quality = _qualities(world, qualities, excess)
     scores = (quality - world.mean_quality) / world.quality_sd
     chance = assessment.response(quality - world.mean_quality)[0]
@@ -83,7 +141,7 @@ def mate_quality_distribution(
 
 
 def evidence_curve(world: SearchWorld, impressions: ArrayLike | None = None) -> pd.DataFrame:
-    """The `evidence` that an abc or obc female draws from each `impression`."""
+    """The `evidence` that a naive abc or obc female draws from an `impression`."""
     if world.rule not in ACCUMULATORS:
         raise InputError(f"rule {world.rule} adds up no evidence; use {', '.join(ACCUMULATORS)}")
     looks = _qualities(world, impressions)

@@ -8,6 +8,8 @@ These replace Castellano's A5 and A7, which are misprinted.
 """
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 from numpy.polynomial.polynomial import Polynomial, polyval
@@ -18,12 +20,17 @@ from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
 from analysis.search.assessment import Assessment
 from analysis.search.evidence import evidence
+from analysis.search.quadrature import USUAL_REACH
+from analysis.search.timeline import LogTime
+
+Law = Callable[[Floats, float, Floats], Floats]
 
 _REMAINDER = [(-1) ** j / math.factorial(j + 2) for j in range(18)]  # (exp(-x) - 1 + x) / x²
 # (x coth x - 1) / x², as a series in x².
 _COTH = Polynomial([-2 * zeta(2 * n) * (-1 / math.pi**2) ** n for n in range(1, 20)])
 _COTH_SLOPE = _COTH.deriv()
 _ALL_DECIDED = 8.0  # in units of (2z/c)², by when under 1e-17 are left undecided
+_SHORT = 0.15  # in the same units; either series for the density is good to 1e-18 here
 
 
 def first_passage(drift: ArrayLike, variance: ArrayLike, start: float, bound: float) -> Floats:
@@ -81,6 +88,21 @@ def _arrived(speed: Floats, distance: float, time: Floats) -> Floats:
     return total
 
 
+def _arrival_density(speed: Floats, distance: float, time: Floats) -> Floats:
+    """The derivative of `_arrived` by log time, from the series for short or for long times."""
+    short = np.minimum(time, _SHORT)
+    density = np.zeros_like(time)
+    for image in distance + 2 * np.arange(-2, 2):
+        exponent = (distance**2 - image**2 - (distance - speed * short) ** 2) / (2 * short)
+        density += image * np.exp(exponent) / np.sqrt(2 * math.pi * short)
+    is_long = time > _SHORT
+    pace, long = np.broadcast_to(speed, time.shape)[is_long], time[is_long]
+    waves = math.pi * np.arange(1, 8)
+    decay = np.exp(-np.outer(long, waves**2 / 2)) @ (waves * np.sin(waves * distance))
+    density[is_long] = long * np.exp(pace * (distance - pace * long / 2)) * decay
+    return density
+
+
 class Diffusion(Assessment):
     whole_looks = False
 
@@ -107,10 +129,31 @@ class Diffusion(Assessment):
         return (self.world.bound / self.evidence.spread) ** 2  # from midway, with no drift
 
     def decided(self, excess: Floats, times: Floats) -> Floats:
+        return self._at_each_bound(_arrived, excess, times)
+
+    def passages(self, excess: Floats) -> Floats:
+        line = self.timeline
+        return line.step * self._at_each_bound(_arrival_density, excess, line.times)
+
+    @cached_property
+    def timeline(self) -> LogTime:
+        """Fine enough for the males with the strongest drift, whose times vary least."""
+        reach = USUAL_REACH * self.world.quality_sd
+        excess = np.linspace(-reach, max(self.evidence.neutral, 0) + reach, 101)
+        drift, variance = self.evidence.moments(excess)
+        span, nearest = 2 * self.world.bound, self.world.bound - abs(self.evidence.start)
+        # By the first time, neither drift nor 8.5 SDs of noise has carried anyone to a bound.
+        noise = 8.5 * np.sqrt(variance)
+        first = (2 * nearest / (noise + np.sqrt(noise**2 + 4 * np.abs(drift) * nearest))) ** 2
+        sharpest = (np.abs(drift) / variance).max() * (span - nearest)  # 1 / CV²
+        last = _ALL_DECIDED * (span / self.evidence.spread) ** 2
+        return LogTime(first.min(), last, step=0.6 / math.sqrt(sharpest + 100))
+
+    def _at_each_bound(self, law: Law, excess: Floats, times: Floats) -> Floats:
         drift, variance = self.evidence.moments(excess)
         start, span = self.evidence.start, 2 * self.world.bound
         speed, time = drift * span / variance, np.outer(times, variance / span**2)
-        return np.array([_arrived(way * speed, 0.5 - way * start / span, time) for way in (1, -1)])
+        return np.array([law(way * speed, 0.5 - way * start / span, time) for way in (1, -1)])
 
     def landmarks(self) -> list[tuple[float, float]]:
         sharpness = min(1, self.evidence.spread / self.world.bound)

@@ -26,11 +26,14 @@ def selection(world: SearchWorld) -> Selection:
         return replace(known, lives=2, generations=300, note=note)
     unchoosy = NoChoice(world).outcomes()["payoff"]
     known = replace(known, unchoosy=unchoosy)
+    if world.males_at_once > 1:  # rivals can take her past the best policy for single males
+        return replace(known, note="theory has no optimum for several males at once")
     try:
         best = optimize_as_given(world, ())
     except NoTheoryError:
         try:
-            ceiling = theory_as_given(world.model_copy(update={"rule": "optimal"}))
+            informed = world.model_copy(update={"rule": "optimal", "males_heard": 0})
+            ceiling = theory_as_given(informed)
         except (NoTheoryError, InputError) as error:  # the best policy has limits of its own
             return replace(known, note=f"theory has no optimum here: {error}")
         if "payoff" not in ceiling.values:

@@ -63,15 +63,16 @@ class BayesianEvidence:
         self.reliability = (world.quality_sd / look_sd) ** 2  # ρ
         self.posterior_sd = world.quality_sd * world.noise_sd / look_sd  # s
         self.threshold = world.threshold - world.mean_quality
-        self.start = float(log_odds(-self.threshold / world.quality_sd))
+        self.prior = float(log_odds(-self.threshold / world.quality_sd))
+        self.start = self.prior - world.bounds_centre
         self.spread = math.sqrt(8 * self.reliability / math.pi)  # the least SD of one step
 
     def of_look(self, look: Floats) -> Floats:
-        return log_odds(self._score(look)) - self.start
+        return log_odds(self._score(look)) - self.prior
 
     def look_for(self, step: Floats) -> Floats:
         """The look that yields this step."""
-        score = from_log_odds(step + self.start)
+        score = from_log_odds(step + self.prior)
         return (self.posterior_sd * score + self.threshold) / self.reliability
 
     def slope(self, look: Floats) -> Floats:

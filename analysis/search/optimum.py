@@ -28,6 +28,8 @@ def optimize(world: SearchWorld, held: Collection[str] = ()) -> Optimum:
     only sets the scale.
     """
     check_has_theory(world)
+    if given := _beyond_the_optimiser(world):
+        raise NoTheoryError(f"it does not allow for {given}; use evolve, or sweep the strategy")
     used = search_rule.choose({"rule": world.rule, "process": world.process}).uses
     held = [name for name in held if name in used and name != "gain"]
     strategy = _best_strategy(world, held)
@@ -63,11 +65,20 @@ def highest_cost(world: SearchWorld) -> float:
     """The cost of time above which no strategy of this abc or obc rule beats no choice."""
     if world.rule not in ACCUMULATORS:
         raise InputError(f"rule must be one of {', '.join(ACCUMULATORS)}, got {world.rule}")
+    if given := _beyond_the_optimiser(world):
+        raise InputError(f"highest_cost does not allow for {given}; leave that out")
     if world.process == "diffusion" and not world.search_time:
         raise InputError("search_time must be above 0: with free males, brief glances always pay")
     # The answer does not depend on the given cost, which only sets where the optimiser starts.
     rough = world.quality_sd / (world.search_time + 2 + (world.noise_sd / world.quality_sd) ** 2)
     return Tuner(world.replace(cost=rough)).highest_cost()
+
+
+def _beyond_the_optimiser(world: SearchWorld) -> str:
+    """The first given value that the optimiser cannot allow for, if any."""
+    usual = {"males_at_once": 1, "males_heard": 0, "bounds_centre": 0}
+    given = (name for name, value in usual.items() if getattr(world, name) != value)
+    return next((f"{name}={getattr(world, name):g}" for name in given), "")
 
 
 def _best_strategy(world: SearchWorld, held: Collection[str]) -> Strategy:

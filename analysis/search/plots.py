@@ -25,7 +25,10 @@ def plot_result(result: Result) -> Figure:
     """Choices and mates beside theory. A large run is shown by its first females or replicates."""
     world = result.world
     figure, shown = _finite_pool(result) if world.males else _endless_pool(result)
-    figure.suptitle(f"{style.text(world.rule)} ({world.process}): {shown}", fontsize=10.5)
+    how = [world.process]
+    how += [f"{world.males_at_once} males at once"] * (world.males_at_once > 1)
+    how += [f"{world.males_heard:,} heard"] * (world.males_heard > 0)
+    figure.suptitle(f"{style.text(world.rule)} ({', '.join(how)}): {shown}", fontsize=10.5)
     return figure
 
 

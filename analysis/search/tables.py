@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from abm.errors import InputError
 from abm.search.parameters import SearchWorld
+from abm.search.race import LEFT
 from analysis.arrays import Floats
 from analysis.results.result import Result, first_agents, pooled_agents
 from analysis.results.theory import NoTheoryError
@@ -27,20 +28,46 @@ def encounters(result: Result, actions: int = 500_000) -> pd.DataFrame:
     """One row a male decided on: his `quality`, the `inspection` time and whether `accepted`.
 
     The first females of the run are replayed, as many as take about this many `actions`. The index
-    numbers them, counting on through any further replicates.
+    numbers them, counting on through any further replicates. Of males assessed together, only the
+    winner is accepted, and none is inspected beyond the end of the race.
     """
     world = result.world
     if world.males or world.rule == "best-of-n":
         raise InputError("encounters need an endless pool and a rule that decides male by male")
-    each = max(pooled_agents(result, 100)["actions"].mean(), 1)
+    each = max(pooled_agents(result, 100)["actions"].mean(), 1) * world.males_at_once
     names = {"male_quality": "quality", "male_looks": "inspection", "accepted": "accepted"}
-    parts, batch = [], math.ceil(_ACTIONS_AT_ONCE / each)
+    at_once = _ACTIONS_AT_ONCE / (5 if world.males_at_once > 1 else 1)  # her row is longer then
+    parts, batch = [], math.ceil(at_once / each)
     for replicate, females in first_agents(result, math.ceil(actions / each)):
         for first in females[::batch]:
             history = result.history(females[first : first + batch], replicate)
-            met = history.loc[history["accepted"] | ~history["assessing"], list(names)]
+            met = history[history["accepted"] | ~history["assessing"]]
+            met = male_by_male(met)[list(names)]
             parts.append(met.set_axis(met.index.droplevel("action") + replicate * world.females))
     return pd.concat(parts).rename(columns=names)
+
+
+def male_by_male(history: pd.DataFrame) -> pd.DataFrame:
+    """A history with a row for each male of a group, as if he were the only one before her.
+
+    `males_met` numbers him. He has rows until his group's race is over, even once he is left.
+    """
+    if "group_size" not in history or not history["group_size"].any():
+        return history
+    names = ("quality", "looks", "evidence", "verdict")
+    group = {name: np.stack(history[f"group_{name}"].tolist()) for name in names}
+    row, place = np.nonzero(np.arange(group["looks"].shape[1]) < history[["group_size"]].to_numpy())
+    hers = history.drop(columns=history.filter(regex="^group_(?!size)").columns).iloc[row]
+    quality, looks, evidence, verdict = (group[name][row, place] for name in names)
+    return hers.assign(
+        males_met=hers["males_met"] - hers["group_size"] + place + 1,
+        male_quality=quality,
+        male_looks=np.minimum(looks, hers["male_looks"]),
+        # A diffusion is known only where it ends, which a beaten male does not reach.
+        evidence=np.where(looks > hers["male_looks"], np.nan, evidence),
+        assessing=(verdict != LEFT) & ~(hers["accepted"] & (place != hers["focus"])),
+        accepted=hers["accepted"] & (place == hers["focus"]),
+    )
 
 
 def response_table(world: SearchWorld, met: pd.DataFrame, classes: int = 30) -> pd.DataFrame:

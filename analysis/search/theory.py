@@ -10,7 +10,9 @@ from analysis.search.assessment import Assessment
 from analysis.search.classic import BestOfN, NoChoice, Threshold
 from analysis.search.diffusion import Diffusion
 from analysis.search.evidence import evidence
+from analysis.search.experience import Experience, Shifted
 from analysis.search.policy import BestPolicy, policy_for
+from analysis.search.race import Race
 from analysis.search.walk import Walk
 
 ACCUMULATORS = ("abc", "obc", "obc_plugin", "obc_mixed")
@@ -22,7 +24,7 @@ _CLASSIC: dict[str, type[Assessment]] = {
 
 
 def assess(world: SearchWorld) -> Assessment:
-    """The theory of meeting one male of an endless pool."""
+    """The theory of meeting a male, or a group, of an endless pool."""
     check_has_theory(world)  # first, since a user's world may not be hashable
     return _shared_assessment(world)
 
@@ -32,7 +34,26 @@ def check_has_theory(world: SearchWorld) -> None:
         raise NoTheoryError(f"rule {world.rule} has no theory")
 
 
-def _new_assessment(world: SearchWorld) -> Assessment:
+def first_meeting(world: SearchWorld) -> Assessment:
+    """As `assess`, but counting each female once, however many males she would go on to meet."""
+    return _new_assessment(world, first=True) if world.males_heard else assess(world)
+
+
+def _new_assessment(world: SearchWorld, first: bool = False) -> Assessment:
+    one = one_male(world)
+    if isinstance(one, NoChoice):  # neither rivals nor experience change what she does
+        return one
+    if world.males_heard:
+        return Experience(world, lambda shift: _in_groups(Shifted(one, shift)), first)
+    return _in_groups(one)
+
+
+def _in_groups(one: Assessment) -> Assessment:
+    return Race(one) if one.world.males_at_once > 1 else one
+
+
+def one_male(world: SearchWorld) -> Assessment:
+    """The theory of a male who is alone before a female who has heard no others."""
     check_has_theory(world)
     if world.rule in _CLASSIC:
         return _CLASSIC[world.rule](world)

@@ -9,7 +9,7 @@ On Gauss-Legendre nodes (Nyström's method) this is a Markov chain with two abso
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import ndtr
@@ -20,6 +20,7 @@ from analysis.arrays import Floats
 from analysis.results.theory import NoTheoryError
 from analysis.search.assessment import Assessment, by_time
 from analysis.search.evidence import LinearEvidence, evidence
+from analysis.search.timeline import WholeLooks
 
 MOST_NODES = 735  # the work grows with the cube of this, and here takes a few seconds
 _ONE_WAY = 7.0  # with a drift of this many SDs, one step in 1e12 goes against it
@@ -63,11 +64,19 @@ class Walk(Assessment):
     def longest_inspection(self) -> float:
         return (self.world.bound / self.evidence.spread + 1) ** 2 + 1  # with no drift
 
+    @cached_property
+    def timeline(self) -> WholeLooks:
+        return WholeLooks(6 * self._slowest)
+
+    @property
+    def _slowest(self) -> float:
+        """The slowest male's chance of staying undecided falls by e in 0.2 × this many looks."""
+        return (2 * self.world.bound / self.evidence.spread + 2) ** 2
+
     def decided(self, excess: Floats, times: Floats) -> Floats:
-        # The slowest male's chance of staying undecided falls by e in 0.2 × this many looks.
-        slowest = (2 * self.world.bound / self.evidence.spread + 2) ** 2
-        looks = int(min(times.max(), 8 * slowest)) + 1
-        if looks * len(excess) * self._moves.size > MOST_WORK:
+        looks = int(min(times.max(), 8 * self._slowest)) + 1
+        nodes = len(self._moves)
+        if len(excess) * nodes * (nodes * min(looks, 4 * nodes) + 20 * looks) > MOST_WORK:
             raise NoTheoryError("decisions take too many looks to follow them one by one")
         return self._in_batches(lambda some: by_time(self._follow(some, looks), times), excess)
 
@@ -131,11 +140,15 @@ class Walk(Assessment):
     def _follow(self, excess: Floats, looks: int) -> Floats:
         """The chance of deciding at each look, indexed (way, look, male)."""
         moves, exits = self._chain(excess)
-        decisions, undecided = [exits[..., -1:]], moves[..., -1:]
-        while len(decisions) < looks and undecided.max() > 1e-17:
-            decisions.append(exits[..., :-1] @ undecided)
-            undecided = moves[..., :-1] @ undecided
-        return np.concatenate(decisions, axis=2).transpose(1, 2, 0)
+        decisions, ways = [exits[..., -1:]], exits[..., :-1]
+        # Where she is after each of a block of looks, and the chances of moving in a whole block.
+        undecided, leap = moves[..., -1:], moves[..., :-1]
+        while undecided.shape[2] * max(undecided.shape[2], len(self._moves)) < looks:
+            undecided, leap = np.dstack([undecided, leap @ undecided]), leap @ leap
+        for _ in range(1, looks, undecided.shape[2]):
+            decisions.append(ways @ undecided)
+            ways = ways @ leap
+        return np.concatenate(decisions, axis=2)[..., :looks].transpose(1, 2, 0)
 
     def _one_way(self, drift: Floats) -> Floats:
         """The `time_moments` of a normal walk that never turns back."""

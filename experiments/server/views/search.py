@@ -5,12 +5,16 @@ same seed, which gives the same bits, up to the action that each female has reac
 """
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from abm.search.model import MateSearch
+from abm.search.parameters import MOST_AT_ONCE
+from abm.search.race import LEFT
 from analysis import style
 from analysis.search import plots, tables
 from analysis.search.theory import ACCUMULATORS
@@ -31,7 +35,7 @@ _ACTIONS_REPLAYED = 100_000
 
 def draw_females(model: MateSearch, ax: Axes) -> None:
     """Each female as a dot: on her way to a male, or by the quality of the male she is with."""
-    world, everyone = model.setup.world, model.population.animals
+    everyone = model.population.animals
     middle, sd, journey = (
         model.parameters[k] for k in ("mean_quality", "quality_sd", "search_time")
     )
@@ -41,9 +45,13 @@ def draw_females(model: MateSearch, ax: Axes) -> None:
     # Multiples of two irrationals spread the dots evenly, and keep each in her own place.
     height, lag = (everyone["index"] * ratio % 1 for ratio in (0.7548776662, 0.5698402910))
     still_to_go = np.clip((everyone["clock"] - model.clock + lag) / (journey + 1), 0, 1)
+    # With a group before her, she is drawn at the male for whom she has most evidence.
+    quality = (
+        _leaders(everyone) if model.parameters["males_at_once"] > 1 else everyone["male_quality"]
+    )
     lanes = {
         "searching": (searching, high - (high - low) * (0.02 + 0.96 * still_to_go), style.GREY),
-        "assessing": (assessing, everyone["male_quality"], plots.ASSESSING),
+        "assessing": (assessing, quality, plots.ASSESSING),
         "mated": (everyone["mated"], everyone["mate_quality"], _colour(model)),
     }
     drawn = np.arange(len(everyone)) < FEMALES_DRAWN
@@ -58,9 +66,18 @@ def draw_females(model: MateSearch, ax: Axes) -> None:
         ax.text(high, 0.78, f"{unmated:,} unmated ", ha="right", fontsize=9, color=style.INK)
     ax.axhline(2.03, color=style.GREY, lw=0.5)
     if "threshold" in model.parameters:
-        ax.plot([world.threshold] * 2, [0, 2.03], color=style.INK, lw=0.8, ls="--")  # type: ignore[attr-defined]
+        threshold = model.parameters["threshold"] + everyone["threshold_shift"].mean()
+        ax.plot([threshold] * 2, [0, 2.03], color=style.INK, lw=0.8, ls="--")
     ax.set(xlim=(low, high), ylim=(0, 3.1), yticks=[], xlabel="Quality of the male she is with")
     ax.spines["left"].set_visible(False)
+
+
+def _leaders(females: np.ndarray) -> np.ndarray:
+    """The quality of the male who leads each female's race."""
+    racing = females["group_verdict"] != LEFT
+    racing &= np.arange(MOST_AT_ONCE) < females["group_size"][:, None]
+    place = np.where(racing, females["group_evidence"], -np.inf).argmax(axis=1)
+    return np.asarray(females["group_quality"][np.arange(len(females)), place])
 
 
 def draw_evidence(model: MateSearch, ax: Axes) -> None:
@@ -93,12 +110,12 @@ def _paths(model: MateSearch) -> tuple[pd.DataFrame, int, float]:
     run = as_finished(model)
     each = run.agents(first=PATHS_DRAWN)["actions"]
     females = max(1, int((each.cumsum() <= _ACTIONS_REPLAYED).sum()))
-    looks = run.history(range(females)).reset_index().query("males_met > 0")
+    looks = tables.male_by_male(run.history(range(females)).reset_index().query("males_met > 0"))
     starts = looks.drop_duplicates(["agent", "males_met"]).sort_values("time", kind="stable")
     starts = starts.assign(encounter=range(len(starts)))
     if model.parameters["process"] == "diffusion":  # only its end is simulated
         looks = looks[looks["accepted"] | ~looks["assessing"]]
-    looks = looks.merge(starts[["agent", "males_met", "encounter"]])
+    looks = looks.dropna(subset="evidence").merge(starts[["agent", "males_met", "encounter"]])
     first = float(model.setup.record["initial_evidence"][0])
     paths = pd.concat([starts.assign(male_looks=0.0, evidence=first), looks])
     shown = ["encounter", "agent", "action", "male_looks", "evidence", "accepted", "assessing"]
@@ -121,7 +138,8 @@ def draw_acceptance(model: MateSearch, ax: Axes) -> None:
 def encounters_so_far(model: MateSearch) -> pd.DataFrame:
     """`tables.encounters`, as far as each female has come."""
     (met, number), females = _encounters(model), model.population.animals
-    decided = females["males_met"] - (females["assessing"] & ~females["accepted"])
+    undecided = (females["assessing"] & ~females["accepted"]) * model.parameters["males_at_once"]
+    decided = females["males_met"] - undecided
     return met[number < decided[met.index.to_numpy()]]
 
 
@@ -167,12 +185,15 @@ def _colour(model: MateSearch) -> str:
 def views(model: MateSearch) -> list[View]:
     """The plots that suit this model's rule and pool."""
     given = model.parameters
-    threshold = "; dashes mark their threshold" if "threshold" in given else ""
+    in_groups, mean = given["males_at_once"] > 1, "mean " if given["males_heard"] else ""
+    threshold = f"; dashes mark their {mean}threshold" if "threshold" in given else ""
     some = f"first {FEMALES_DRAWN:,} females" if given["females"] > FEMALES_DRAWN else "females"
+    some += ", each at the male who leads her race" if in_groups else ""
     shown = [View("Females", draw_females, f"Dots are the {some}{threshold}.")]
     replayed = not model.own_python(model.setup)
     if replayed and _paths(model)[0]["evidence"].nunique() > 1:
         how = ", drawn start to end" if given["process"] == "diffusion" else ""
+        how += "; a male who is beaten counts as rejected" if in_groups else ""
         shown.append(View("Evidence", draw_evidence, f"Each line is one encounter{how}."))
     if given["males"]:
         shown.append(View("Mating order", draw_mating_order, "Late females take what is left."))
@@ -183,12 +204,23 @@ def views(model: MateSearch) -> list[View]:
     return [*shown, View("Payoff", draw_payoff, "The mean so far, with any left unmated.")]
 
 
+def idle(given: Mapping[str, Any]) -> set[str]:
+    """The parameters that this rule refuses."""
+    refused = {
+        "males_heard": "threshold" not in given,
+        "males_at_once": given["rule"] == "best-of-n",
+        "bounds_centre": given["rule"] == "abc" or given["rule"] not in ACCUMULATORS,
+    }
+    return {name for name, is_refused in refused.items() if is_refused}
+
+
 PAGE = Page(
     title="Mate search",
     summary=(
-        "Each female meets males one at a time and takes noisy looks at each, until her rule "
-        "accepts him or sends her on (Castellano 2015). Better males are accepted more often, but "
-        "every look costs time, and the mean payoff reaches its theory as the last females mate."
+        "Each female meets males, alone or in groups, and takes noisy looks at each, until her "
+        "rule accepts one or sends her on (Castellano 2015). Better males are accepted more often, "
+        "but every look costs time, and the mean payoff reaches its theory as the last females "
+        "mate."
     ),
     presets={
         "The simple rule (ABC)": {},
@@ -196,8 +228,11 @@ PAGE = Page(
         "Accurate looks, Figure 4a": {"process": "diffusion", "noise_sd": 1},
         "Noisy looks, Figure 4c": {"process": "diffusion", "bound": 8},
         "The best possible rule": {"rule": "optimal"},
+        "Three males at once": {"males_at_once": 3},
+        "After hearing good males": {"males_heard": 10, "heard_quality": 13},
         "Too few males": {"females": 300, "males": 200, "max_time": 600},
     },
     views=views,
     time_unit="looks",
+    idle=idle,
 )

@@ -8,7 +8,7 @@ from matechoice import load_plugin, simulate
 
 RUNS = [
     {"rule": "optimal"},
-    {"process": "diffusion", "noise_sd": 0.05, "bound": 40},
+    {"process": "diffusion", "noise_sd": 0.05, "bound": 40, "males_at_once": 3, "males_heard": 4},
     {"rule": "best-of-n", "males": 150, "replicates": 2},
 ]
 

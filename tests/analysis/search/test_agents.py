@@ -10,7 +10,7 @@ from scipy import integrate, stats
 from abm.engine import runner
 from abm.engine.setup import Setup
 from abm.search import diffusion, rules
-from matechoice import InputError, MateSearch, Result, simulate, theory
+from matechoice import InputError, MateSearch, Result, search, simulate, theory
 from verification import scores
 from verification.search import RULES, distributions, run_for, some_world
 
@@ -128,3 +128,14 @@ def test_qualities_that_are_lost_to_rounding_are_refused():
             MateSearch, rule="obc", process="diffusion", mean_quality=1e9, quality_sd=1e-6,
             noise_sd=1e-12,
         )  # fmt: skip
+
+
+@pytest.mark.parametrize("process", ["walk", "diffusion"])
+def test_unequal_bounds_are_those_of_equation_6(process):
+    world = {"rule": "obc", "process": process, "threshold": 11, "bound": 3, "bounds_centre": 1.5}
+    result = simulate(MateSearch, females=30_000, rng=1, **world)
+    assert result.world.initial_evidence == pytest.approx(np.log(0.36944 / 0.63056) - 1.5, abs=1e-4)
+    steps = search.evidence_curve(result.world)
+    assert steps.equals(search.evidence_curve(search.world(rule="obc", threshold=11)))
+    for name, expected in result.theory.values.items():
+        assert abs(result.outcomes[name].value - expected) <= 4 * result.outcomes[name].se
