@@ -122,7 +122,7 @@ def pool(rows: Counts, *alike: Floats | Integers) -> Pooled:
     """Sum the rows that offer the same stimuli, in any order, and agree in each of `alike`."""
     order = np.argsort(rows.offered, axis=1, kind="stable")
     offered = np.take_along_axis(rows.offered, order, axis=1)
-    test = _number_alike(*offered.T, rows.recorded, *alike)
+    test = number_alike(*offered.T, rows.recorded, *alike)
     first = np.unique(test, return_index=True)[1]
     # Each test keeps the order of its first row.
     arranged = np.take_along_axis(order, np.argsort(order[first], axis=1)[test], axis=1)
@@ -176,7 +176,7 @@ def _groups(counts: Counts, connection: str) -> Integers:
     return np.asarray(connected_components(wins, connection=connection)[1])
 
 
-def _number_alike(*keys: NDArray[Any]) -> NDArray[np.intp]:
+def number_alike(*keys: NDArray[Any]) -> NDArray[np.intp]:
     """A number for each row, shared by rows that agree in every key, in order of appearance."""
     number = np.zeros(len(keys[0]), np.intp)
     for key in keys:

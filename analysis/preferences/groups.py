@@ -1,7 +1,4 @@
-"""A table of trials fitted group by group: their differences, and whether hard choices are slower.
-
-Groups are taken to be different animals.
-"""
+"""A table of trials fitted group by group: how they differ, and if hard choices are slower."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,22 +8,34 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, fdtrc, stdtr
+from scipy.linalg import null_space
+from scipy.special import chdtrc, stdtr
 
 from abm.errors import InputError, unknown
 from analysis.arrays import Floats, Integers
-from analysis.preferences.counts import Pooled, pool, row_counts
-from analysis.preferences.individuals import two_sided
-from analysis.preferences.joint import PROFILED_PARAMETERS, JointFit, check_draws, check_method
+from analysis.preferences.counts import Counts, Pooled, pool, row_counts
+from analysis.preferences.deviations import TooLargeError
+from analysis.preferences.extended import Extended, Part, in_group
+from analysis.preferences.group_part import EFFECTS, SIDE_BIAS, TESTS, GroupPart
+from analysis.preferences.individuals import Reference, Variation
+from analysis.preferences.joint import (
+    PROFILED_PARAMETERS,
+    JointFit,
+    RatioTest,
+    check_draws,
+    check_method,
+    finite_fit,
+)
 from analysis.preferences.likelihood import (
     MODELS,
     MOST_STIMULI,
+    ModelDesign,
     UnidentifiableError,
     build_design,
     usual_reference,
 )
-from analysis.preferences.scale import FEWEST_TRIALS, Scale, finite_fit
-from analysis.preferences.scoring import Z_95
+from analysis.preferences.predictors import Predictors
+from analysis.preferences.scale import FEWEST_TRIALS, PROFILED_PAIRS, Scale
 from analysis.preferences.traits import (
     MOST_TRAITS,
     SHAPES,
@@ -41,7 +50,7 @@ ALL_PAIRS = 12  # with more groups than this, each is compared with the first al
 OWN_LEVELS = 50  # the most groups that get a responsiveness each in one fit
 LISTED_PAIRS = 50  # with more pairs of stimuli than this, stimuli are compared only singly
 
-GroupTest = tuple[str, float, int, float]  # what differs, χ², its df, and that within groups or NaN
+GroupTest = tuple[str, float, int, float, float]  # a row of `group_tests`
 
 
 @dataclass(frozen=True)
@@ -67,12 +76,83 @@ class FitSettings:
 
 @dataclass(frozen=True)
 class GroupFit:
-    """`scale` is None where only traits can describe the stimuli; `function` needs traits."""
+    """`scale` is None where only traits can describe the stimuli; `function` needs traits.
+
+    With individuals, estimates are a typical animal's, and fitted chances are the population's.
+    With predictors, preferences are those at each categorical predictor's first level and each
+    numeric term's mean, and fitted chances are averaged over the trials.
+    """
 
     name: str
     trials: pd.DataFrame
     scale: Scale | None
     function: PreferenceFunction | None
+    part: Part
+    sides: tuple[str, ...] | None = None
+
+    @cached_property
+    def _extended(self) -> GroupPart:
+        fit = self.main_fit.fit
+        if isinstance(fit, GroupPart):
+            return fit
+        return GroupPart.of(Extended([self.part], fit.method, None, None), 0)
+
+    @property
+    def acts_on(self) -> str | None:
+        """What the predictors act on, such as "the lead of a over b"; None without any."""
+        fit = self.main_fit.fit
+        return fit.detail.lead.meaning if isinstance(fit, GroupPart) and fit.detail.lead else None
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """The predictors' coefficients: term, estimate, se, low, high, one_sided.
+
+        Where there is a single lead or response, `Intercept` is its value with every column at 0.
+        """
+        return self._extended.effects if self.acts_on else pd.DataFrame(columns=EFFECTS)
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """The likelihood-ratio test of each term of the formula: term, statistic, df, p_value."""
+        return self._extended.tests if self.acts_on else pd.DataFrame(columns=TESTS)
+
+    @cached_property
+    def side_bias(self) -> pd.DataFrame:
+        """The lead that each side gives over the last, from the same model with that term added.
+
+        Its columns are side, against, estimate, se, low, high, p_value, probit and probit_se. It
+        is empty without sides, or where they cannot be told from the stimuli.
+        """
+        if self.sides and self.part.rows.sizes.max() > 1:
+            with suppress(TooLargeError):
+                return self._extended.side_bias(self.sides)
+        return pd.DataFrame(columns=SIDE_BIAS)
+
+    @property
+    def variation(self) -> Variation | None:
+        """How animals differ, in the fit of the named stimuli if there is one.
+
+        None if trials were taken as independent. They are even with individuals, if these are
+        too few to compare; `main_fit.uncertainty.individuals` then still counts them.
+        """
+        fit = (self.scale or self.main_fit).fit
+        return fit.whole.variation if isinstance(fit, GroupPart) else None
+
+    @property
+    def individual_sd(self) -> float | None:
+        """The SD between animals of the lead, or of the response to a lone stimulus; may be inf."""
+        return self.variation.sd if self.variation else None
+
+    @property
+    def covariance(self) -> pd.DataFrame:
+        """The covariance of the preferences, the model's extras, preference_sd and threshold_sd.
+
+        An SD is there only if `variation` has a finite one. The reference's row is 0.
+        """
+        fit = (self.scale or self.main_fit).fit
+        if isinstance(fit, GroupPart):
+            return fit.sd_covariance
+        return pd.DataFrame(fit.covariance, fit.design.names, fit.design.names)
 
     @property
     def main_fit(self) -> Scale | PreferenceFunction:
@@ -94,67 +174,112 @@ class GroupFit:
 
 
 def fit_groups(
-    table: pd.DataFrame, traits: Sequence[Trait], settings: FitSettings
+    table: pd.DataFrame,
+    traits: Sequence[Trait],
+    settings: FitSettings,
+    predictors: pd.DataFrame | None = None,
+    formula: str | None = None,
+    sides: tuple[str, ...] | None = None,
 ) -> tuple[GroupFit, ...]:
-    """Fit each group of a table of trials, whose columns `ChoiceTrials` describes."""
+    """Fit each group of a table of trials. `ChoiceTrials` describes the arguments.
+
+    Each named stimulus gets a preference, and the traits, if there are any, a function.
+    """
     if len(traits) > MOST_TRAITS:
         raise InputError(f"a fit takes at most {MOST_TRAITS} traits, got {len(traits)}")
-    scalings = [TraitScaling.of(trait, table, row_counts(table).trials) for trait in traits]
-    names = table["group"].cat.categories
-    if len(names) == 1:
-        return (_fit_group(str(names[0]), table, scalings, settings),)
-    if settings.reference is None:  # one zero for all groups, to compare them by
-        settings = replace(settings, reference=usual_reference(pool(row_counts(table)).tests))
-    groups = []
-    for name, rows in table.groupby("group", observed=True):
-        try:
-            groups.append(_fit_group(str(name), rows, scalings, settings))
-        except InputError as error:
-            error.args = (f"in group {name!r}: {error}",)
-            if isinstance(error, UnidentifiableError):
-                error.group = name
+    everything = row_counts(table)
+    scalings = [TraitScaling.of(trait, table, everything.trials) for trait in traits]
+    members = table.groupby("group", observed=True).indices
+    if len(members) > 1 and settings.reference is None:  # one zero, to compare the groups by
+        settings = replace(settings, reference=usual_reference(pool(everything).tests))
+    terms = Predictors.of(predictors, formula) if predictors is not None and formula else None
+    codes = table["individual"].cat.codes.to_numpy(int)
+    who = _animals(codes, everything.trials)
+
+    named: dict[str, Part] = {}
+    measured: dict[str, Part] = {}
+    scores, tables = {}, {}
+    for name in (name for name in table["group"].cat.categories if name in members):
+        index, label = members[name], str(name) if len(members) > 1 else None
+        tables[name] = table.iloc[index] if label is not None else table
+        rows = row_counts(tables[name]) if label is not None else everything
+        with in_group(label):
+            if traits:
+                tests, scores[name] = measure(tables[name], rows, scalings)
+                design = trait_design(tests.tests, scores[name], settings.shape)
+                measured[name] = Part(label, index, tests.rows, tests, design)
+            if found := _named_design(rows, settings, bool(traits)):
+                named[name] = Part(label, index, rows, *found)
+
+    functions = _fits(measured, settings.method, terms, who)
+    try:
+        scales = _fits(named, settings.method, terms, who)
+    except (TooLargeError, UnidentifiableError):
+        if not traits or settings.model != "plain" or (who is None and not terms):
             raise
+        scales = {}  # the traits alone describe the stimuli
+    groups = []
+    for name, rows_of_group in tables.items():
+        scale = function = None
+        own = codes[members[name]]
+        if name in scales:
+            scale = Scale(scales[name], named[name].pooled, own, settings.bootstrap, settings.seed)
+        if traits:
+            tests = measured[name].pooled
+            function = PreferenceFunction(functions[name], tests, scores[name], settings.shape, own)
+        part = (measured or named)[name]
+        groups.append(GroupFit(str(name), rows_of_group, scale, function, part, sides))
     return tuple(groups)
 
 
-def _fit_group(
-    name: str, table: pd.DataFrame, traits: Sequence[TraitScaling], settings: FitSettings
-) -> GroupFit:
-    """Fit a preference to each named stimulus, and a function to the traits if there are any."""
-    rows = row_counts(table)
-    individual = table["individual"].cat.codes.to_numpy(int)
-    function = scale = None
-    if traits:
-        tests, measured = measure(table, rows, traits)
-        fit = finite_fit(trait_design(tests.tests, measured, settings.shape), settings.method)
-        function = PreferenceFunction(fit, tests, measured, settings.shape, individual)
+def _animals(codes: Integers, trials: Floats) -> Integers | None:
+    """Each row's animal, or None if no animal has two trials."""
+    if codes.max() < 0:
+        return None
+    if (nameless := codes < 0).any():  # each of these rows is an animal of its own
+        codes = np.where(nameless, codes.max() + np.cumsum(nameless), codes)
+    return codes if np.bincount(codes, trials).max() > 1 else None
+
+
+def _named_design(
+    rows: Counts, settings: FitSettings, traits: bool
+) -> tuple[Pooled, ModelDesign] | None:
     # Live males that each served once or twice have names, but only their traits say anything.
     most = np.clip(rows.trials.sum() / FEWEST_TRIALS, PROFILED_PARAMETERS, MOST_STIMULI)
-    if not traits or len(rows.stimuli) <= most:
-        pooled = pool(rows)
-        reference = settings.reference if settings.reference in rows.stimuli else None
-        try:
-            design = build_design(pooled.tests, settings.model, reference=reference)
-        except UnidentifiableError:
-            if not traits or settings.model != "plain":
-                raise
-        else:
-            fit = finite_fit(design, settings.method)
-            scale = Scale(fit, pooled, individual, settings.bootstrap, settings.seed)
-    return GroupFit(name, table, scale, function)
+    if traits and len(rows.stimuli) > most:
+        return None
+    pooled = pool(rows)
+    reference = settings.reference if settings.reference in rows.stimuli else None
+    try:
+        return pooled, build_design(pooled.tests, settings.model, reference=reference)
+    except UnidentifiableError:
+        if not traits or settings.model != "plain":
+            raise
+    return None
+
+
+def _fits(
+    parts: dict[str, Part], method: str, predictors: Predictors | None, who: Integers | None
+) -> dict[str, JointFit]:
+    """The groups' fits: apart, unless predictors or individuals call for an extended one."""
+    fits: dict[str, JointFit] = {}
+    if parts and (predictors or who is not None):
+        whole = Extended(list(parts.values()), method, predictors, who)
+        return {name: GroupPart.of(whole, group) for group, name in enumerate(parts)}
+    for name, part in parts.items():
+        with in_group(part.name):
+            fits[name] = finite_fit(part.design, method)
+    return fits
 
 
 def group_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> pd.DataFrame:
     """Tests of whether the groups differ at all, and beyond how readily they respond.
 
-    The statistic is χ² on `df`. Where repeats were allowed for, it is `df` times F.
+    The statistic is a likelihood ratio (for a trait, Wald's) on `df`. With individuals, P comes
+    from F on `df` and `within_df`; see `Reference`.
     """
     tests = [*_scale_tests(groups, trials), *_trait_tests(groups)] if len(groups) > 1 else []
-    rows = [
-        (name, chi2, df, within, fdtrc(df, within, chi2 / df) if within > 0 else chdtrc(df, chi2))
-        for name, chi2, df, within in tests
-        if df > 0
-    ]
+    rows = [test for test in tests if test[2] > 0]
     return pd.DataFrame(rows, columns=["differ_in", "statistic", "df", "within_df", "p_value"])
 
 
@@ -164,55 +289,135 @@ def _scale_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> Iterator[G
     anchored = {scale.reference is None for scale in scales}
     if len(scales) < len(groups) or len(anchored) > 1:
         return
+    relative = anchored == {True} and len(groups) <= OWN_LEVELS
+    relative &= all(len(s.tests.stimuli) > 1 for s in scales)
+    if parts := [scale.fit for scale in scales if isinstance(scale.fit, GroupPart)]:
+        yield _alike("preferences", parts, anchored == {False})
+        if relative:
+            yield _alike("relative preferences", parts, True)
+        return
     membership = trials["group"].cat.codes.to_numpy(int)
     pooled = pool(row_counts(trials), membership)
     nulls: dict[str, dict[str, Floats]] = {"preferences": {}}
-    if (
-        anchored == {True}
-        and len(groups) <= OWN_LEVELS
-        and all(len(s.tests.stimuli) > 1 for s in scales)
-    ):
+    if relative:
         member = np.broadcast_to(membership[pooled.first, None], pooled.tests.offered.shape)
         nulls["relative preferences"] = {str(g): 1.0 * (member == g) for g in range(1, len(groups))}
     apart = sum(scale.fit.log_likelihood for scale in scales)
     parameters = sum(scale.fit.parameters for scale in scales)
-    dispersion = sum(s.uncertainty.dispersion * s.fit.parameters for s in scales) / parameters
-    within = sum((s.uncertainty.individuals or 1) - 1 for s in scales) or np.nan
     for name, levels in nulls.items():
         with suppress(UnidentifiableError):
             common = JointFit(
                 build_design(pooled.tests, scales[0].fit.design.model, covariates=levels), "ml"
             )
-            statistic = max(2 * (apart - common.log_likelihood), 0.0) / dispersion
-            yield name, statistic, parameters - common.parameters, within
+            ratio, df = (
+                max(2 * (apart - common.log_likelihood), 0.0),
+                parameters - common.parameters,
+            )
+            yield name, ratio, df, np.nan, chdtrc(df, ratio)
+
+
+def _alike(name: str, parts: Sequence[GroupPart], own_levels: bool) -> GroupTest:
+    """The test that the groups of an extended fit have one set of preferences and extras."""
+    regression = parts[0].whole.regression
+    labels = [
+        [
+            (index < len(part.design.counts.stimuli), label)
+            for index, label in enumerate(part.design.names)
+        ]
+        for part in parts
+    ]
+    codes = pd.factorize(pd.Series([label for own in labels for label in own]))[0]
+    common = np.eye(codes.max() + 1)[codes]
+    if own_levels:
+        group = np.repeat(np.arange(len(parts)), [len(own) for own in labels])
+        stimulus = np.array([label[0] for own in labels for label in own])
+        common = np.hstack([common, np.eye(len(parts))[group] * stimulus[:, None]])
+    held = null_space(common.T).T @ parts[0].whole.picking(
+        np.concatenate([p.places for p in parts])
+    )
+    held[:, np.setdiff1d(np.arange(held.shape[1]), regression.free)] = 0
+    test = regression.test(held) if len(held) else RatioTest(0.0, 0, 1.0)
+    return name, test.statistic, test.df, regression.reference.df, test.p_value
 
 
 def _trait_tests(groups: Sequence[GroupFit]) -> Iterator[GroupTest]:
     """Wald tests that a trait has one slope, or one peak, in all groups."""
     known = [_trait_quantities(group) for group in groups]
     for name in dict.fromkeys(name for found in known for name in found):
-        estimates, errors = np.transpose([found[name] for found in known if name in found])
-        spread = estimates - np.average(estimates, weights=errors**-2)
-        yield name, float(np.square(spread / errors).sum()), len(spread) - 1, np.nan
+        each = [found[name] for found in known if name in found]
+        estimates, df = np.array([one.estimate for one in each]), len(each) - 1
+        if isinstance(each[0].fit, GroupPart) and df:
+            regression = each[0].fit.whole.regression
+            held = np.diff([one.in_whole for one in each], axis=0)
+            gaps, reference = np.diff(estimates), regression.reference_for(held)
+            square = float(gaps @ np.linalg.solve(held @ regression.covariance @ held.T, gaps))
+            yield name, square, df, reference.df, reference.wald_p_value(square, df)
+        else:
+            errors = np.array([one.error for one in each])
+            spread = estimates - np.average(estimates, weights=errors**-2)
+            square = float(np.square(spread / errors).sum())
+            yield name, square, df, np.nan, chdtrc(df, square)
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """An estimate of one group, and how it changes with the parameters of its fit."""
+
+    fit: JointFit
+    estimate: float
+    error: float
+    in_whole: Floats | None = None  # its weights in an extended fit
+    linear: bool = True
+
+    @classmethod
+    def of(cls, fit: JointFit, estimate: float, weights: Floats, linear: bool = True) -> "Quantity":
+        used = np.flatnonzero(weights)
+        variance = weights[used] @ fit.covariance[np.ix_(used, used)] @ weights[used]
+        whole = fit.spread_out(weights) if isinstance(fit, GroupPart) else None
+        return cls(fit, estimate, np.sqrt(variance), whole, linear)
+
+    def less(self, other: "Quantity", profile: bool) -> tuple[float, float, float, float]:
+        """The difference, its interval and its P."""
+        difference, error = self.estimate - other.estimate, np.hypot(self.error, other.error)
+        reference = Reference()
+        if isinstance(self.fit, GroupPart) and self.in_whole is not None:
+            regression = self.fit.whole.regression
+            weights = (self.in_whole - np.asarray(other.in_whole))[None]
+            if profile and self.linear:
+                return tuple(
+                    regression.contrasts(weights).loc[0, ["estimate", "low", "high", "p_value"]]
+                )
+            error = np.sqrt(weights[0] @ regression.covariance @ weights[0])
+            reference = regression.reference_for(weights)
+        reach, p_value = (
+            reference.wald_critical * error,
+            reference.wald_p_value((difference / error) ** 2),
+        )
+        return difference, difference - reach, difference + reach, p_value
 
 
 def group_differences(groups: Sequence[GroupFit]) -> pd.DataFrame:
-    """Each quantity in one group less the same in another, with Wald intervals and Holm's P."""
+    """Each quantity in one group less the same in another, with its interval and Holm's P.
+
+    Intervals are Wald's, except for a few in a small fit with individuals or predictors.
+    """
     known = [(group.name, _quantities(group)) for group in groups] if len(groups) > 1 else []
     pairs = (
         combinations(known, 2) if len(known) <= ALL_PAIRS else ((known[0], k) for k in known[1:])
     )
-    rows = [
-        (first, second, key, estimate - theirs[key][0], np.hypot(error, theirs[key][1]))
+    shared = [
+        (first, second, key, one, theirs[key])
         for (first, ours), (second, theirs) in pairs
-        for key, (estimate, error) in ours.items()
+        for key, one in ours.items()
         if key in theirs
     ]
-    table = pd.DataFrame(rows, columns=["group_a", "group_b", "quantity", "difference", "se"])
-    difference, error = table["difference"].to_numpy(float), table.pop("se").to_numpy(float)
-    p_value = two_sided(difference / error)
-    low, high = difference - Z_95 * error, difference + Z_95 * error
-    return table.assign(low=low, high=high, p_value=p_value, p_holm=holm(p_value))
+    rows = [
+        (*names, one.less(other, len(shared) <= PROFILED_PAIRS)) for *names, one, other in shared
+    ]
+    columns = ["group_a", "group_b", "quantity", "difference", "low", "high", "p_value"]
+    table = pd.DataFrame([(*row[:3], *row[3]) for row in rows], columns=columns)
+    table = table.astype(dict.fromkeys(columns[3:], float))
+    return table.assign(p_holm=holm(table["p_value"].to_numpy(float)))
 
 
 def holm(p_values: Floats) -> Floats:
@@ -223,30 +428,40 @@ def holm(p_values: Floats) -> Floats:
     return np.minimum(adjusted, 1.0)
 
 
-def _quantities(group: GroupFit) -> dict[str, tuple[float, float]]:
-    """Estimates and standard errors, under names that say what they are measured from."""
-    found: dict[str, tuple[float, float]] = {}
+def _quantities(group: GroupFit) -> dict[str, Quantity]:
+    """A group's estimates, under names that say what they are measured from."""
+    found: dict[str, Quantity] = {}
     if scale := group.scale:
-        names, estimates = scale.tests.stimuli, scale.fit.estimates
-        errors = np.sqrt(scale.fit.covariance.diagonal()) * scale.uncertainty.widening
-        for name, estimate, error in zip(names, estimates, errors, strict=False):
-            if name != scale.reference:
-                label = name if scale.reference is None else f"{name} less {scale.reference}"
-                found[label] = estimate, error
+        fit, names = scale.fit, scale.tests.stimuli
+        same = np.eye(len(fit.design.names))
+        weights = {
+            name if scale.reference is None else f"{name} less {scale.reference}": same[index]
+            for index, name in enumerate(names)
+            if name != scale.reference
+        }
         if len(scale.pairs) <= LISTED_PAIRS and (scale.tests.sizes.max() > 1 or len(names) == 2):
-            a, b = np.sort(scale.pairs).T  # the same way round in every group
-            for i, j, error in zip(a, b, scale.uncertainty.difference_errors(a, b)[0], strict=True):
-                if scale.reference not in (names[i], names[j]):
-                    found[f"{names[i]} less {names[j]}"] = estimates[i] - estimates[j], error
+            for i, j in np.sort(scale.pairs):  # the same way round in every group
+                if i != j and scale.reference not in (names[i], names[j]):
+                    weights[f"{names[i]} less {names[j]}"] = same[i] - same[j]
+        found = {name: Quantity.of(fit, row @ fit.best.theta, row) for name, row in weights.items()}
+    if isinstance(main := group.main_fit.fit, GroupPart):
+        estimates = main.whole.regression.estimates
+        for name, row in main.effect_weights.items():
+            found[f"effect of {name}"] = Quantity(main, row @ estimates, np.nan, row)
     return found | _trait_quantities(group)
 
 
-def _trait_quantities(group: GroupFit) -> dict[str, tuple[float, float]]:
-    if not group.function:
+def _trait_quantities(group: GroupFit) -> dict[str, Quantity]:
+    if not (function := group.function):
         return {}
-    slopes, peaks = group.function.slopes.itertuples(), group.function.peaks.itertuples()
-    found = {f"slope of {row.trait}": (row.slope, row.se) for row in slopes}
-    return found | {f"peak of {r.trait}": (r.peak, r.se) for r in peaks if np.isfinite(r.low)}
+    fit, found = function.fit, {}
+    for name, row in zip(fit.design.extras, function.slope_weights, strict=True):
+        found[f"slope of {name}"] = Quantity.of(fit, row @ fit.best.theta, row)
+    for peak in function.peaks.itertuples():
+        if np.isfinite(peak.low):
+            weights = function.peak_weights(str(peak.trait))
+            found[f"peak of {peak.trait}"] = Quantity.of(fit, peak.peak, weights, linear=False)
+    return found
 
 
 def timed_trials(

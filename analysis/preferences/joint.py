@@ -15,17 +15,17 @@ from scipy.special import chdtrc, xlogy
 from abm.errors import InputError, unknown
 from analysis.arrays import Floats
 from analysis.preferences.counts import Counts, one_sided_stimuli
+from analysis.preferences.individuals import Uncertainty
 from analysis.preferences.likelihood import (
     MODELS,
     Contrasted,
     Draws,
     Evaluation,
-    Likelihood,
     ModelDesign,
     UnidentifiableError,
     build_design,
 )
-from analysis.preferences.scoring import Z_95, maximise, maximise_each, profile_interval
+from analysis.preferences.scoring import Z_95, maximise, maximise_each, profile_interval, two_sided
 
 METHODS = ("jeffreys", "ml")
 # Profiles cost a refit for each limit. In larger fits the Wald interval is as good and far quicker.
@@ -33,6 +33,7 @@ PROFILED_PARAMETERS, PROFILED_TESTS = 15, 2_000
 _PROFILE_WORK = 30_000  # in a larger fit: one-sided parameters times the cost of one evaluation
 _SAMPLE = 10_000  # counts
 _BATCH = 200_000  # free counts times parameters times draws that are refitted together
+MOST_GAIN = 20
 MOST_DRAWS = 100_000
 NEEDLESS_REFERENCE = (
     "a reference is for trials without recorded non-responses; here 0 is already fixed"
@@ -131,6 +132,15 @@ class JointFit:
         return self.design.likelihood.inverse(self.best.information)
 
     @cached_property
+    def uncertainty(self) -> Uncertainty:
+        return Uncertainty(self.covariance)
+
+    @property
+    def independent(self) -> "JointFit":
+        """The fit that takes every trial as a different animal's, as this one does."""
+        return self
+
+    @cached_property
     def one_sided(self) -> NDArray[np.bool_]:
         """Which parameters the data bound on one side only: their ML estimates are infinite."""
         design = self.design
@@ -205,6 +215,14 @@ class JointFit:
         }
         return pd.DataFrame(columns, index=pd.Index(design.names, name="parameter"))
 
+    def contrasts(self, weights: Floats) -> pd.DataFrame:
+        """Each row's weighted sum of the parameters: estimate, se, low, high and Wald's p_value."""
+        estimate, se = weights @ self.best.theta, self.uncertainty.errors(weights)
+        columns = {"estimate": estimate, "se": se, "low": estimate - Z_95 * se}
+        with np.errstate(invalid="ignore"):  # the reference has no error
+            p_value = two_sided(estimate / se)
+        return pd.DataFrame(columns | {"high": estimate + Z_95 * se, "p_value": p_value})
+
     def difference(self, a: int, b: int, critical: float = Z_95) -> tuple[float, float, float]:
         """For parameter `a` less `b`: its profile interval, and the normal deviate at 0."""
         if a not in self.design.likelihood.free:
@@ -221,10 +239,13 @@ class JointFit:
     @cached_property
     def chances(self) -> Floats:
         """Tests by outcomes: the chance of each place, then of no response (NaN if unrecorded)."""
+        return self.by_test(self.design.likelihood.chances(self.best.theta))
+
+    def by_test(self, blocks: list[Floats]) -> Floats:
+        """Chances that are given block by block, in the form of `chances`."""
         tests, width = self.design.counts.offered.shape
         chances = np.full((tests, width + 1), np.nan)
-        likelihood = self.design.likelihood
-        for block, p in zip(likelihood.blocks, likelihood.chances(self.best.theta), strict=True):
+        for block, p in zip(self.design.likelihood.blocks, blocks, strict=True):
             chances[block.rows, : block.size] = p[:, : block.size]
             if block.paradigm == "unforced":
                 chances[block.rows, -1] = p[:, -1]
@@ -236,6 +257,20 @@ class JointFit:
         columns = [*(f"chose_{letter}" for letter in letters), "no_response"]
         return pd.DataFrame(self.chances * self.design.counts.trials[:, None], columns=columns)
 
+    def redraw(self, draws: int, seed: int | None) -> Iterator[Draws]:
+        """Batches of counts drawn at the maximum, each test keeping its number of trials."""
+        rng, likelihood, theta = (
+            np.random.default_rng(seed),
+            self.design.likelihood,
+            self.maximum.theta,
+        )
+        tests = list(zip(likelihood.blocks, likelihood.chances(theta), strict=True))
+        batch = max(_BATCH // (likelihood.cells * len(theta)), 1)
+        for start in range(0, draws, batch):
+            size = min(batch, draws - start)
+            drawn = (rng.multinomial(b.trials.astype(int), p, (size, len(p))) for b, p in tests)
+            yield [counts.astype(float) for counts in drawn]
+
     def __repr__(self) -> str:
         values = zip(self.design.names, self.estimates, strict=True)
         return (
@@ -245,16 +280,31 @@ class JointFit:
         )
 
 
+def finite_fit(design: ModelDesign, method: str) -> JointFit:
+    """The fit by `method`, or by the Jeffreys penalty where maximum likelihood is infinite."""
+    fit = JointFit(design, method)
+    if method == "ml" and fit.one_sided.any():
+        fit = JointFit(design, "jeffreys")
+    # The penalty cannot hold back a gain, since a higher gain is more information.
+    if design.model != "plain" and not 1 / MOST_GAIN < fit.extras.get("gain", 1) < MOST_GAIN:
+        raise UnidentifiableError(
+            f"the gain runs away to {fit.extras['gain']:.3g}, so these trials cannot measure it; "
+            "choose a model without one",
+            ("gain",),
+        )
+    return fit
+
+
 class RatioTest(NamedTuple):
     statistic: float
     df: int
     p_value: float
 
 
-def likelihood_ratio(simple: JointFit, rich: JointFit, *, dispersion: float = 1.0) -> RatioTest:
-    """Test a model against one that extends it. The statistic is divided by `dispersion`."""
+def likelihood_ratio(simple: JointFit, rich: JointFit) -> RatioTest:
+    """Test a model against one that extends it."""
     added = _added(simple, rich)
-    statistic = max(2 * (rich.log_likelihood - simple.log_likelihood), 0.0) / dispersion
+    statistic = max(2 * (rich.log_likelihood - simple.log_likelihood), 0.0)
     df = len(added)
     p_value = chdtrc(df, statistic)
     if "shared_noise" in added:  # ρ = 0 is a boundary: an even mixture with one df fewer
@@ -289,9 +339,9 @@ def bootstrap(
     """
     check_draws(draws)
     observed = simple.deviance if rich is None else likelihood_ratio(simple, rich).statistic
-    theta, likelihood = simple.maximum.theta, simple.design.likelihood
+    theta, likelihood = simple.independent.maximum.theta, simple.independent.design.likelihood
     simulated = []
-    for counts in _redraw(likelihood, theta, draws, seed):
+    for counts in simple.redraw(draws, seed):
         refits = maximise_each(likelihood, np.tile(theta, (len(counts[0]), 1)), counts)
         if rich is None:
             ceiling = sum(xlogy(n, n / n.sum(2, keepdims=True)).sum((1, 2)) for n in counts)
@@ -332,7 +382,7 @@ def variants(plain: JointFit) -> list[JointFit]:
 
 
 def comparison_table(
-    fits: Sequence[JointFit], *, draws: int = 0, seed: int | None = None, dispersion: float = 1.0
+    fits: Sequence[JointFit], *, draws: int = 0, seed: int | None = None
 ) -> pd.DataFrame:
     """The table of `compare_models`, for fits that each extend the first."""
     rows = []
@@ -342,7 +392,7 @@ def comparison_table(
             row[name] = getattr(fit, name)
         row |= {"ratio": np.nan, "ratio_p": np.nan}
         if fit is not fits[0]:
-            test = likelihood_ratio(fits[0], fit, dispersion=dispersion)
+            test = likelihood_ratio(fits[0], fit)
             row |= {**fit.extras, "ratio": test.statistic, "ratio_p": test.p_value}
             if draws:
                 drawn = bootstrap(fits[0], fit, draws=draws, seed=seed)
@@ -370,14 +420,3 @@ def _extended(thetas: Floats, simple: JointFit, rich: JointFit) -> Floats:
     extended = np.zeros((len(thetas), len(rich.design.names)))
     extended[:, [*range(stimuli), *places]] = thetas
     return extended
-
-
-def _redraw(likelihood: Likelihood, theta: Floats, draws: int, seed: int | None) -> Iterator[Draws]:
-    """Batches of counts drawn at `theta`, each test keeping its number of trials."""
-    rng = np.random.default_rng(seed)
-    tests = list(zip(likelihood.blocks, likelihood.chances(theta), strict=True))
-    batch = max(_BATCH // (likelihood.cells * len(theta)), 1)
-    for start in range(0, draws, batch):
-        size = min(batch, draws - start)
-        drawn = (rng.multinomial(b.trials.astype(int), p, (size, len(p))) for b, p in tests)
-        yield [counts.astype(float) for counts in drawn]

@@ -70,17 +70,7 @@ class TrialBlock:
 
     def outcomes(self, coordinates: Floats) -> tuple[Floats, Floats]:
         """Log probabilities of the outcomes, and their derivatives in the coordinates."""
-        size = self.size
-        gain = np.exp(coordinates[:, size, None]) if self.gain else 1.0
-        private = np.exp(-coordinates[:, -1]) if self.shared else 1.0
-        z = gain * coordinates[:, :size]
-        log_p, raw = outcomes(z, 1 - private, self.paradigm)
-        scores = raw[..., :size]
-        if self.gain:
-            scores = np.dstack([scores * np.asarray(gain)[..., None], scores @ z[..., None]])
-        if self.shared:
-            scores = np.dstack([scores, raw[..., size] * np.asarray(private)[:, None]])
-        return log_p, scores
+        return scaled_outcomes(coordinates, self.size, self.paradigm, self.gain, self.shared)
 
     def gradient(self, local: Floats, parameters: int) -> Floats:
         """Carry derivatives in the coordinates over to the parameters."""
@@ -110,6 +100,22 @@ class TrialBlock:
             local += mixed + mixed.transpose(0, 2, 1)
             local += self.covariates @ covariance[-slopes:, -slopes:] @ flipped
         return np.asarray(local)
+
+
+def scaled_outcomes(
+    coordinates: Floats, size: int, paradigm: Paradigm, has_gain: bool, shared: bool
+) -> tuple[Floats, Floats]:
+    """`outcomes` at `size` preferences, and then perhaps the log gain and the sharing."""
+    gain = np.exp(coordinates[:, size, None]) if has_gain else 1.0
+    private = np.exp(-coordinates[:, -1]) if shared else 1.0
+    z = gain * coordinates[:, :size]
+    log_p, raw = outcomes(z, 1 - private, paradigm)
+    scores = raw[..., :size]
+    if has_gain:
+        scores = np.dstack([scores * np.asarray(gain)[..., None], scores @ z[..., None]])
+    if shared:
+        scores = np.dstack([scores, raw[..., size] * np.asarray(private)[:, None]])
+    return log_p, scores
 
 
 def _sum_by(places: Integers, values: Floats, size: int) -> Floats:
@@ -257,6 +263,7 @@ class ModelDesign:
     extras: tuple[str, ...]
     reference: str | None  # the stimulus held at 0 when no test recorded its non-responses
     likelihood: Likelihood
+    covariates: Mapping[str, Floats]  # as `build_design` was given them
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -309,9 +316,8 @@ def build_design(
     if reference is not None:
         free = np.delete(free, counts.stimuli.index(reference))
     blocks = _blocks(counts, anchored, scales, list(slopes.values()))
-    design = ModelDesign(
-        counts, model, (*scales, *slopes), reference, Likelihood(blocks, free, lower, upper)
-    )
+    likelihood = Likelihood(blocks, free, lower, upper)
+    design = ModelDesign(counts, model, (*scales, *slopes), reference, likelihood, covariates or {})
     _check_rank(design)
     return design
 

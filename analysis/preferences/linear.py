@@ -82,7 +82,10 @@ class LinearFit:
         count, weights = len(weights), self._standardised(weights)
         covariance, df = self._covariance(weights)
         within_df = df - count + 1 if self.paired else df
-        if within_df <= 0 or np.linalg.eigvalsh(covariance)[0] < _ROUNDING**2 + 1e-12 * covariance.max():
+        if (
+            within_df <= 0
+            or np.linalg.eigvalsh(covariance)[0] < _ROUNDING**2 + 1e-12 * covariance.max()
+        ):
             return FTest(np.nan, count, np.nan, np.nan)
         values = weights @ self.coefficients
         statistic = float(values @ np.linalg.solve(covariance, values)) / count * within_df / df
@@ -167,7 +170,9 @@ def _within_variance(y: Floats, x: Floats, animal: Integers) -> tuple[float, int
     x_within[np.abs(x_within) < 1e-12 * np.abs(x).max(axis=0)] = 0
     slopes, _, rank, _ = np.linalg.lstsq(x_within, y_within)
     df = len(y) - (animal.max() + 1) - rank
-    return float(np.square(y_within - x_within @ slopes).sum() / df) if df > 0 else np.nan, int(rank)
+    return float(np.square(y_within - x_within @ slopes).sum() / df) if df > 0 else np.nan, int(
+        rank
+    )
 
 
 def _weighted(y: Floats, x: Floats, animal: Integers) -> tuple[Floats, Floats]:

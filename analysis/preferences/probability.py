@@ -99,6 +99,27 @@ def two_caller_scores(
     return scores
 
 
+def first_of_two(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
+    """log P(a is chosen) without shared noise, its gradient in (a, b), and minus its Hessian.
+
+    The derivatives lie along new first axes. Integrals over animals need this one outcome so
+    often that it is worth a function of its own, at a tenth of the cost of all three.
+    """
+    root = np.sqrt(0.5)
+    lead = (a - b) * root
+    log_p = _log_bivariate(a, lead, np.broadcast_to(root, a.shape))
+    log_a = log_density(a)
+    flows = (
+        log_a + log_ndtr(-b),
+        log_density(lead) + log_ndtr((a + b) * root) + np.log(root),
+        log_a + log_density(b) - np.log(2),
+    )
+    border, between, corner = (np.exp(np.minimum(flow - log_p, 30)) for flow in flows)
+    slope, turn = np.array([border + between, -between]), lead * root * between
+    bend = np.array([[a * border + turn - corner, corner - turn], [corner - turn, turn + corner]])
+    return log_p, slope, bend + slope * slope[:, None]
+
+
 def _broadcast(z_a: ArrayLike, z_b: ArrayLike, shared_noise: ArrayLike) -> Floats:
     """The three in one shape. For a single test, `np.broadcast_arrays` is a tenth of the work."""
     arrays = np.empty((3, *np.broadcast(z_a, z_b, shared_noise).shape))

@@ -12,15 +12,16 @@ from scipy.special import chdtrc
 
 from analysis.arrays import Integers
 from analysis.preferences.counts import EMPTY_PLACE, Counts, Pooled
-from analysis.preferences.individuals import Uncertainty, two_sided, uncertainty
-from analysis.preferences.joint import Bootstrap, JointFit, bootstrap, comparison_table, variants
-from analysis.preferences.likelihood import ModelDesign, UnidentifiableError, build_design
-from analysis.preferences.scoring import Z_95
+from analysis.preferences.group_part import GroupPart
+from analysis.preferences.individuals import Uncertainty
+from analysis.preferences.joint import JointFit, bootstrap, comparison_table, variants
+from analysis.preferences.likelihood import build_design
+from analysis.preferences.scoring import two_sided
 
 LEVEL = 0.05
 FEWEST_TRIALS = 5  # in the median test, for the deviance to be anywhere near χ²
 PROFILED_PAIRS = 15
-MOST_GAIN = 20
+SIMULATED_CELLS = 100_000  # cells times draws, to learn how repeated trials swell the deviance
 
 
 class Goodness(NamedTuple):
@@ -32,21 +33,6 @@ class Goodness(NamedTuple):
     pearson_p: float
     bootstrap_p: float
     verdict: str
-
-
-def finite_fit(design: ModelDesign, method: str) -> JointFit:
-    """The fit by `method`, or by the Jeffreys penalty where maximum likelihood is infinite."""
-    fit = JointFit(design, method)
-    if method == "ml" and fit.one_sided.any():
-        fit = JointFit(design, "jeffreys")
-    # The penalty cannot hold back a gain, since a higher gain is more information.
-    if design.model != "plain" and not 1 / MOST_GAIN < fit.extras.get("gain", 1) < MOST_GAIN:
-        raise UnidentifiableError(
-            f"the gain runs away to {fit.extras['gain']:.3g}, so these trials cannot measure it; "
-            "choose a model without one",
-            ("gain",),
-        )
-    return fit
 
 
 @dataclass(frozen=True)
@@ -72,14 +58,14 @@ class Scale:
         """What a preference of 0 stands for."""
         return "the threshold" if self.reference is None else self.reference
 
-    @cached_property
+    @property
     def uncertainty(self) -> Uncertainty:
-        return uncertainty(self.fit, self.pooled, self.individual)
+        return self.fit.uncertainty
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """The stimuli and then the model's other parameters, with 95% intervals."""
-        return self.fit.intervals(Z_95 * self.uncertainty.widening)
+        return self.fit.intervals()
 
     @property
     def preferences(self) -> pd.DataFrame:
@@ -132,30 +118,40 @@ class Scale:
     def differences(self) -> pd.DataFrame:
         """For each of `pairs`: the first's preference less the second's, and P for none."""
         a, b = self.pairs.T
-        estimate = self.fit.estimates[a] - self.fit.estimates[b]
-        errors, widening = self.uncertainty.difference_errors(a, b)
-        low, high, deviate = estimate - Z_95 * errors, estimate + Z_95 * errors, estimate / errors
-        if self.fit.profiled and len(a) <= PROFILED_PAIRS:
-            for i, factor in enumerate(widening):
-                low[i], high[i], deviate[i] = self.fit.difference(a[i], b[i], Z_95 * factor)
-            deviate /= widening
-        names = np.array(self.tests.stimuli, object)
+        fit, names = self.fit, np.array(self.tests.stimuli, object)
+        estimate = fit.estimates[a] - fit.estimates[b]
+        errors, reference = self.uncertainty.difference_errors(a, b), self.uncertainty.reference
+        reach = reference.wald_critical * errors
+        low, high = estimate - reach, estimate + reach
+        p_value = reference.wald_p_value((estimate / errors) ** 2)
+        if isinstance(fit, GroupPart) and len(a) <= PROFILED_PAIRS:
+            same = np.eye(len(fit.design.names))
+            low, high, p_value = fit.contrasts(same[a] - same[b])[
+                ["low", "high", "p_value"]
+            ].T.values
+        elif fit.profiled and len(a) <= PROFILED_PAIRS:
+            for i in range(len(a)):
+                low[i], high[i], deviate = fit.difference(a[i], b[i])
+                p_value[i] = two_sided(deviate)
         columns = {"stimulus_a": names[a], "stimulus_b": names[b], "difference": estimate}
-        return pd.DataFrame(columns | {"low": low, "high": high, "p_value": two_sided(deviate)})
+        return pd.DataFrame(columns | {"low": low, "high": high, "p_value": p_value})
 
     @cached_property
     def goodness(self) -> Goodness:
-        fit, dispersion = self.fit, self.uncertainty.dispersion
+        """The deviance of the tests' counts. Repeated trials swell it, by a simulated amount."""
+        fit = self.fit.independent
         if fit.df <= 0:
             return Goodness(fit.deviance, fit.df, np.nan, np.nan, np.nan, "saturated")
         p_value = pearson_p = bootstrap_p = np.nan
-        if np.median(self.tests.trials) >= FEWEST_TRIALS:
-            p_value, pearson_p = chdtrc(
-                fit.df, np.array([fit.deviance, self._pearson]) / dispersion
-            )
+        if np.median(fit.design.counts.trials) >= FEWEST_TRIALS:
+            p_value, pearson_p = chdtrc(fit.df, np.array([fit.deviance, self._pearson]))
+            if isinstance(self.fit, GroupPart) and (cost := self.fit.simulation_cost):
+                draws = int(np.clip(SIMULATED_CELLS / cost, 20, 200))
+                simulated = bootstrap(self.fit, draws=draws, seed=0).simulated
+                scale = simulated.var(ddof=1) / (2 * simulated.mean())  # of a χ² that matches
+                p_value = pearson_p = chdtrc(simulated.mean() / scale, fit.deviance / scale)
         if self.draws:
-            drawn = bootstrap(fit, draws=self.draws, seed=self.seed)
-            bootstrap_p = Bootstrap(fit.deviance / dispersion, drawn.simulated).p_value
+            bootstrap_p = bootstrap(self.fit, draws=self.draws, seed=self.seed).p_value
             verdict = "fails" if bootstrap_p < LEVEL else "fits"
         elif np.isnan(p_value):
             verdict = "sparse"
@@ -167,8 +163,9 @@ class Scale:
 
     @property
     def _pearson(self) -> float:
-        likelihood, total = self.fit.design.likelihood, 0.0
-        chances = likelihood.chances(self.fit.maximum.theta)
+        fit, total = self.fit.independent, 0.0
+        likelihood = fit.design.likelihood
+        chances = likelihood.chances(fit.maximum.theta)
         for block, p in zip(likelihood.blocks, chances, strict=True):
             expected = np.maximum(block.trials[:, None] * p, 1e-9)
             total += float(((block.counts - expected) ** 2 / expected).sum())
@@ -176,13 +173,13 @@ class Scale:
 
     @cached_property
     def models(self) -> pd.DataFrame:
-        """The plain model and each variant that these tests can identify, by maximum likelihood."""
+        """The plain model and each variant that these tests can identify, by maximum likelihood.
+
+        With individuals or predictors it holds the model that was asked for, alone.
+        """
         plain = self.fit
+        if isinstance(plain, GroupPart):
+            return comparison_table([plain]).assign(p_value=self.goodness.p_value, **plain.extras)
         if plain.design.model != "plain":
             plain = JointFit(build_design(self.tests, reference=self.reference), "ml")
-        return comparison_table(
-            [plain, *variants(plain)],
-            draws=self.draws,
-            seed=self.seed,
-            dispersion=self.uncertainty.dispersion,
-        )
+        return comparison_table([plain, *variants(plain)], draws=self.draws, seed=self.seed)

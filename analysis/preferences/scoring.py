@@ -5,9 +5,11 @@ take 2.1 s (trust-exact) or 3.4 s (L-BFGS-B), against 0.04 s here. One fit of 50
 and 2.6 times as long, and only the slower of the two keeps to bounds.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from analysis.arrays import Floats, Integers
 from analysis.preferences.likelihood import Draws, Evaluation, Likelihood
@@ -16,8 +18,13 @@ Mask = NDArray[np.bool_]
 
 Z_95 = float(ndtri(0.975))
 LONGEST_STEP = 2.0  # in noise SDs; the information says little about points further off
-_FURTHEST = 30.0  # a profile still level this far out is taken never to fall
+FURTHEST = 30.0  # a profile still level this far out is taken never to fall
 _MOST_STEPS = 300
+
+
+def two_sided(deviate: Floats | float) -> Floats:
+    """The two-sided P value of a normal deviate."""
+    return np.asarray(2 * ndtr(-np.abs(deviate)))
 
 
 def maximise(
@@ -141,25 +148,40 @@ def profile_interval(
     drift = np.clip(covariance[index] / error**2, -2, 2)  # how the others follow this parameter
 
     def limit(sign: float, bound: float) -> float:
-        # Newton's method on the root of the deviance, which is nearly straight and whose slope
-        # comes free with each refit. SciPy's brentq takes 5 times as long.
         centre, point = best.theta[index], best
-        room = min(abs(bound - centre), _FURTHEST)
-        inside, outside, offset = 0.0, np.inf, min(critical * error, LONGEST_STEP, room)
-        while outside - inside > 1e-6 * offset:
+
+        def refit(offset: float) -> tuple[float, float]:
+            nonlocal point
             start = point.theta + drift * (centre + sign * offset - point.theta[index])
             point = maximise(likelihood, start, penalised, moving=others, tolerance=1e-7)
-            root = np.sqrt(2 * np.clip(best.value - point.value, 0, 1e6))
-            if root < critical and offset >= room:
-                return bound
-            inside, outside = (offset, outside) if root < critical else (inside, offset)
-            fall = -sign * point.gradient[index]
-            aim = offset + (critical - root) * root / fall if fall > 0 and root > 0 else np.inf
-            if abs(critical - root) < 5e-3 and inside <= aim <= min(outside, room):
-                return float(centre + sign * aim)
-            if not inside < aim < outside:
-                aim = (inside + outside) / 2
-            offset = min(aim, 2 * offset, room)
-        return float(centre + sign * offset)
+            return best.value - point.value, -sign * point.gradient[index]
+
+        first, room = min(critical * error, LONGEST_STEP), min(abs(bound - centre), FURTHEST)
+        offset = profile_reach(refit, critical, first, room)
+        return float(centre + sign * offset) if np.isfinite(offset) else bound
 
     return limit(-1, float(likelihood.lower[index])), limit(1, float(likelihood.upper[index]))
+
+
+def profile_reach(
+    refit: Callable[[float], tuple[float, float]], critical: float, first: float, room: float
+) -> float:
+    """How far a profile runs before it has dropped by `critical`²/2; inf if not within `room`.
+
+    `refit` gives the drop at a distance, and its slope. This is Newton's method on the root of the
+    deviance, which is nearly straight. SciPy's brentq takes 5 times as long.
+    """
+    inside, outside, offset = 0.0, np.inf, min(first, room)
+    while outside - inside > 1e-6 * offset:
+        drop, fall = refit(offset)
+        root = np.sqrt(2 * np.clip(drop, 0, 1e6))
+        if root < critical and offset >= room:
+            return np.inf
+        inside, outside = (offset, outside) if root < critical else (inside, offset)
+        aim = offset + (critical - root) * root / fall if fall > 0 and root > 0 else np.inf
+        if abs(critical - root) < 5e-3 and inside <= aim <= min(outside, room):
+            return float(aim)
+        if not inside < aim < outside:
+            aim = (inside + outside) / 2
+        offset = min(aim, 2 * offset, room)
+    return float(offset)

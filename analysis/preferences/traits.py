@@ -11,10 +11,12 @@ import pandas as pd
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from analysis.preferences.counts import EMPTY_PLACE, Counts, Pooled, pool
-from analysis.preferences.individuals import Uncertainty, two_sided, uncertainty
-from analysis.preferences.joint import JointFit, RatioTest, likelihood_ratio
+from analysis.preferences.deviations import TooLargeError
+from analysis.preferences.extended import Extended
+from analysis.preferences.group_part import GroupPart
+from analysis.preferences.individuals import Uncertainty
+from analysis.preferences.joint import JointFit, RatioTest, finite_fit, likelihood_ratio
 from analysis.preferences.likelihood import ModelDesign, UnidentifiableError, build_design
-from analysis.preferences.scoring import Z_95
 
 SHAPES = ("linear", "peaked")
 MOST_TRAITS = 30
@@ -140,9 +142,9 @@ class PreferenceFunction:
     shape: str
     individual: Integers
 
-    @cached_property
+    @property
     def uncertainty(self) -> Uncertainty:
-        return uncertainty(self.fit, self.pooled, self.individual)
+        return self.fit.uncertainty
 
     @cached_property
     def zero(self) -> str:
@@ -157,11 +159,26 @@ class PreferenceFunction:
     def intercepts(self) -> pd.DataFrame:
         """The preference for each kind of stimulus when every trait is at its mean."""
         names, theta = self.pooled.tests.stimuli, self.fit.best.theta
-        estimate = theta[: len(names)]
-        reach = Z_95 * self.uncertainty.errors(np.eye(len(names), len(theta)))
-        columns = {"stimulus": names, "estimate": estimate}
-        table = pd.DataFrame(columns | {"low": estimate - reach, "high": estimate + reach})
+        table = self.fit.contrasts(np.eye(len(names), len(theta))).assign(stimulus=names)
+        table = table[["stimulus", "estimate", "low", "high"]]
         return table[table["stimulus"] != self.fit.design.reference]
+
+    @property
+    def slope_weights(self) -> Floats:
+        """For each slope, the weights on the parameters that give it in the trait's own units."""
+        units = {t.name: t.sd for t in self.traits} | {t.square: t.sd**2 for t in self.traits}
+        return np.array([self._weights(name) / units[name] for name in self.fit.design.extras])
+
+    def peak_weights(self, name: str) -> Floats:
+        """How a trait's peak changes with each parameter."""
+        trait = next(trait for trait in self.traits if trait.name == name)
+        linear, square, theta = (
+            self._weights(name),
+            self._weights(trait.square),
+            self.fit.best.theta,
+        )
+        bend = -2 * square @ theta
+        return np.asarray(trait.sd * (linear + 2 * (linear @ theta / bend) * square) / bend)
 
     @cached_property
     def slopes(self) -> pd.DataFrame:
@@ -169,14 +186,12 @@ class PreferenceFunction:
 
         A forced choice has P = Φ(difference/√2), so a probit regression's slopes are these over √2.
         """
-        units = {t.name: t.sd for t in self.traits} | {t.square: t.sd**2 for t in self.traits}
-        design, theta = self.fit.design, self.fit.best.theta
+        design, found = self.fit.design, self.fit.contrasts(self.slope_weights)
         terms = slice(len(design.counts.stimuli), None)
-        unit = np.array([units[name] for name in design.extras])
-        slope, se = theta[terms] / unit, self.uncertainty.errors(np.eye(len(theta))[terms]) / unit
+        slope, se = found["estimate"], found["se"]
         columns = {"trait": design.extras, "slope": slope, "se": se}
-        columns |= {"low": slope - Z_95 * se, "high": slope + Z_95 * se}
-        columns |= {"p_value": two_sided(slope / se), "one_sided": self.fit.one_sided[terms]}
+        columns |= {name: found[name] for name in ("low", "high", "p_value")}
+        columns |= {"one_sided": self.fit.one_sided[terms]}
         if design.reference is not None:
             columns |= {"probit_slope": slope / np.sqrt(2), "probit_se": se / np.sqrt(2)}
         return pd.DataFrame(columns)
@@ -192,29 +207,43 @@ class PreferenceFunction:
             peak = low = high = se = np.nan
             if square @ theta < 0:
                 peak, low, high = float(linear @ theta / (-2 * square @ theta)), -np.inf, np.inf
-                at_peak = (linear + 2 * peak * square)[None]
-                se = self.uncertainty.errors(at_peak)[0] / float(-2 * square @ theta)
+                se = self.uncertainty.errors(self.peak_weights(trait.name)[None])[0]
                 # The interval holds every x at which the slope could be 0: a quadratic in x.
                 x = np.array([-1.0, 0.0, 1.0])
                 slope = linear + 2 * np.outer(x, square)
-                excess = (slope @ theta) ** 2 - (Z_95 * self.uncertainty.errors(slope)) ** 2
+                reach = self.uncertainty.critical * self.uncertainty.errors(slope)
+                excess = (slope @ theta) ** 2 - reach**2
                 quadratic = np.polyfit(x, excess, 2)
                 if quadratic[0] > 0:
                     low, high = np.sort(np.roots(quadratic).real)
             inside = bool(trait.levels[0] <= peak <= trait.levels[-1])
             place = trait.mean + trait.sd * np.array([peak, low, high])
-            rows.append((trait.name, *place, trait.sd * se, inside))
+            rows.append((trait.name, *place, se, inside))
         return pd.DataFrame(rows, columns=["trait", "peak", "low", "high", "se", "within_range"])
 
     @cached_property
     def curvature(self) -> RatioTest | None:
         """The test of parabolas against straight lines, if the traits allow one."""
+        if isinstance(self.fit, GroupPart):
+            return self._extended_curvature(self.fit)
         other = SHAPES[self.shape == "linear"]
         with suppress(UnidentifiableError):
             design = trait_design(self.pooled.tests, self.traits, other)
             fits = {self.shape: self.fit, other: JointFit(design, "ml")}
-            dispersion = self.uncertainty.dispersion
-            return likelihood_ratio(fits["linear"], fits["peaked"], dispersion=dispersion)
+            return likelihood_ratio(fits["linear"], fits["peaked"])
+        return None
+
+    def _extended_curvature(self, fit: GroupPart) -> RatioTest | None:
+        whole = fit.whole
+        with suppress(UnidentifiableError, TooLargeError):
+            if self.shape == "linear":
+                parts, design = (
+                    list(whole.parts),
+                    trait_design(self.pooled.tests, self.traits, "peaked"),
+                )
+                parts[fit.group] = replace(parts[fit.group], design=design)
+                whole = Extended(parts, "ml", whole.predictors, whole.who)
+            return whole.regression.test(whole.weights(fit.group, [t.square for t in self.traits]))
         return None
 
     @cached_property
@@ -227,7 +256,8 @@ class PreferenceFunction:
             fitted = grid, weights @ self.fit.best.theta, self.uncertainty.errors(weights)
             for kind, (x, y, se) in {"fitted": fitted, "observed": self._binned(trait)}.items():
                 columns = {"trait": trait.name, "kind": kind, "value": trait.mean + trait.sd * x}
-                bounds = {"preference": y, "low": y - Z_95 * se, "high": y + Z_95 * se}
+                reach = self.uncertainty.critical * se
+                bounds = {"preference": y, "low": y - reach, "high": y + reach}
                 parts.append(pd.DataFrame(columns | bounds))
         return pd.concat(parts, ignore_index=True)
 
@@ -258,8 +288,13 @@ class PreferenceFunction:
             edges = np.quantile(trait.scores[known], np.arange(1, BINS) / BINS)
         bins = np.where(known, np.searchsorted(edges, trait.scores, side="right"), -1)
         score, information, trials, total = np.zeros((4, len(edges) + 1))
+        # The bins pool the animals, so they are found on the population's scale and then widened.
+        pooled = self.fit
+        if isinstance(self.fit, GroupPart):
+            pooled = finite_fit(self.fit.design, self.fit.method)
+        theta = pooled.best.theta
         for block in self.fit.design.likelihood.blocks:
-            log_p, scores = block.outcomes(block.coordinates(self.fit.best.theta))
+            log_p, scores = block.outcomes(block.coordinates(theta))
             member = 1.0 * (bins[block.rows, : block.size, None] == np.arange(len(score)))
             moved = scores @ member
             score += np.einsum("to,tob->b", block.counts, moved)
@@ -271,5 +306,6 @@ class PreferenceFunction:
             )
         shown = information > 0.5  # with less, a point's interval would dwarf the curve
         x, information = total[shown] / trials[shown], information[shown]
-        y = self._curve(trait, x) @ self.fit.best.theta + score[shown] / information
-        return x, y, np.sqrt(self.uncertainty.dispersion / information)
+        widening = self.fit.widening if isinstance(self.fit, GroupPart) else 1.0
+        y = self._curve(trait, x) @ self.fit.best.theta + widening * score[shown] / information
+        return x, y, widening / np.sqrt(information)
