@@ -29,7 +29,8 @@ class IndividualFrog(Frog):
 class Caller(SpatialAnimal):
     """A calling male, or a loudspeaker."""
 
-    preference: float
+    preference: float  # for his whole call
+    attraction: float  # the part due to his attraction feature; the rest signals his species
     matings: int  # counted on a pond
     silent_until: float
     # What the female now listening makes of him; minus infinity while he is silent.
@@ -164,6 +165,9 @@ def call_as_drawn(him: Caller, world: ChorusWorld) -> None:
     """Settle on the pond, with a preference drawn from a normal distribution."""
     take_place(him, world)
     him.preference = world.mean_preference + world.preference_sd * him.stream.normal()
+    if world.attraction_sd:
+        him.attraction = world.attraction_sd * him.stream.normal()
+        him.preference += him.attraction
 
 
 @rule
@@ -171,6 +175,14 @@ def call_as_listed(him: Caller, world: ChorusWorld) -> None:
     """Settle on the pond, with the preference listed for him."""
     take_place(him, world)
     him.preference = world.preferences[him.index]  # type: ignore[index]
+
+
+@rule
+def call_with_two_features(him: Caller, world: ChorusWorld) -> None:
+    """Settle on the pond, with the species and attraction features listed for him."""
+    call_as_listed(him, world)
+    him.attraction = world.attraction[him.index]  # type: ignore[index]
+    him.preference += him.attraction
 
 
 @rule

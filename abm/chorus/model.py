@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import abm.chorus.rules  # noqa: F401  (registers the built-in rule)
+import abm.chorus.rules  # noqa: F401  (registers the built-in rules)
 from abm.chorus.agents import (
     Caller,
     Frog,
@@ -13,6 +13,7 @@ from abm.chorus.agents import (
     arrive,
     call_as_drawn,
     call_as_listed,
+    call_with_two_features,
     choice_rule,
     take_trial,
     take_trials,
@@ -26,6 +27,8 @@ from abm.engine.model import Model
 from abm.engine.outcomes import SHARE, Mean, Outcome, Shares, Statistic
 
 STEPS_A_NIGHT = 300
+TWO_FEATURE_RULES = ("species-first", "species-gated", "feature-weighting")
+ONE_FEATURE = "no caller has an attraction feature, so this rule is strongest; give attraction"
 
 LATENCY = Mean("latency", "looks until she chooses or leaves", "looks", field="looks")
 CHOICE_LATENCY = Mean("choice_latency", "looks of those who choose", "looks", "looks", "responded")
@@ -89,11 +92,13 @@ class Chorus(Model[ChorusWorld]):
             outcomes.append(TRADITIONAL)
         outcomes += [LATENCY, CHOICE_LATENCY] if world.looks > 1 else [LATENCY]
         outcomes += [SAME_CHOICE] if world.trials > 1 else []
-        born = call_as_drawn if world.preferences is None else call_as_listed
+        listed = call_as_listed if world.attraction is None else call_with_two_features
+        born = call_as_drawn if world.preferences is None else listed
+        is_idle = world.rule in TWO_FEATURE_RULES and not (world.attraction or world.attraction_sd)
         callers = Partners(Caller, world.chorus_size, born, the_same_in_replicates=True)
         trial = Design(
             Frog, world.females, take_trial, outcomes, born=arrive, partners=callers,
-            replicates=world.replicates,
+            replicates=world.replicates, note=ONE_FEATURE if is_idle else "",
             space=(world.pond_size, world.pond_size),  # in a trial, a single point
         )  # fmt: skip
         as_individuals = world.individual_sd or world.threshold_sd or world.trials > 1

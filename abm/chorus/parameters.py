@@ -6,10 +6,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
+from abm.chorus import policy
 from abm.engine.parameters import Count, Parameters, derived, parameter
 from abm.errors import InputError
 
 MOST_CALLERS = 10_000
+DEFERRED = "deferred-decision"
 HUGE = 1e6  # with noise_sd at least 1/HUGE, the noise in a response survives rounding
 
 
@@ -42,6 +44,10 @@ Preferences = Annotated[
     tuple[float, ...] | None,
     BeforeValidator(lambda given: None if given is None else numbers("preferences", given)),
 ]
+Attractions = Annotated[
+    tuple[float, ...] | None,
+    BeforeValidator(lambda given: None if given is None else numbers("attraction", given)),
+]
 
 
 class ChorusWorld(Parameters):
@@ -54,7 +60,12 @@ class ChorusWorld(Parameters):
     )  # fmt: skip
     preferences: Preferences = parameter(
         lambda given: None if given.get("callers") else (1.0, 0.5),
-        "mean response that each caller evokes", default_text="1,0.5", unit="response", symbol="ψ",
+        "mean response that each caller evokes; beside attraction, by his species feature alone",
+        default_text="1,0.5", unit="response", symbol="ψ",
+    )  # fmt: skip
+    attraction: Attractions = parameter(
+        None, "what each caller's attraction feature, such as a chuck, adds to that",
+        default_text="none", unit="response", symbol="a",
     )  # fmt: skip
     mean_preference: float = parameter(
         1.0, "mean of drawn preferences", unit="response", ge=-HUGE, le=HUGE, usual=(-2, 4),
@@ -63,6 +74,10 @@ class ChorusWorld(Parameters):
     preference_sd: float = parameter(
         1.0, "SD of drawn preferences", unit="response", ge=0, le=HUGE, usual=(0, 3),
         needs="callers",
+    )  # fmt: skip
+    attraction_sd: float = parameter(
+        0.0, "SD of the attraction features that add to drawn preferences", unit="response", ge=0,
+        le=HUGE, usual=(0, 3), needs="callers",
     )  # fmt: skip
     noise_sd: float = parameter(
         1.0, "SD of the noise in a response", unit="response", symbol="σ", ge=1 / HUGE, le=HUGE,
@@ -90,8 +105,9 @@ class ChorusWorld(Parameters):
     )  # fmt: skip
     forced: bool = parameter(False, "she must choose, however weak the callers", strategy=True)
     looks: Count = parameter(
-        1, "most times that she listens", unit="looks", symbol="L", strategy=True, ge=1, le=10_000,
-        usual=(1, 12),
+        lambda given: 20 if given.get("rule") == DEFERRED else 1, "most times that she listens",
+        default_text=f"20 for {DEFERRED}, else 1", unit="looks", symbol="L", strategy=True, ge=1,
+        le=10_000, usual=(1, 20),
     )  # fmt: skip
     margin: float = parameter(
         2.0, "lead over the runner-up at which she chooses", unit="response", symbol="m",
@@ -163,4 +179,126 @@ class ChorusWorld(Parameters):
             raise ValueError("a forced female cannot abstain; use deadline=settle or forced=false")
         if self.forced and self.threshold_sd:
             raise ValueError("a forced female has no threshold; leave out threshold_sd or forced")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_attraction_a_caller(self) -> Self:
+        if self.attraction is None:
+            if self.attraction_sd and self.preferences:
+                raise ValueError("attraction_sd has no effect on listed callers; give attraction")
+        elif self.preferences is None or self.attraction_sd:
+            raise ValueError("list attraction beside preferences; drawn callers take attraction_sd")
+        elif len(self.attraction) != len(self.preferences):
+            raise ValueError(
+                f"attraction lists {len(self.attraction)} callers but preferences lists "
+                f"{len(self.preferences)}; give 0 for a caller without the feature"
+            )
+        return self
+
+    def _refuse_without_attraction(self, name: str, default: float) -> Self:
+        if getattr(self, name) != default and self.attraction is None and not self.attraction_sd:
+            raise ValueError(
+                f"{name} has no effect on callers with one feature; "
+                "give attraction, such as 0,1, or attraction_sd"
+            )
+        return self
+
+
+class GatedWorld(ChorusWorld):
+    """The parameters of the rule species-gated."""
+
+    species_criterion: float = parameter(
+        lambda given: given.get("threshold", 0.0),
+        "species feature that a call must exceed for its attraction feature to count",
+        default_text="threshold", unit="response", strategy=True, ge=-HUGE, le=HUGE, usual=(-3, 3),
+    )  # fmt: skip
+
+    @model_validator(mode="after")
+    def _has_a_feature_to_gate(self) -> Self:
+        return self._refuse_without_attraction("species_criterion", self.threshold)
+
+
+class WeightedWorld(ChorusWorld):
+    """The parameters of the rule feature-weighting."""
+
+    attraction_weight: float = parameter(
+        2.0, "weight of attraction features among several callers; for a lone one it is 1",
+        symbol="w", strategy=True, ge=0, le=1000, usual=(0, 4),
+    )  # fmt: skip
+
+    @model_validator(mode="after")
+    def _has_a_feature_to_weigh(self) -> Self:
+        default = WeightedWorld.model_fields["attraction_weight"].default
+        return self._refuse_without_attraction("attraction_weight", default)
+
+
+class RaisedWorld(ChorusWorld):
+    """The parameters of the rule raised-threshold."""
+
+    threshold_rise: float = parameter(
+        0.5, "rise in her threshold among several callers", unit="response", symbol="δ",
+        strategy=True, ge=-HUGE, le=HUGE, usual=(0, 2),
+    )  # fmt: skip
+
+    @model_validator(mode="after")
+    def _has_a_threshold(self) -> Self:
+        if self.forced:
+            raise ValueError("a forced female has no threshold to raise; use rule=strongest")
+        return self
+
+
+class DeferringWorld(ChorusWorld):
+    """The parameters of the rule deferred-decision, and the best policy under them."""
+
+    look_cost: float = parameter(
+        0.02, "cost of each look, against a mate's preference above the threshold", unit="response",
+        symbol="c", strategy=True, gt=0, le=HUGE, usual=(0.002, 0.2),
+    )  # fmt: skip
+    prior_mean: float = parameter(
+        lambda given: given.get("threshold", 0.0), "preference that she expects of any caller",
+        default_text="threshold", unit="response", strategy=True, ge=-HUGE, le=HUGE, usual=(-3, 3),
+    )  # fmt: skip
+    prior_sd: float = parameter(
+        1.0, "SD of that belief", unit="response", strategy=True, ge=1 / HUGE, le=HUGE,
+        usual=(0.2, 3),
+    )  # fmt: skip
+
+    @derived
+    def prior_looks(self) -> float:
+        """How many looks her prior is worth."""
+        return (self.noise_sd / self.prior_sd) ** 2
+
+    @derived
+    def prior_evidence(self) -> float:
+        """What it adds to each caller's total, in SDs of the noise above the threshold."""
+        return self.prior_looks * (self.prior_mean - self.threshold) / self.noise_sd
+
+    @derived
+    def band_reaches(self) -> policy.Floats:
+        """For each look, the range of the runner-up's evidence that `bands` covers."""
+        return self._policy[0]
+
+    @derived
+    def bands(self) -> policy.Floats:
+        """For each look, how far below and above a tie the leader may be for her to go on."""
+        return self._policy[1]
+
+    @property
+    def _policy(self) -> tuple[policy.Floats, policy.Floats]:
+        # She abstains when the test ends before she has decided, which she did not plan for.
+        horizon = self.looks if self.settles else policy.MOST_LOOKS
+        return policy.bands(self.look_cost / self.noise_sd, self.prior_looks, horizon)
+
+    @model_validator(mode="after")
+    def _can_be_solved(self) -> Self:
+        if self.looks > policy.MOST_LOOKS:
+            raise ValueError(
+                f"rule {DEFERRED} takes at most {policy.MOST_LOOKS} looks, got {self.looks:,}"
+            )
+        if self.look_cost < (least := self.noise_sd / 10_000):
+            raise ValueError(
+                f"look_cost must be at least noise_sd / 10,000 = {least:g}, got {self.look_cost:g}"
+            )
+        if self.forced and self.prior_mean != self.threshold:
+            raise ValueError("prior_mean has no effect on a forced female; leave it out")
         return self

@@ -9,6 +9,7 @@ The nodes are fixed because SciPy's adaptive `quad_vec` takes 9 times as long fo
 and gives 0 for a chance of exp(−839), whose logarithm is right here.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -22,14 +23,22 @@ from analysis.preferences.probability import log_density
 
 _CELLS = 2**20  # of the table of nodes by callers, held at once
 _REACH = 50  # a caller whose integrand peaks further below the leader's has P < exp(-2000)
+_legendre = functools.lru_cache(maxsize=256)(roots_legendre)
 
 
 def gauss_panels(edges: Floats, order: int) -> tuple[Floats, Floats]:
     """Gauss-Legendre nodes and weights for the panels between `edges` (the last axis)."""
-    nodes, weights = roots_legendre(order)
+    nodes, weights = _legendre(order)
     half = np.diff(edges)[..., None] / 2
-    x, shape = edges[..., :-1, None] + half * (nodes + 1), (*edges.shape[:-1], -1)
+    x, shape = (
+        edges[..., :-1, None] + half * (nodes + 1),
+        (*edges.shape[:-1], half.shape[-2] * order),
+    )
     return x.reshape(shape), (half * weights).reshape(shape)
+
+
+def normal_density(x: Floats, mean: Floats | float, sd: float) -> Floats:
+    return np.exp(log_density((x - mean) / sd)) / sd
 
 
 def choice_probabilities(z: ArrayLike, shared_noise: float = 0.0, forced: bool = False) -> Floats:

@@ -22,7 +22,7 @@ from analysis.preferences.rejection import tail_level
 MOST_TRIALS = 5_000_000  # of one test, over all studies
 _NOT_IN_PLAYBACK = (
     "pond_size", "night_length", "distance_cost", "mate_time", "replicates", "mean_preference",
-    "preference_sd",
+    "preference_sd", "attraction_sd",
 )  # fmt: skip
 
 
@@ -30,6 +30,7 @@ def simulate_experiment(
     preferences: Mapping[str, float],
     tests: Sequence[str | Sequence[str]],
     *,
+    attraction: Mapping[str, float] | None = None,
     females: int = 20,
     studies: int = 1,
     rng: Any = None,
@@ -38,12 +39,15 @@ def simulate_experiment(
     """A table of counts from fresh `females` in each test, which names one stimulus or two.
 
     The experiment is repeated `studies` times, numbered in the column `study`. `latency` is the
-    mean looks of those who chose. Other `parameters` are the chorus's, such as `looks`.
+    mean looks of those who chose. `attraction` gives the stimuli that have an attraction feature,
+    and what it adds. Other `parameters` are the chorus's, such as `rule` and `looks`.
     """
     offers = [[test] if isinstance(test, str) else list(test) for test in tests]
     if not offers or any(len(names) not in (1, 2) for names in offers):
         raise InputError("give at least one test, each naming one stimulus or two")
-    for name in {name for names in offers for name in names} - set(preferences):
+    for name in {name for names in offers for name in names}.union(attraction or ()) - set(
+        preferences
+    ):
         raise unknown("stimulus", name, preferences)
     for name in _NOT_IN_PLAYBACK:
         if parameters.get(name):
@@ -51,10 +55,14 @@ def simulate_experiment(
                 f"a playback experiment has no pond, and takes its callers from preferences; "
                 f"leave out {name}"
             )
+    if parameters.get("trials", 1) != 1:
+        raise InputError("a playback experiment tests each female once; leave out trials")
     check_trials(females=females, studies=studies)
     seeds, tables = np.random.default_rng(choose_seed(rng)), []
     for names in offers:
         offered = {"preferences": [preferences[name] for name in names]}
+        if attraction:
+            offered["attraction"] = [attraction.get(name, 0.0) for name in names]
         frogs = run_trials(females * studies, seeds, parameters | offered)
         choice, looks = (frogs[field].reshape(studies, females) for field in ("choice", "looks"))
         responders = (choice > 0).sum(axis=1)

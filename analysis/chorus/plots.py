@@ -99,6 +99,31 @@ def plot_matings(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     return figure
 
 
+def plot_features(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
+    """Each caller by his two features, with the `share` of females who took him."""
+    figure, ax = style.axes(ax)
+    x, y = table["preference"] - table["attraction"], table["attraction"]
+    shares = table["share"].fillna(0)
+    ax.scatter(x, y, s=12 + 500 * shares, color=BLUE, alpha=0.6, lw=0)
+    for number, place in enumerate(zip(x, y, strict=True) if len(x) <= _LABELLED else ()):
+        ax.annotate(f"{number + 1}: {shares.iloc[number]:.0%}", place, (0, 11), fontsize=9,
+                    textcoords="offset points", ha="center")  # fmt: skip
+    ax.margins(0.2)
+    ax.set(xlabel="Species feature (response)", ylabel="Attraction feature (response)")
+    return figure
+
+
+def plot_repeats(row: pd.Series, ax: Axes | None = None) -> Figure:
+    """How often two trials end alike, from the row `same_choice` of `compare`."""
+    figure, ax = style.axes(ax)
+    exact = [row["theory"], row.get("two_females", np.nan)]
+    agents = {"simulated": [row["simulated"], np.nan], "se": [row["se"], np.nan]}
+    _beside_theory(ax, np.arange(2), pd.DataFrame({"theory": exact, **agents}))
+    ax.set_xticks([0, 1], ["one female", "two females"])
+    ax.set(xlabel="Two trials of", ylabel="Share that end alike", xlim=(-0.7, 1.7))
+    return figure
+
+
 def _beside_theory(ax: Axes, x: np.ndarray, rows: pd.DataFrame, markersize: float = 4) -> None:
     if rows["theory"].notna().any():
         ax.bar(x, rows["theory"], width=0.7, color=_BAR if len(x) <= 60 else ORANGE, label="exact")
@@ -108,7 +133,7 @@ def _beside_theory(ax: Axes, x: np.ndarray, rows: pd.DataFrame, markersize: floa
 
 
 def plot_result(result: Result) -> Figure:
-    """Who was chosen: with the pond if there is one, or else with latencies if they vary."""
+    """Who was chosen: with the pond if there is one, or else with any repeats and latencies."""
     world = result.world
     if world.pond_size:
         figure, (left, right) = style.panels(1, 2, figsize=(9.4, 4.1))
@@ -116,10 +141,12 @@ def plot_result(result: Result) -> Figure:
         callers = tables.caller_table(result)
         callers["se"] = widened(callers["se"], result.outcomes["matings_1"].count)
         plot_matings(callers, right)
-    elif result.outcomes["latency"].se > 0:
-        figure, (left, right) = style.panels(1, 2)
-        plot_choices(result.table(), left)
-        plot_latency(tables.latency_table(result), right)
-    else:
-        figure = plot_choices(result.table())
+        return figure
+    table, waits, repeats = result.table(), result.outcomes["latency"].se > 0, world.trials > 1
+    figure, axes = style.panels(1, 1 + int(waits) + int(repeats))
+    plot_choices(table, axes[0])
+    if waits:
+        plot_latency(tables.latency_table(result), axes[1])
+    if repeats:
+        plot_repeats(table.set_index("outcome").loc["same_choice"], axes[-1])
     return figure

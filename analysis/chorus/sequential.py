@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from analysis.arrays import Floats
-from analysis.chorus.choice import gauss_panels
-from analysis.preferences.probability import log_density, log_forced, log_two_callers
+from analysis.chorus.choice import gauss_panels, normal_density
+from analysis.preferences.probability import log_forced, log_two_callers
 from analysis.results.theory import NoTheoryError
 
 MOST_CELLS = 8e6  # of one transition table
@@ -84,7 +84,7 @@ class _Walk:
 
         lead, lead_weights = gauss_panels(np.array([-widest, 0, widest]), leads)
         self.lead, self.lead_weights = lead[:, None], lead_weights[:, None]
-        self.move = self.lead_weights * _normal(self.lead - lead, self.drift, self.sd)
+        self.move = self.lead_weights * normal_density(self.lead - lead, self.drift, self.sd)
         if forced:  # only the lead matters
             self.leader = np.zeros(1)
             return
@@ -93,21 +93,17 @@ class _Walk:
         # The sum steps in two halves by way of an even grid, so that the tables stay 3-dimensional.
         even = np.arange(low, high, 0.7 * half_sd)
         gap = even - self.sums[..., None]
-        self.scatter = _normal(gap, 0, half_sd) * 0.7 * half_sd
-        self.gather = _normal(-gap, self.sum_drift, half_sd) * self.sum_weights[:, None]
+        self.scatter = normal_density(gap, 0, half_sd) * 0.7 * half_sd
+        self.gather = normal_density(-gap, self.sum_drift, half_sd) * self.sum_weights[:, None]
 
     def first_step(self) -> Floats:
-        mass = self.lead_weights * _normal(self.lead, self.drift, self.sd)
+        mass = self.lead_weights * normal_density(self.lead, self.drift, self.sd)
         if self.forced:
             return mass
-        return mass * self.sum_weights * _normal(self.sums, self.sum_drift, self.sum_sd)
+        return mass * self.sum_weights * normal_density(self.sums, self.sum_drift, self.sum_sd)
 
     def step(self, mass: Floats) -> Floats:
         if self.forced:
             return self.move @ mass
         halfway = self.move @ np.einsum("dm,dmt->dt", mass, self.scatter)
         return np.asarray(np.einsum("dt,dmt->dm", halfway, self.gather))
-
-
-def _normal(x: Floats, mean: float, sd: float) -> Floats:
-    return np.exp(log_density((x - mean) / sd)) / sd

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import bdtrc, stdtr
+from scipy.special import bdtrc, stdtr, stdtrit
 
 from abm.errors import InputError, unknown
 from analysis.arrays import Floats, Integers
@@ -57,7 +57,8 @@ def task_statistics(
     `slope`, `intercept` and `r_squared` regress two-choice on one-choice differences, with pairs
     turned at random by `seed`; `origin_slope` needs no turning, and `slope_p` tests it against 1.
     `excess_no_response` counts tests with more non-responders than expected. `feature_residual` is
-    the mean residual of pairs that set a `featured` stimulus against another. A `latency` column
+    the mean residual of pairs that set a `featured` stimulus against another, and
+    `feature_outside` counts those above the line's 95% prediction interval. A `latency` column
     is regressed on the size of the one-choice difference.
     """
     return Studies.of(counts).statistics(limit, featured, seed)
@@ -192,6 +193,8 @@ class Studies:
         if featured:
             side = self._sides(featured)
             table["feature_residual"] = mean = (residuals * side)[:, side != 0].mean(axis=1)
+            spread = se[:, None] * np.sqrt((x * x).sum(axis=1, keepdims=True) + x * x)
+            table["feature_outside"] = (residuals * side > stdtrit(df, 0.975) * spread).sum(axis=1)
             if permute:
                 others = (residuals * turned)[:, side == 0]
                 table["feature_p"] = _permutation_p(mean, others, int(abs(side).sum()), rng)

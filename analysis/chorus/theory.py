@@ -1,25 +1,30 @@
-"""Exact theory of a trial, and of a night at a pond whose callers never fall silent."""
+"""Exact theory of a run: of a trial, or of a night at a pond whose callers never fall silent."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from abm.chorus.model import advantages
 from abm.chorus.parameters import ChorusWorld
 from abm.engine.animal import Rows
 from abm.engine.population import Population
-from analysis.arrays import Floats, Integers
-from analysis.chorus.choice import choice_table, log_choice_probabilities
-from analysis.chorus.repeats import same_choice
-from analysis.chorus.sequential import two_caller_listening
+from analysis.arrays import Floats
+from analysis.chorus.trial import (
+    Calls,
+    check_rule,
+    chosen,
+    first_look_chances,
+    is_static,
+    mean_and_sd,
+    named,
+    trial_theory,
+)
 from analysis.preferences.rejection import likely_counts
 from analysis.results.result import Result
 from analysis.results.theory import NoTheoryError, Theory
 
-MOST_RIVALS = 200  # for one look with a margin, where each caller needs an integral of his own
 # Pairs of a place and a caller, each of which takes 1 to 2 µs.
 _USUAL_PAIRS, MOST_PAIRS = 1_000_000, 5_000_000
 MOST_NIGHTS = 200
@@ -28,61 +33,39 @@ _CELLS_A_SIDE = 128
 
 def theory(world: ChorusWorld) -> Theory:
     """The expected outcomes, where the parameters alone fix them."""
-    _check_rule(world)
+    check_rule(world)
     if world.preferences is None or (world.pond_size and world.distance_cost):
         raise NoTheoryError("theory depends on the callers that a seed draws; simulate to get it")
-    return _allow_for_silence(world, replace(_among(world, np.array(world.preferences)), sds={}))
+    attraction = np.array(world.attraction or [0.0] * world.chorus_size)
+    calls = Calls(np.array(world.preferences) + attraction, attraction)
+    return _allow_for_silence(world, replace(_among(world, calls), sds={}))
 
 
 def theory_of_run(result: Result) -> Theory:
     """The expected outcomes, given the callers and the females' places that the seed drew."""
     world: ChorusWorld = result.world
-    _check_rule(world)
+    check_rule(world)
     callers = Population(result.setup, result.seed, members=range(1)).partners
     preferences = callers["preference"]
     if world.pond_size and world.distance_cost:
         expected = _from_their_places(result, callers)
     else:
-        expected = _among(world, preferences)
+        expected = _among(world, Calls(preferences, callers["attraction"]))
     if world.pond_size:
         expected = replace(expected, sds=_between_nights(world, expected, preferences))
     return _allow_for_silence(world, expected)
 
 
-def _among(world: ChorusWorld, preferences: Floats) -> Theory:
+def _among(world: ChorusWorld, calls: Calls) -> Theory:
     """The theory where distance costs nothing, so that each visit to a pond is the same trial.
 
     Its SDs are between females.
     """
-    trial = _trial(world, preferences)
-    if world.trials > 1:
-        trial = _with_repeats(world, preferences, trial)
+    trial = trial_theory(world, calls)
     if not world.pond_size:
         return trial
-    matings = _mating_values(world, [_chosen(world, trial)[None]], preferences)
+    matings = _mating_values(world, [chosen(world, trial)[None]], calls.preference)
     return replace(trial, values={**trial.values, **matings})
-
-
-def _with_repeats(world: ChorusWorld, preferences: Floats, trial: Theory) -> Theory:
-    """Add how often a female's trials agree, beside how often those of two females do."""
-    chance = float(np.square(_chosen(world, trial)).sum() + trial.values["no_response"] ** 2)
-    trial = replace(trial, yardstick={"same_choice": chance}, yardstick_name="two_females")
-    if not (world.individual_sd or world.threshold_sd):
-        return replace(trial, values={**trial.values, "same_choice": chance})
-    if not is_static(world) or len(preferences) > MOST_RIVALS:
-        note = f"same_choice has theory only for one look among at most {MOST_RIVALS} callers"
-        return replace(trial, note=note)
-    same = same_choice(
-        preferences - world.threshold,
-        own=(world.own_sd, world.individual_sd),
-        shared=(world.shared_sd, world.threshold_sd),
-        forced=world.forced,
-    )
-    return replace(trial, values={**trial.values, "same_choice": same})
-
-
-def _chosen(world: ChorusWorld, expected: Theory) -> Floats:
-    return np.array([expected.values[f"chose_{n + 1}"] for n in range(world.chorus_size)])
 
 
 def _allow_for_silence(world: ChorusWorld, expected: Theory) -> Theory:
@@ -95,92 +78,6 @@ def _allow_for_silence(world: ChorusWorld, expected: Theory) -> Theory:
     )
 
 
-def _check_rule(world: ChorusWorld) -> None:
-    if world.rule != "strongest":
-        raise NoTheoryError(f"rule {world.rule} has no theory")
-
-
-def standardised(world: ChorusWorld, preferences: Floats) -> Floats:
-    """Preferences in SDs of a response above the threshold, which is all that choice depends on."""
-    return (preferences - world.threshold) / response_sd(world)
-
-
-def response_sd(world: ChorusWorld) -> float:
-    """The SD of a response less the threshold, over females who each look once.
-
-    In one look, lasting differences cannot be told from noise: those in preference add to each
-    caller's own, and those in threshold to the shared.
-    """
-    return math.hypot(world.noise_sd, world.individual_sd, world.threshold_sd)
-
-
-def correlation(world: ChorusWorld) -> float:
-    """The share of that variance which is common to all callers."""
-    sd = response_sd(world)
-    shared = world.shared_noise * (world.noise_sd / sd) ** 2 + (world.threshold_sd / sd) ** 2
-    if world.threshold_sd and shared > 1 - 1e-10:
-        raise NoTheoryError("thresholds differ too much beside the noise for accurate theory")
-    return shared
-
-
-def is_static(world: ChorusWorld) -> bool:
-    """Whether her first look always ends in the paper's simple choice."""
-    return world.margin == 0 or world.chorus_size == 1 or (world.looks == 1 and world.settles)
-
-
-def _trial(world: ChorusWorld, preferences: Floats) -> Theory:
-    """The expected outcomes of a trial among callers with these preferences."""
-    z = standardised(world, preferences)
-    if is_static(world):
-        log_p = log_choice_probabilities(z, correlation(world), world.forced)
-        # From logs, since both chances may be too small for a float.
-        return Theory(_named(world, np.exp(log_p), traditional=expit(log_p[0] - log_p[1])))
-    if len(z) == 2 and not (world.individual_sd or world.threshold_sd):
-        heard = listening(world, preferences)
-        means, sds = {}, {}
-        for name, ways in ("latency", heard), ("choice_latency", heard[:, :2]):
-            means[name], sds[name] = _mean_and_sd(np.arange(len(ways)) + 1, ways.sum(axis=1))
-        return Theory(_named(world, heard.sum(axis=0)) | means, sds=sds)
-    if world.looks == 1 and len(z) <= MOST_RIVALS:
-        # To lead by the margin is to beat rivals who are stronger by it.
-        raised = z + world.margin / response_sd(world) * (1 - np.eye(len(z)))
-        logs = [
-            log_choice_probabilities(row, correlation(world))[i] for i, row in enumerate(raised)
-        ]
-        return Theory(_named(world, np.append(np.exp(logs), max(1 - np.exp(logs).sum(), 0))))
-    raise NoTheoryError("exact theory of a female who waits for a lead covers only two callers")
-
-
-def listening(world: ChorusWorld, preferences: Floats) -> Floats:
-    """The chance of each outcome at each look, with two callers."""
-    return two_caller_listening(
-        *standardised(world, preferences),
-        looks=world.looks,
-        margin=world.margin / world.noise_sd,
-        abstain=not world.settles,
-        shared_noise=world.shared_noise,
-        forced=world.forced,
-    )
-
-
-def _named(
-    world: ChorusWorld, chances: Floats, traditional: float | None = None
-) -> dict[str, float]:
-    """The chances of each caller and of nobody, as the outcomes of females who look once."""
-    *chosen, nobody = chances.tolist()
-    values = {f"chose_{n}": chance for n, chance in enumerate(chosen, 1)} | {"no_response": nobody}
-    if len(chosen) == 2:
-        share = chosen[0] / sum(chosen) if any(chosen) else math.nan
-        values["traditional_1"] = share if traditional is None else float(traditional)
-    return values | {"latency": 1.0} | ({"choice_latency": 1.0} if world.looks > 1 else {})
-
-
-def _heard_from(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
-    """Each caller's preference (columns) as heard from each of these places (rows)."""
-    metres = np.hypot(callers["x"] - x[:, None], callers["y"] - y[:, None])
-    return np.asarray(callers["preference"] - world.distance_cost * np.log2(metres.clip(min=1)))
-
-
 def _from_their_places(result: Result, callers: Rows) -> Theory:
     """The mean of each female's choice probabilities from where she stands.
 
@@ -188,7 +85,7 @@ def _from_their_places(result: Result, callers: Rows) -> Theory:
     """
     world: ChorusWorld = result.world
     if not is_static(world):
-        raise NoTheoryError("a female who waits for a lead has no theory where distance costs")
+        raise NoTheoryError("a female who may listen again has no theory where distance costs")
     visits, preferences = world.females * world.replicates, callers["preference"]
     affordable = max(_USUAL_PAIRS, min(_CELLS_A_SIDE**2 * len(callers), MOST_PAIRS)) // len(callers)
     if visits <= affordable and world.replicates <= MOST_NIGHTS:
@@ -198,13 +95,17 @@ def _from_their_places(result: Result, callers: Rows) -> Theory:
         nights = [_over_the_surface(world, callers, math.isqrt(affordable), visits)[None]]
         note = "theory is averaged over the pond's surface, as the females are too many to list"
     mean = np.mean([night.mean(axis=0) for night in nights], axis=0)
-    values = _named(world, np.append(mean, 0 if world.forced else max(1 - mean.sum(), 0)))
+    values = named(world, np.append(mean, 0 if world.forced else max(1 - mean.sum(), 0)))
+    if world.trials > 1:
+        note = "; ".join(filter(None, [note, "same_choice has no theory where distance costs"]))
     return Theory(values | _mating_values(world, nights, preferences), note=note)
 
 
 def _chances(world: ChorusWorld, callers: Rows, x: Floats, y: Floats) -> Floats:
-    z = standardised(world, _heard_from(world, callers, x, y))
-    return choice_table(z, correlation(world), world.forced)
+    """The chance of choosing each caller (columns) from each of these places (rows)."""
+    metres = np.hypot(callers["x"] - x[:, None], callers["y"] - y[:, None])
+    losses = world.distance_cost * np.log2(metres.clip(min=1))
+    return first_look_chances(world, Calls(callers["preference"], callers["attraction"]), losses)
 
 
 def _over_the_surface(world: ChorusWorld, callers: Rows, side: int, visits: int) -> Floats:
@@ -239,7 +140,7 @@ def _between_nights(world: ChorusWorld, expected: Theory, preferences: Floats) -
     Females come to random places, so a night's choices are multinomial. Its number of matings M is
     binomial, and given M the opportunity for selection is linear in the pairs who share a mate.
     """
-    females, chances = world.females, _chosen(world, expected)
+    females, chances = world.females, chosen(world, expected)
     each = np.sqrt(chances * abs(1 - chances) / females).tolist()
     sds = {f"chose_{n}": sd for n, sd in enumerate(each, 1)}
     sds |= {f"matings_{n}": females * sd for n, sd in enumerate(each, 1)}
@@ -252,26 +153,19 @@ def _between_nights(world: ChorusWorld, expected: Theory, preferences: Floats) -
 
     counts, weights = likely_counts(females, rate)
     m, weights = counts[counts > 0].astype(float), weights[counts > 0]
-    inverse, inverse_sd = _mean_and_sd(1 / m, weights)
+    inverse, inverse_sd = mean_and_sd(1 / m, weights)
     shares = chances / chances.sum()
-    same, same_sd = _mean_and_sd(shares, shares)  # the chance that two females share a mate
+    same, same_sd = mean_and_sd(shares, shares)  # the chance that two females share a mate
     differ = max(1 - same, 0)
     of_pairs = 2 * (m - 1) * (same * differ + 2 * (m - 2) * same_sd**2) / m**3
     variance = np.average(of_pairs, weights=weights) + (differ * inverse_sd) ** 2
     sds["opportunity_for_selection"] = len(shares) * math.sqrt(variance)
     of_one_mating = {
-        "selection_differential": _mean_and_sd(advantages(preferences), shares)[1],
+        "selection_differential": mean_and_sd(advantages(preferences), shares)[1],
         "traditional_1": math.sqrt(shares[0] * shares[1:].sum()),
         "choice_latency": expected.sds.get("choice_latency", 0),
     }
     return sds | {name: sd * math.sqrt(inverse) for name, sd in of_one_mating.items()}
-
-
-def _mean_and_sd(values: Floats | Integers, weights: Floats) -> tuple[float, float]:
-    if not (total := weights.sum()):
-        return math.nan, math.nan
-    mean = float(values @ weights / total)
-    return mean, math.sqrt((values - mean) ** 2 @ weights / total)
 
 
 def expected_selection(

@@ -3,7 +3,8 @@
 from analysis.chorus.choice import choice_probabilities, log_choice_probabilities
 from analysis.chorus.experiment import simulate_experiment
 from analysis.chorus.plots import plot_choices, plot_latency, plot_matings, plot_pond
-from analysis.chorus.tables import caller_table, latency_table
+from analysis.chorus.rivals import fit_rule
+from analysis.chorus.tables import caller_table, latency_table, repeatability
 from analysis.chorus.tasks import compare_tasks, task_differences, task_statistics
 from analysis.preferences.joint import (
     JointFit,
@@ -49,6 +50,7 @@ __all__ = [
     "compare_designs",
     "compare_models",
     "compare_tasks",
+    "fit_rule",
     "joint_fit",
     "latency_table",
     "likelihood_ratio",
@@ -66,6 +68,7 @@ __all__ = [
     "plot_power",
     "power",
     "power_curves",
+    "repeatability",
     "sample_size",
     "simulate_experiment",
     "simulate_power",

@@ -23,6 +23,7 @@ from experiments.server.views.common import (
 )
 
 RECENT = 40  # females drawn on the pond
+FORCED_RULES = ("strongest", "feature-weighting", "deferred-decision")  # then no threshold counts
 _NUMBERED = 12  # callers
 _JOURNEY = 8  # steps for which she is drawn on her way; in the model she mates at once
 
@@ -112,6 +113,25 @@ def draw_latency(model: Chorus, ax: Axes) -> None:
     ax.set_xlim(0, 1.02 * model.parameters["females"])
 
 
+def draw_repeats(model: Chorus, ax: Axes) -> None:
+    """How often a female's trial ends as her last did, as the females come."""
+    same, expected = _arrived(model)["same_choice"], final_theory(model)
+    if expected.yardstick_name == "two_females" and "same_choice" in expected.values:
+        ax.axhline(
+            expected.yardstick["same_choice"], color=style.INK, lw=1, ls="--", label="two females"
+        )
+    plot_running(running_mean(np.arange(len(same)) + 1, same), expected, "same_choice", ax)
+    ax.locator_params("x", integer=True)
+    ax.set(xlabel="Females so far", ylabel="Share of trials that end alike")
+    ax.set(xlim=(0, 1.02 * model.parameters["females"]), ylim=(0, 1.25))
+
+
+def draw_features(model: Chorus, ax: Axes) -> None:
+    """The callers' two features, and who has been chosen so far."""
+    callers = _table(model.population.partners, "preference", "attraction")
+    plots.plot_features(callers.assign(share=choice_table(model)["simulated"]), ax)
+
+
 def views(model: Chorus) -> list[View]:
     """The plots that suit a trial, or a night at a pond."""
     given = model.parameters
@@ -119,21 +139,30 @@ def views(model: Chorus) -> list[View]:
     favourite = View("The strongest caller", draw_favourite, "His share, with its 95% interval.")
     latency = View("Latency", draw_latency, "Looks until she chooses or leaves.")
     waits = given.get("looks", 1) > 1
+    more = []
+    if given["trials"] > 1:
+        more.append(View("Repeated trials", draw_repeats, "How often she chooses as she just did."))
+    if given["attraction"] or given["attraction_sd"]:
+        more.append(View("Two features", draw_features, "Area is the share who took him."))
     if not given["pond_size"]:
-        return [choices, favourite, *([latency] if waits else [])]
+        return [choices, favourite, *([latency] if waits else []), *more]
     matings = View("Matings", draw_matings, "So far; dashes are for the whole night.")
     pond = View("The pond", draw_pond, "Orange females are going to the callers they chose.")
-    return [pond, choices, latency if waits else matings, favourite]
+    return [pond, choices, latency if waits else matings, *(more or [favourite])]
 
 
 POND = {"females": 600, "callers": 8, "pond_size": 20, "distance_cost": 0.5, "replicates": 5}
 # Where distance costs nothing, each visit to a pond is one of the paper's trials.
 ARENA = {"females": 600, "pond_size": 3, "replicates": 5}
+# A foreign whine with a chuck, against her own species' whine without one.
+CONFLICT = ARENA | {"preferences": (-1.0, 0.7), "attraction": (1.6, 0.0)}
 
 
 def idle(values: Mapping[str, Any]) -> set[str]:
+    has_threshold = not values.get("forced") or values["rule"] not in FORCED_RULES
     return {
-        *(("threshold",) if values.get("forced") and values["rule"] == "strongest" else ()),
+        *(() if has_threshold else ("threshold", "threshold_sd", "prior_mean")),
+        *(("attraction",) if values.get("preferences") is None else ()),
         *(("margin",) if values.get("looks") == 1 and values.get("deadline") == "settle" else ()),
     }
 
@@ -151,6 +180,12 @@ PAGE = Page(
         "One-choice test": ARENA | {"preferences": (0.5,)},
         "Forced choice": ARENA | {"preferences": (1.0, 0.5), "forced": True},
         "She waits for a clear lead": ARENA | {"preferences": (1.0, 0.5), "looks": 5},
+        "Females differ lastingly": ARENA | {"individual_sd": 1, "threshold_sd": 0.5, "trials": 4},
+        "Whine and chuck on one scale": CONFLICT,
+        "Species first, then attraction": CONFLICT | {"rule": "species-first"},
+        "A chuck counts only on her own whine": CONFLICT | {"rule": "species-gated"},
+        "A chuck counts double among rivals": CONFLICT | {"rule": "feature-weighting"},
+        "A Bayesian defers her decision": ARENA | {"rule": "deferred-decision"},
         "Mated males fall silent": POND | {"females": 150, "mate_time": 10},
     },
     views=views,

@@ -30,8 +30,22 @@ def test_females_who_differ_choose_and_repeat_themselves_as_theory_says(trial):
     assert table["z"].abs().max() < 4
 
 
+@pytest.mark.parametrize("more", [{}, {"deadline": "abstain", "shared_noise": 0.4}])
+def test_lasting_differences_do_not_average_out_over_looks(more):
+    result = simulate(Chorus, females=200_000, looks=5, rng=1, **DIFFER, **more)
+    assert compare(result)["z"].abs().max(skipna=False) < 4
+
+
+def test_repeatability_of_recognition_is_the_correlation_within_females():
+    result = simulate(Chorus, preferences=0, threshold_sd=1, trials=2, females=20_000, rng=1)
+    found = chorus.repeatability(result)
+    assert found["theory"] == pytest.approx(2 / math.pi * math.asin(0.5), abs=1e-6)
+    assert found["se"] == pytest.approx(math.sqrt((1 - 1 / 9) / 20_000), rel=0.03)
+    assert abs(found["simulated"] - found["theory"]) < 4 * found["se"]
+
+
 def test_females_who_differ_choose_at_a_pond_as_theory_says():
-    pond = {"callers": 4, "pond_size": 10, "distance_cost": 0.4, "females": 500, "replicates": 20}
+    pond = {"pond_size": 10, "distance_cost": 0.4, "females": 500, "replicates": 20}
     assert compare(simulate(Chorus, rng=1, **pond, **DIFFER))["z"].abs().max(skipna=False) < 4
 
 
