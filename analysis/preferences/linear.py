@@ -16,6 +16,7 @@ from scipy.special import fdtrc, stdtr, stdtrit
 
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
+from analysis.preferences.counts import number_alike
 
 _ROUNDING = 1e-9
 
@@ -158,8 +159,7 @@ def _means(values: Floats, label: Integers) -> Floats:
 
 def _by_condition(y: Floats, x: Floats, animal: Integers) -> tuple[Floats, Floats, Integers]:
     """One row for each animal in each condition, with the mean of those trials."""
-    keys = pd.DataFrame(x).assign(animal=animal)
-    cell = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
+    cell = number_alike(animal, *x.T)
     first = np.unique(cell, return_index=True)[1]
     return _means(y, cell), x[first], animal[first]
 

@@ -1,5 +1,6 @@
 """Figures of fits and of power. Each takes a table and returns the figure."""
 
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -32,25 +33,35 @@ def plot_preferences(
         height = 1.3 + len(order) * (0.12 + 0.14 * len(styles)) if named else 6
         ax = style.panels(figsize=(5.6 + 1.6 * (len(styles) > 1), np.clip(height, 2.2, 11)))[1][0]
     figure, ax = style.axes(ax)
-    ax.axvline(0, color=style.GREY, linewidth=0.8, linestyle=":")
-    for index, (group, rows) in enumerate(table.groupby("group", sort=False)):
-        y = order.get_indexer(rows["stimulus"]) - 0.7 * (index - (len(styles) - 1) / 2) / len(
-            styles
-        )
-        marks, flagged = styles[group], rows["one_sided"].to_numpy(bool)
-        ends = rows[["low", "high"]].clip(-30, 30)
-        ax.hlines(y, ends["low"], ends["high"], color=marks["color"], linewidth=1.2)
-        ax.plot(rows["estimate"], y, linestyle="", markersize=5, **marks)
-        hollow: dict[str, Any] = marks | {"markerfacecolor": "white", "label": None}
-        ax.plot(rows["estimate"][flagged], y[flagged], linestyle="", markersize=5, **hollow)
-    if table["one_sided"].any():
-        ax.plot([], [], "o", markersize=5, color=style.INK, mfc="white", label="one-sided result")
-    ax.set_yticks(range(len(order) * named), [_label(name) for name in order if named])
-    ax.set_ylim(-0.6, len(order) - 0.4)
+    _intervals(ax, table.assign(**table[["low", "high"]].clip(-30, 30)), order, "stimulus", styles)
     ax.set_ylabel("" if named else f"{len(order):,} stimuli, by rank")
     ax.set_xlabel(f"Preference (noise SDs above {_label(zero)})")
     _legend(ax, ax)
     return figure
+
+
+def _intervals(
+    ax: Axes, table: pd.DataFrame, order: pd.Index, key: str, styles: dict[str, dict[str, Any]]
+) -> None:
+    """Estimates with their intervals: a row for each name in `order`, from the bottom up."""
+    ax.axvline(0, color=style.GREY, linewidth=0.8, linestyle=":")
+    flags = table.get("one_sided", pd.Series(False, table.index)).astype(bool)
+    for group, rows in table.groupby("group", sort=False):
+        offset = (list(styles).index(group) - (len(styles) - 1) / 2) / len(styles)
+        y, marks, flagged = (
+            order.get_indexer(rows[key]) - 0.7 * offset,
+            styles[group],
+            flags[rows.index],
+        )
+        ax.hlines(y, rows["low"], rows["high"], color=marks["color"], linewidth=1.2)
+        ax.plot(rows["estimate"], y, linestyle="", markersize=5, **marks)
+        hollow: dict[str, Any] = marks | {"markerfacecolor": "white", "label": None}
+        ax.plot(rows["estimate"][flagged], y[flagged], linestyle="", markersize=5, **hollow)
+    if flags.any():
+        ax.plot([], [], "o", markersize=5, color=style.INK, mfc="white", label="one-sided result")
+    names = [_label(name, 50) for name in order] if len(order) <= NAMED_ROWS else []
+    ax.set_yticks(range(len(names)), names)
+    ax.set_ylim(-0.6, len(order) - 0.4)
 
 
 def plot_choices(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
@@ -142,6 +153,56 @@ def plot_latency(table: pd.DataFrame, ax: Axes | None = None) -> Figure:
     grid[0].set_ylabel("Latency (median and quartiles)")
     grid[0].set_ylim(bottom=min(0, table["lower"].min()))
     _legend(grid[0], grid[-1])
+    return figure
+
+
+def plot_effects(table: pd.DataFrame, ax: Axes | None = None, quantity: str = "") -> Figure:
+    """Each effect with its interval. Terms have different units, so each has its own axis."""
+    terms, styles = table.groupby("of", sort=False), _group_styles(table)
+    heights = 0.4 + terms["effect"].nunique().to_numpy() * (0.12 + 0.14 * len(styles))
+    if ax is None:
+        size = 6.4 + 1.6 * (len(styles) > 1), min(0.7 + heights.sum() + 0.25 * len(heights), 30)
+        figure, grid = style.panels(len(heights), figsize=size, height_ratios=heights)
+    else:
+        figure, grid = _grid(len(heights), ax)  # type: ignore[assignment]
+    for panel, (_, effects) in zip(grid, terms, strict=True):
+        _intervals(panel, effects, pd.Index(effects["effect"].unique()[::-1]), "effect", styles)
+    grid[-1].set_xlabel(style.text(fill(quantity, 60)))
+    _legend(grid[0], grid[0])
+    return figure
+
+
+def plot_individuals(
+    animals: pd.DataFrame,
+    ax: Axes | None = None,
+    quantity: str = "",
+    estimates: pd.DataFrame | None = None,
+) -> Figure:
+    """Each animal's share in each group, as a dot whose area grows with her trials.
+
+    `estimates` has each group's `estimate`, `low` and `high`, and the share that would be `even`.
+    """
+    groups = pd.Index(animals["group"].unique())
+    if ax is None:
+        ax = style.panels(figsize=(6, np.clip(1.3 + 0.6 * len(groups), 2.3, 11)))[1][0]
+    figure, ax = style.axes(ax)
+    # Ranked by share and spread in turn, so that like animals do not hide each other.
+    rank = animals.groupby("group")["share"].rank(method="first")
+    y = groups.get_indexer(animals["group"]) + 0.5 * ((rank * 0.618) % 1 - 0.5)
+    largest = np.clip(2500 / len(animals), 8, 110 if animals["trials"].nunique() > 1 else 30)
+    area = np.maximum(largest * animals["trials"] / animals["trials"].max(), 4)
+    dots: dict[str, Any] = {"alpha": 0.5, "linewidths": 0, "rasterized": len(animals) > 5000}
+    ax.scatter(animals["share"], y, area, BLUE, **dots)
+    for row in estimates.itertuples() if estimates is not None else ():
+        place = groups.get_loc(row.group)
+        ax.vlines(row.even, place - 0.5, place + 0.5, style.GREY, ":", linewidth=0.8)
+        ax.hlines(place, row.low, row.high, style.INK, linewidth=1.6)
+        ax.plot(row.estimate, place, "D", color=style.INK, markersize=6)
+    named = 1 < len(groups) <= NAMED_ROWS
+    ax.set_yticks(range(len(groups) * named), [_label(name) for name in groups if named])
+    ax.spines["left"].set_visible(named)
+    ax.set(xlim=(-0.03, 1.03), ylim=(len(groups) - 0.5, -0.5), xlabel=_label(quantity, 70))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, unknown
@@ -11,25 +12,81 @@ from analysis.preferences.counts import places
 from analysis.preferences.groups import FitSettings, GroupFit, fit_groups
 from analysis.preferences.joint import NEEDLESS_REFERENCE
 from analysis.preferences.likelihood import UnidentifiableError
+from analysis.preferences.predictors import Predictors
+from analysis.preferences.shares import fit_shares, stimuli_offered
 from experiments.fitting.result import Fit
+from experiments.fitting.times_result import TimesFit
 from experiments.trials.account import ChoiceTrials
 from experiments.trials.cells import as_text, key
 from experiments.trials.flags import ReadOptions
-from experiments.trials.wording import flag, spans
+from experiments.trials.wording import flag, row_list, spans
 
 
 def analyse(
     trials: ChoiceTrials, options: ReadOptions, settings: FitSettings, inputs: tuple[Path, ...]
 ) -> Fit:
     """The fit of each group of the trials. `inputs` are the files that they came from."""
+    predictors = None
+    if trials.predictors is not None and trials.formula:
+        predictors = Predictors.of(trials.predictors, trials.formula)
+    if trials.timed:
+        return _analyse_times(trials, options, settings, inputs, predictors)
     as_spelt = replace(settings, reference=_stimulus_named(trials.table, settings.reference))
     try:
-        groups = fit_groups(trials.table, trials.traits, as_spelt)
+        groups = fit_groups(
+            trials.table, trials.traits, as_spelt, trials.predictors, trials.formula, trials.sides
+        )
     except UnidentifiableError as error:
         error.args = (f"{error}{_unlinked_advice(error, trials.table, options)}",)
         raise
     _check_all_used(settings, groups)
-    return Fit(trials, options, settings, groups, inputs)
+    return Fit(trials, options, settings, groups, inputs, predictors)
+
+
+def _analyse_times(
+    trials: ChoiceTrials,
+    options: ReadOptions,
+    settings: FitSettings,
+    inputs: tuple[Path, ...],
+    predictors: Predictors | None,
+) -> TimesFit:
+    given = {
+        "model": settings.model != "plain",
+        "method": settings.method != "jeffreys",
+        "reference": settings.reference is not None,
+        "bootstrap": settings.bootstrap,
+        "seed": settings.seed is not None,
+    }
+    for name in filter(given.get, given):
+        raise InputError(f"--{name} applies to choices, and not to --times; leave it out")
+    trials = _one_test_a_group(trials)
+    fitted = fit_shares(trials.table, predictors, trials.sides)
+    return TimesFit(trials, options, settings, (), inputs, predictors, fitted=fitted)
+
+
+def _one_test_a_group(trials: ChoiceTrials) -> ChoiceTrials:
+    """A share of time has a meaning only among the same stimuli, so other tests stand apart."""
+    table = trials.table
+    number, sets = stimuli_offered(table)
+    if (twice := np.array([len(set(names)) < len(names) for names in sets])[number]).any():
+        rows = table["row"].to_numpy()[twice]
+        raise InputError(
+            f"in {row_list(rows)} a stimulus meets itself, and so has no share of time; leave "
+            "such trials out with --where or --skip-rows"
+        )
+    if pd.Series(number).groupby(table["group"].array, observed=True).nunique().max() == 1:
+        return trials
+    names = np.array([" vs ".join(names) for names in sets], object)[number]
+    if table["group"].nunique() > 1:
+        names = table["group"].to_numpy(object) + ": " + names
+    group = pd.Categorical(names, pd.unique(names))
+    if np.median(np.bincount(group.codes)) < 2:
+        raise InputError(
+            "--times compares stimuli that met in several trials, and most of these met once; give "
+            "--stimuli the columns that say what kind each is, such as large or small"
+        )
+    table = table.assign(group=group)
+    return replace(trials, table=table, account=replace(trials.account, table=table))
 
 
 def _stimulus_named(table: pd.DataFrame, given: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """Power and sample size as users ask for them: from their expectations, or from a saved fit."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
 from abm.errors import InputError, unknown
+from analysis.arrays import Floats
 from analysis.formatting import format_table, jsonable
 from analysis.preferences.power import (
     Plan,
@@ -209,7 +210,7 @@ def power_analysis(
     """
     if females is not None and target is not None:
         raise InputError("give --females for its power, or --target for a sample size, not both")
-    plan = make_plan(design=design, **settings)
+    plan, assumptions = _plan_and_assumptions(design=design, **settings)
     if target is not None:
         sizes = {plan.design: needed(plan, target)} if design else needed_by_design(plan, target)
         nothing = {"females": None, "power": None}
@@ -218,7 +219,7 @@ def power_analysis(
         table = _curves(plan, USUAL_FEMALES if females is None else females)
         rows = table[["design", "females", "power", "animals"]].to_dict("records")
     saved = fit_file(settings.get("fit"))
-    return PowerAnalysis(plan, rows, target, (saved.absolute(),) if saved else ())
+    return PowerAnalysis(plan, rows, target, (saved.absolute(),) if saved else (), assumptions)
 
 
 @dataclass(frozen=True, repr=False)
@@ -229,6 +230,7 @@ class PowerAnalysis:
     rows: list[dict[str, Any]]  # one a design; `females` is None where the target is out of reach
     target: float | None
     inputs: tuple[Path, ...] = ()  # the saved fit, which saving never replaces
+    assumptions: tuple[str, ...] = ()
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -251,12 +253,12 @@ class PowerAnalysis:
 
     @property
     def notes(self) -> list[str]:
-        """Which designs cannot reach the target."""
+        """Which designs cannot reach the target, and what a plan from a fit assumes."""
         plans = [self.plan.replace(design=row["design"]) for row in self.rows if not row["females"]]
         return [
             f"The {plan.design} design needs more than {limits(plan).sample_size:,} females a test."
             for plan in plans
-        ]
+        ] + list(self.assumptions)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `matechoice power --json` prints."""
@@ -273,6 +275,8 @@ class PowerAnalysis:
         plan = self.plan
         (share, rate), (a, b) = plan.head_to_head(), plan.names
         lines = [f"Offered {a} and {b}, {rate:.1%} respond, and {share:.1%} of those choose {a}."]
+        if plan.share is not None and plan.response_rate is None:
+            lines = [f"Made to choose between {a} and {b}, {share:.1%} choose {a}."]
         if plan.is_anchored:
             to_a, to_b = ndtr(plan.strengths())
             lines.append(f"Offered each alone, {to_a:.1%} respond to {a} and {to_b:.1%} to {b}.")
@@ -336,13 +340,17 @@ def simulate_power(
     return simulated_power(make_plan(design=design, **settings), females, experiments, rng)
 
 
-def make_plan(
+def make_plan(**settings: Any) -> Plan:
+    """A plan from the settings that are not None, and from two `stimuli` of a saved `fit`."""
+    return _plan_and_assumptions(**settings)[0]
+
+
+def _plan_and_assumptions(
     fit: "Fit | str | Path | None" = None,
     stimuli: Any = None,
     group: str | None = None,
     **settings: Any,
-) -> Plan:
-    """A plan from the settings that are not None, and from two `stimuli` of a saved `fit`."""
+) -> tuple[Plan, tuple[str, ...]]:
     given = {name: value for name, value in settings.items() if value is not None}
     if fit is None and (stimuli is not None or group is not None):
         raise InputError("stimuli and group pick from a saved fit; give the fit too")
@@ -351,7 +359,14 @@ def make_plan(
             raise InputError("give exactly one of preferences (such as 1,0.5), share and fit")
         for name in (name for name in FITTED_EXTRAS if name in given):
             raise InputError(f"a saved fit fixes {name}; refit with another --model to change it")
-    plan = Plan(**({} if fit is None else _expectations(fitted_group(fit, group), stimuli)) | given)
+    fitted = None if fit is None else fitted_group(fit, group)
+    unknown_rate = fitted and not fitted.anchored and "response_rate" not in given
+    if unknown_rate and given.get("design") in ("one-choice", "referent"):
+        raise InputError(
+            f"the fit knows only differences, and the {given['design']} design depends on how "
+            "often females respond; add the --response-rate that you expect of a two-choice test"
+        )
+    plan = Plan(**(_expectations(fitted, stimuli) if fitted else {}) | given)
 
     for name in sorted(given.keys() & {"referent", "non_responders"}):
         if "referent" not in _designs_asked(plan):
@@ -365,7 +380,7 @@ def make_plan(
                 f"a share alone fixes the power, whatever {name} is; leave that out, or give "
                 "preferences or a response rate below 1"
             )
-    return plan
+    return plan, tuple(_assumptions(fitted, plan)) if fitted else ()
 
 
 def _designs_asked(plan: Plan) -> Sequence[str]:
@@ -381,9 +396,44 @@ def _expectations(fitted: FittedGroup, stimuli: Any) -> dict[str, Any]:
     extras = {name: value for name, value in fitted.extras.items() if name in FITTED_EXTRAS}
     if not np.isfinite([*pair, *extras.values()]).all():
         raise InputError(f"the fit has no finite estimates for {names[0]!r} and {names[1]!r}")
-    if fitted.anchored:
-        return {"names": names, "preferences": pair, **extras}
-    return {"names": names, "share": np.exp(log_forced(*pair)[0]).clip(1e-12, 1 - 1e-12)}
+    if not fitted.anchored:
+        lead = (pair[0] - pair[1]) / np.hypot(1, fitted.preference_sd)
+        return {"names": names, "share": np.exp(log_forced(lead, 0)[0]).clip(1e-12, 1 - 1e-12)}
+    if fitted.preference_sd or fitted.threshold_sd:
+        return {"names": names, **_tested_once(np.array(pair), fitted)}
+    return {"names": names, "preferences": pair, **extras}
+
+
+def _tested_once(pair: Floats, fitted: FittedGroup) -> dict[str, Any]:
+    """The same model for animals that differ and are each tested once.
+
+    Their lasting deviations then act as further noise, and that of the threshold is common to both
+    stimuli. A gain sharpens the deviations with the preferences.
+    """
+    shift, gain = fitted.extras.get("shift", 0), fitted.extras.get("gain", 1)
+    common, lasting = fitted.threshold_sd**2, fitted.preference_sd**2 + fitted.threshold_sd**2
+    alone, together = np.sqrt([1 + lasting, 1 + gain**2 * lasting])
+    return {
+        "preferences": (pair / alone).tolist(),
+        "shift": shift / alone,
+        "gain": gain * alone / together,
+        "shared_noise": (fitted.extras.get("shared_noise", 0) + gain**2 * common) / together**2,
+    }
+
+
+def _assumptions(fitted: FittedGroup, plan: Plan) -> Iterator[str]:
+    """What a plan from this fit takes for granted."""
+    if fitted.preference_sd or fitted.threshold_sd or fitted.unbounded:
+        yield "The fit's animals differ, so these chances are for new ones, each tested once."
+    if fitted.predictors:
+        yield f"The plan is for the baseline of the fit's predictors, {fitted.predictors}."
+    if fitted.saved.get("verdict") == "fails":
+        yield "The fit's model did not fit its trials, so this plan is rough."
+    if not fitted.anchored and plan.response_rate is None:
+        yield (
+            "The fit knows only differences, so it plans only a forced choice. To plan other "
+            "designs, add the --response-rate that you expect."
+        )
 
 
 def _pick_stimuli(known: list[str], given: Any) -> list[str]:

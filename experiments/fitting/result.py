@@ -1,11 +1,13 @@
 """What `fit` returns: tables, words, figures and JSON, all from the same fitted groups."""
 
-from collections.abc import Callable, Iterator
+import textwrap
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, unknown
@@ -19,17 +21,22 @@ from analysis.preferences.groups import (
     group_tests,
     latency_bands,
 )
-from experiments.fitting import FIT_FORMAT
+from analysis.preferences.predictors import Predictors
+from analysis.preferences.scale import Scale
+from experiments.fitting import FIT_FORMAT, report
+from experiments.fitting.answer import choices_answer
+from experiments.fitting.effects import drawn_effects, kinds
+from experiments.fitting.individuals import own_shares
 from experiments.fitting.sections import (
+    LINE_WIDTH,
     Section,
     between_groups,
-    group_sections,
-    heading,
+    choice_sections,
     plain_text,
 )
 from experiments.fitting.words import methods_paragraph
 from experiments.output import REPORT, json_text, save, table_file
-from experiments.report.page import Block, Heading, Notice, Panel, Table, page
+from experiments.report.page import Panel, page
 from experiments.trials.account import Account, ChoiceTrials
 from experiments.trials.flags import ReadOptions
 
@@ -38,11 +45,20 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 TESTS_IN_JSON = 10_000  # beyond this, the tables with rows for each test are left to the CSV files
+STIMULI_WITH_COVARIANCE = 100  # beyond this it would be most of the file
 TABLES = (
     "preferences", "extras", "choices", "differences", "goodness", "models", "slopes", "intercepts",
-    "peaks", "curves", "latency_tests", "group_tests", "group_differences",
+    "peaks", "curves", "latency_tests", "group_tests", "group_differences", "effects", "tests",
+    "side_bias", "individuals", "shares",
 )  # fmt: skip
 _FIGURES = {  # the table that each draws, its title and its caption
+    "shares": (
+        "shares",
+        "Share of time",
+        "The diamond is the mean, with its 95% interval, and the dotted line an even share. Each "
+        "dot is one animal, and is larger the more trials it had.",
+    ),
+    "effects": ("effects", "Effects of the predictors", "Estimates with 95% intervals."),
     "traits": (
         "curves",
         "The preference function",
@@ -54,6 +70,12 @@ _FIGURES = {  # the table that each draws, its title and its caption
         "choices",
         "Observed and fitted choices",
         "The share of trials with each outcome, beside the chance that the fit gives it.",
+    ),
+    "individuals": (
+        "individuals",
+        "Individuals",
+        "Each dot is one animal, and is larger the more trials it rests on. Shares of few trials "
+        "scatter by chance alone.",
     ),
     "latency": (
         "latency_by_ease",
@@ -81,6 +103,14 @@ class Fit:
     settings: FitSettings
     groups: tuple[GroupFit, ...]
     inputs: tuple[Path, ...] = ()  # the file of trials, which saving never replaces
+    predictors: Predictors | None = None
+
+    _title = "Preferences from choice trials"
+
+    @cached_property
+    def answer(self) -> str:
+        """What the trials show, in a sentence, and any caution that must go with it."""
+        return choices_answer(self.groups, self.group_tests, self.predictors)
 
     @property
     def account(self) -> Account:
@@ -138,6 +168,37 @@ class Fit:
         return self._stack(lambda g: g.function and g.function.curves)
 
     @property
+    def effects(self) -> pd.DataFrame:
+        """The predictors' coefficients: group, term, estimate, se, low, high."""
+        return self._stack(lambda g: g.effects)
+
+    @property
+    def tests(self) -> pd.DataFrame:
+        """The test of each term of the formula: group, term, statistic, df, p_value."""
+        return self._stack(lambda g: g.tests)
+
+    @property
+    def side_bias(self) -> pd.DataFrame:
+        """What a stimulus gains by standing on one side, where the file shows sides."""
+        return self._stack(lambda g: g.side_bias)
+
+    @property
+    def individual_sd(self) -> float | None:
+        """The SD between animals, which all groups share; inf if it has no finite estimate."""
+        return self.groups[0].individual_sd
+
+    @cached_property
+    def individuals(self) -> pd.DataFrame:
+        """Each animal's share of choices, responses or time: group, individual, trials, share."""
+        repeated = any(group.main_fit.uncertainty.individuals for group in self.groups)
+        return own_shares(self.groups)[0] if repeated else pd.DataFrame()
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """With association times, each stimulus's mean share, with its interval and P."""
+        return pd.DataFrame()
+
+    @property
     def latency_tests(self) -> pd.DataFrame:
         """Spearman's correlation of latency with the ease of the choice."""
         return self._stack(lambda g: g.latency)
@@ -165,13 +226,12 @@ class Fit:
     @property
     def methods(self) -> str:
         """A paragraph for a paper's methods, describing this fit."""
-        return methods_paragraph(self.groups, self.settings)
+        return methods_paragraph(self.groups, self.settings, self.predictors)
 
     @cached_property
     def sections(self) -> list[Section]:
         """The results in words and small tables."""
-        several = len(self.groups) > 1
-        each = [s for group in self.groups for s in group_sections(group, self.settings, several)]
+        each = choice_sections(self.groups, self.settings, self.predictors)
         return each + between_groups(self.group_tests, self.group_differences)
 
     @property
@@ -180,20 +240,40 @@ class Fit:
         return [warning for section in self.sections for warning in section.titled_warnings]
 
     def __repr__(self) -> str:
-        return f"{self.account.text()}\n\n{plain_text(self.sections)}"
+        answer = textwrap.fill(self.answer, LINE_WIDTH, break_on_hyphens=False)
+        return f"{answer}\n\n{self.account.text()}\n\n{plain_text(self.sections)}"
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Figure":
-        """Draw "preferences", "choices", "traits" or "latency".
+        """Draw "shares", "effects", "traits", "preferences", "choices", "individuals" or "latency".
 
-        The default is the preference function if there are traits, and otherwise the preferences.
+        The default is the first of these that the fit has.
         """
-        from analysis.preferences import plots  # matplotlib is slow to import
+        from experiments.fonts import add_fonts  # matplotlib is slow to import
 
-        kind = kind or ("traits" if self.trials.traits else "preferences")
+        kind = kind or self._figure_names[0]
         if kind not in _FIGURES:
             raise unknown("plot", kind, _FIGURES)
-        if not len(table := getattr(self, _FIGURES[kind][0])):
-            raise InputError(f"this fit has no {kind} to plot")
+        if kind not in self._figure_names:
+            raise InputError(
+                f"this fit has no {kind} to plot, only {', '.join(self._figure_names)}"
+            )
+        figure = self._draw(kind, ax)
+        add_fonts(figure)
+        return figure
+
+    @cached_property
+    def _figure_names(self) -> list[str]:
+        return [kind for kind, (table, *_) in _FIGURES.items() if len(getattr(self, table))]
+
+    def _draw(self, kind: str, ax: "Axes | None") -> "Figure":
+        from analysis.preferences import plots
+
+        table = getattr(self, _FIGURES[kind][0])
+        if kind == "effects":
+            assert self.predictors
+            return plots.plot_effects(drawn_effects(table, self.predictors), ax, self._effect_label)
+        if kind == "individuals":
+            return plots.plot_individuals(table, ax, own_shares(self.groups)[1])
         if kind in ("preferences", "traits"):
             zeros = {
                 g.scale.zero if g.scale and kind != "traits" else g.main_fit.zero
@@ -203,35 +283,50 @@ class Fit:
             return draw(table, ax, zeros.pop() if len(zeros) == 1 else "each group's own zero")
         return (plots.plot_choices if kind == "choices" else plots.plot_latency)(table, ax)
 
+    @property
+    def _effect_label(self) -> str:
+        leads = {group.acts_on for group in self.groups}
+        return f"Change in {leads.pop() if len(leads) == 1 else 'the lead'} (noise SDs)"
+
     def figures(self) -> dict[str, "Figure"]:
         """Every figure that these trials allow, by the name that `plot` takes."""
-        drawn = [kind for kind, (table, *_) in _FIGURES.items() if len(getattr(self, table))]
-        return {kind: self.plot(kind) for kind in drawn}
+        return {kind: self.plot(kind) for kind in self._figure_names}
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `matechoice fit --json` prints, with None for what is not finite."""
-        read = self.account.to_dict()
-        tallies: dict[str, list[Any]] = {group.name: [] for group in self.groups}
+        read, results = self.account.to_dict(), self._group_objects()
+        tallies: dict[str, list[Any]] = {name: [] for name in results}
         for tally in read.pop("tallies"):
             tally = dict(tally)
             tallies[tally.pop("group")].append(tally)
         groups = [
-            {"group": group.name, "tallies": tallies[group.name], **jsonable(_results(group))}
-            for group in self.groups
+            {"group": name, "tallies": tallies[name], **jsonable(own)}
+            for name, own in results.items()
         ]
         between = {"group_tests": self.group_tests, "group_differences": self.group_differences}
-        head = {"format": FIT_FORMAT, "version": __version__, "read": read, **asdict(self.settings)}
         return {
-            **head,
-            "predictors": None,
+            "format": FIT_FORMAT,
+            "version": __version__,
+            "answer": self.answer,
+            "read": read,
+            **self._settings,
+            "predictors": self.trials.formula,
+            "predictor_kinds": kinds(self.predictors) if self.predictors else {},
             "groups": groups,
             **jsonable(between),
             "warnings": self.notes,
         }
 
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return asdict(self.settings)
+
+    def _group_objects(self) -> dict[str, dict[str, Any]]:
+        return {group.name: _results(group) for group in self.groups}
+
     def provenance(self) -> dict[str, Any]:
         """What repeats this fit."""
-        given = asdict(self.options) | asdict(self.settings)
+        given = asdict(self.options) | self._settings
         parameters = {name: value for name, value in given.items() if value is not None}
         parameters = {"source": self.account.source, **parameters}
         return {"command": "fit", "seed": self.settings.seed, "parameters": parameters}
@@ -243,25 +338,48 @@ class Fit:
             table, title, caption = _FIGURES[kind]
             panels.append(Panel(kind, title, caption, figure, getattr(self, table)))
         files = {name: data for panel in panels for name, data in panel.files().items()}
-        tallies = _tallies(self)
+        tallies = self._tallies()
         for name, rows in {"tallies": tallies, **self.tables}.items():
             if name != "curves" and f"{name}.csv" not in files:  # those went with their figures
                 files |= table_file(name, rows)
-        report = page(
-            "Preferences from choice trials",
-            list(_blocks(self, tallies, panels)),
+        html = page(
+            self._title,
+            list(report.blocks(self.account, tallies, panels, self.sections, self.methods)),
+            subtitle=self.answer,
             seed=self.settings.seed,
             parameters=self.provenance()["parameters"],
             files=files,
         )
-        texts = {"methods.txt": self.methods + "\n", REPORT: report}
+        texts = {"methods.txt": self.methods + "\n", REPORT: html}
         return {"fit.json": json_text(self.to_dict()), **files, **texts}
 
+    def _tallies(self) -> pd.DataFrame:
+        """The tallies in the layout that `fit` reads without flags."""
+        tallies = self.account.tallies
+        table = self._by_place("chose", "chosen", "Int64")
+        return table.assign(no_response=pd.array([t.no_response for t in tallies], "Int64"))
+
+    def _by_place(self, prefix: str, field: str, dtype: str) -> pd.DataFrame:
+        """The tallies' groups and stimuli, and a column of one of their fields for each place."""
+        tallies, letters = self.account.tallies, places(self.trials.table)
+        groups = [tally.group for tally in tallies]
+        table = pd.DataFrame({"group": groups} if len(set(groups)) > 1 else {})
+        for word, name, kind in (("stimulus", "stimuli", "object"), (prefix, field, dtype)):
+            rows = [getattr(tally, name) for tally in tallies]
+            cells = pd.DataFrame([(*row, *[None] * (len(letters) - len(row))) for row in rows])
+            table[[f"{word}_{letter}" for letter in letters]] = cells.astype(kind)
+        return table
+
     def _stack(self, table_of: Callable[[GroupFit], pd.DataFrame | None]) -> pd.DataFrame:
-        tables = {g.name: t for g in self.groups if (t := table_of(g)) is not None and len(t)}
-        if not tables:
-            return pd.DataFrame()
-        return pd.concat(tables, names=["group"]).reset_index(level=0).reset_index(drop=True)
+        return stacked((group.name, table_of(group)) for group in self.groups)
+
+
+def stacked(tables: Iterable[tuple[str, pd.DataFrame | None]]) -> pd.DataFrame:
+    """The groups' tables as one, with the group's name in front."""
+    known = {name: table for name, table in tables if table is not None and len(table)}
+    if not known:
+        return pd.DataFrame()
+    return pd.concat(known, names=["group"]).reset_index(level=0).reset_index(drop=True)
 
 
 def save_fit(result: Fit, out: str | Path, overwrite: bool = False) -> Path:
@@ -298,8 +416,12 @@ def _results(group: GroupFit) -> dict[str, Any]:
         "reference": group.scale and group.scale.reference,
         "method": fit.method,
         "individuals": group.main_fit.uncertainty.individuals,
-        "individual_sd": None,
-        "individual_sd_unbounded": False,
+        "individual_sd": group.individual_sd,
+        "variation": group.variation,
+        "acts_on": group.acts_on,
+        "effects": group.effects,
+        "tests": group.tests,
+        "side_bias": group.side_bias,
         "preferences": {},
         "extras": {},
         "covariance": None,
@@ -313,6 +435,7 @@ def _results(group: GroupFit) -> dict[str, Any]:
             "log_likelihood": fit.log_likelihood,
             "intervals": "profile" if fit.profiled else "wald",
             "extras": _keyed(scale.extras),
+            "covariance": _covariance(group, scale),
             "choices": scale.choices if listed else None,
             "differences": scale.differences if listed else None,
             "models": scale.models,
@@ -337,43 +460,16 @@ def _keyed(table: pd.DataFrame) -> dict[str, Any]:
     return {row.pop(table.columns[0]): row for row in table.to_dict("records")}
 
 
-def _tallies(result: Fit) -> pd.DataFrame:
-    """The tallies in the layout that `fit` reads without flags."""
-    tallies = result.account.tallies
-    table = pd.DataFrame({"group": [t.group for t in tallies]} if len(result.groups) > 1 else {})
-    letters = places(result.trials.table)
-    stimuli, chosen = ([getattr(t, field) for t in tallies] for field in ("stimuli", "chosen"))
-    for word, rows, kind in (("stimulus", stimuli, object), ("chose", chosen, "Int64")):
-        cells = pd.DataFrame([(*row, *[None] * (len(letters) - len(row))) for row in rows])
-        table[[f"{word}_{letter}" for letter in letters]] = cells.astype(kind)
-    return table.assign(no_response=pd.array([t.no_response for t in tallies], "Int64"))
-
-
-def _blocks(result: Fit, tallies: pd.DataFrame, panels: list[Panel]) -> Iterator[Block]:
-    yield Heading("What was read")
-    yield from result.account.text().partition("\n\n")[0].splitlines()
-    yield Table("Tallies", tallies)
-    yield from map(Notice, result.notes)
-    yield Heading("Figures")
-    yield from panels
-    group: str | None = ""
-    for section in result.sections:
-        if section.group != group:
-            group = section.group
-            yield Heading(group or ("Results" if len(result.groups) == 1 else "All groups"))
-        yield from _section(section)
-    yield Heading("Methods, ready to adapt")
-    yield result.methods
-
-
-def _section(section: Section) -> Iterator[Block]:
-    sentences = [*section.findings, *section.warnings]
-    if section.table is None:
-        yield Table(section.title, pd.DataFrame(), "\n\n".join(sentences))
-    else:
-        table = section.table.rename(columns=heading)
-        for name in table.select_dtypes("float"):
-            digits = ".2g" if name.endswith("P") else f"z{section.digits}"
-            table[name] = [float(format(value, digits)) for value in table[name]]
-        yield Table(section.title, table, section.lead)
-        yield from sentences
+def _covariance(group: GroupFit, scale: Scale) -> dict[str, Any] | None:
+    """That of the preferences, the extras and the SDs between animals, as they are reported."""
+    stimuli = len(scale.tests.stimuli)
+    if stimuli > STIMULI_WITH_COVARIANCE:
+        return None
+    fitted, extras = group.covariance, scale.fit.extras
+    slopes = np.ones(len(fitted))
+    for place, (name, value) in enumerate(extras.items(), stimuli):
+        slopes[place] = {"gain": value, "shared_noise": 1 - value}.get(name, 1)  # fitted as logs
+    return {
+        "parameters": list(fitted.index),
+        "matrix": fitted.to_numpy() * np.outer(slopes, slopes),
+    }

@@ -22,6 +22,8 @@ from experiments.output import expand_home
 if TYPE_CHECKING:
     from experiments.fitting.result import Fit
 
+_SDS = ("preference_sd", "threshold_sd")
+
 
 @dataclass(frozen=True)
 class FittedGroup:
@@ -31,22 +33,31 @@ class FittedGroup:
     preferences: dict[str, float]  # empty if only traits describe the stimuli
     extras: dict[str, float]  # shift, gain or shared_noise
     anchored: bool  # 0 is the threshold; otherwise only differences are known
-    individual_sd: float  # 0 unless individuals were fitted; inf if it has no finite estimate
+    # The SDs of an animal's lasting deviations, in her preference for each stimulus and in her
+    # threshold. They are 0 if not fitted, and if `unbounded`: the preferences then include them.
+    preference_sd: float
+    threshold_sd: float
+    unbounded: bool  # animals were so consistent that these SDs have no finite estimate
     predictors: str | None  # the formula, at whose baseline the preferences hold
     saved: Mapping[str, Any]  # the group's whole object in fit.json
     model: str
 
     @property
     def estimates(self) -> Floats:
-        """The preferences, then the extras, then `individual_sd`."""
-        return np.array([*self.preferences.values(), *self.extras.values(), self.individual_sd])
+        """The preferences, then the extras, then `preference_sd` and `threshold_sd`."""
+        sds = self.preference_sd, self.threshold_sd
+        return np.array([*self.preferences.values(), *self.extras.values(), *sds])
 
     @cached_property
     def covariance(self) -> Floats:
         """The covariance of `estimates`. Those that were not estimated have rows of 0."""
-        known = self.saved["covariance"]
+        known, count = self.saved["covariance"], len(self.preferences) + len(self.extras)
         matrix = self._from_intervals() if known is None else np.array(known["matrix"], float)
-        return np.pad(matrix, (0, len(self.estimates) - len(matrix)))
+        sds = known["parameters"][count:] if known else []
+        places = [*range(count), *(count + _SDS.index(name) for name in sds)]
+        whole = np.zeros((count + len(_SDS),) * 2)
+        whole[np.ix_(places, places)] = matrix
+        return whole
 
     def _from_intervals(self) -> Floats:
         """Standard errors from the saved intervals, correlated as in a fit to the saved tallies."""
@@ -113,7 +124,7 @@ def fit_file(fit: object) -> Path | None:
 
 def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
     """Format 1 counted differences between animals as noise, so its animals are all alike."""
-    added = {"individual_sd": None, "individual_sd_unbounded": False, "covariance": None}
+    added = {"individual_sd": None, "variation": None, "covariance": None}
     groups = [{"extras": {}} | group | added for group in saved["groups"]]
     return saved | {"format": 2, "predictors": None, "groups": groups}
 
@@ -127,13 +138,15 @@ def _group(saved: Mapping[str, Any], whole: Mapping[str, Any]) -> FittedGroup:
         {name: float(np.float64(value["estimate"])) for name, value in part.items()}  # null is NaN
         for part in (saved["preferences"], saved["extras"])
     )
-    spread = np.inf if saved["individual_sd_unbounded"] else float(saved["individual_sd"] or 0)
+    variation = saved["variation"] or {}
     return FittedGroup(
         name=str(saved["group"]),
         preferences=preferences,
         extras=extras,
         anchored=bool(saved["anchored"]),
-        individual_sd=spread,
+        preference_sd=float(variation.get("preference_sd") or 0),
+        threshold_sd=float(variation.get("threshold_sd") or 0),
+        unbounded=bool(variation.get("unbounded")),
         predictors=whole["predictors"],
         saved=saved,
         model=whole["model"],

@@ -9,11 +9,12 @@ from abm.version import __version__
 from analysis.formatting import in_a_row
 from analysis.preferences.counts import quoted_names
 from analysis.preferences.groups import FitSettings, GroupFit
-from analysis.preferences.individuals import Uncertainty
+from analysis.preferences.predictors import Predictors
 from analysis.preferences.scale import LEVEL, Scale
 from analysis.preferences.traits import PreferenceFunction
+from experiments.fitting import individuals
+from experiments.fitting.effects import kinds_in_words
 
-FEW_INDIVIDUALS = 10
 INTERCEPTS_IN_WORDS = 10
 _MEANING = {
     "shift": "the threshold for responding moves when there is a choice",
@@ -30,10 +31,14 @@ _VARIANTS = {
 
 
 def p_number(p: float) -> str:
+    if np.isnan(p):
+        return ""
     return "<0.0001" if p < 1e-4 else f"{p:.{4 if p < 1e-3 else 3 if p < 0.1 else 2}f}"
 
 
 def p_text(p: float) -> str:
+    if np.isnan(p):
+        return "no P"
     return "P < 0.0001" if p < 1e-4 else f"P = {p_number(p)}"
 
 
@@ -65,22 +70,6 @@ def one_sided(scale: Scale, method: str) -> Iterator[str]:
         yield (
             f"One-sided result for {quoted_names(flagged)}: {cause}, so the trials set a bound on "
             f"one side only. Estimates are kept finite by the Jeffreys penalty{used}. {advice}"
-        )
-
-
-def repeats(uncertainty: Uncertainty) -> Iterator[str]:
-    if uncertainty.individuals:
-        yield (
-            f"Intervals and tests allow for repeated trials of {uncertainty.individuals:,} "
-            f"individuals (design effect {uncertainty.dispersion:.2f})."
-        )
-
-
-def few_individuals(uncertainty: Uncertainty) -> Iterator[str]:
-    if uncertainty.individuals and uncertainty.individuals < FEW_INDIVIDUALS:
-        yield (
-            f"Too few individuals ({uncertainty.individuals}) to measure how much they differ: "
-            "the intervals may be too narrow for the population."
         )
 
 
@@ -201,23 +190,51 @@ def latency(row: Any) -> str:
     )
 
 
-def group_test(row: Any) -> str:
-    """One row of the tests between groups."""
-    what = {
-        "preferences": "their preferences for the named stimuli",
-        "relative preferences": "which stimuli they favour, apart from how readily they respond",
-    }.get(row.differ_in, f"the {row.differ_in}")
+def difference_between_groups(name: str, brief: bool = False) -> str:
+    """What one of the tests between groups is of."""
+    if name == "preferences":
+        return "their preferences" + " for the named stimuli" * (not brief)
+    if name == "relative preferences":
+        return "which stimuli they favour" + ", apart from how readily they respond" * (not brief)
+    return f"the {name}"
+
+
+def group_test(row: Any, ratio: str) -> str:
+    """One row of the tests between groups. `ratio` is the name of its statistic."""
+    what = difference_between_groups(row.differ_in)
+    if np.isnan(row.p_value):
+        return (
+            f"The animals are too few, or too alike, to test whether the groups differ in {what}."
+        )
     finding = "differ" if row.p_value < LEVEL else "do not clearly differ"
-    figures = f"chi-square {row.statistic:.2f} on {row.df:,}"
-    if row.within_df > 0:
-        figures = f"F = {row.statistic / row.df:.2f} on {row.df:,} and {row.within_df:,.0f}"
-    return f"The groups {finding} in {what} ({figures} df, {p_text(row.p_value)})."
+    figures = f"{ratio} {row.statistic:.2f} on {row.df:,} df"
+    if ratio == "F":
+        figures = f"F = {row.statistic:.2f} on {row.df:,} and {row.within_df:,.4g} df"
+    elif row.within_df > 0:
+        figures += f", with {row.within_df:,.4g} df between animals"
+    return f"The groups {finding} in {what} ({figures}, {p_text(row.p_value)})."
 
 
-def methods_paragraph(groups: Sequence[GroupFit], settings: FitSettings) -> str:
+def methods_paragraph(
+    groups: Sequence[GroupFit], settings: FitSettings, predictors: Predictors | None
+) -> str:
     scales = [group.scale for group in groups if group.scale]
-    sentences = [*_model(groups, settings), *_checks(scales, settings), *_further(groups, settings)]
-    return " ".join(sentences)
+    sentences = [*_model(groups, settings), *individuals.methods(groups)]
+    if predictors:
+        sentences += _predictors(groups, predictors)
+    return " ".join([*sentences, *_checks(scales, settings), *_further(groups, settings)])
+
+
+def _predictors(groups: Sequence[GroupFit], predictors: Predictors) -> Iterator[str]:
+    yield (
+        f"The terms {' + '.join(term.name for term in predictors.terms)} acted on "
+        f"{in_a_row(list(dict.fromkeys(str(group.acts_on) for group in groups)))}."
+    )
+    yield kinds_in_words(predictors)
+    yield (
+        "Each term was tested by the likelihood ratio against a model without it, neither model "
+        "having the interactions that contain it."
+    )
 
 
 def _model(groups: Sequence[GroupFit], settings: FitSettings) -> Iterator[str]:
@@ -251,14 +268,6 @@ def _model(groups: Sequence[GroupFit], settings: FitSettings) -> Iterator[str]:
     kinds = {"profile likelihood" if g.scale.fit.profiled else "Wald" for g in groups if g.scale}
     if kinds:
         yield f"Preferences are given with 95% {' or '.join(sorted(kinds))} intervals."
-    if any(group.main_fit.uncertainty.individuals for group in groups):
-        yield (
-            "To allow for repeated trials, intervals were widened to match a sandwich estimate of "
-            "variance clustered by individual, with Student's t, and chi-square statistics were "
-            "divided by the mean design effect."
-        )
-    else:
-        yield "Trials were treated as independent."
 
 
 def _checks(scales: Sequence[Scale], settings: FitSettings) -> Iterator[str]:
@@ -290,9 +299,12 @@ def _further(groups: Sequence[GroupFit], settings: FitSettings) -> Iterator[str]
             "Latencies of responders were related to the fitted difference in preference (for a "
             "lone stimulus, its preference) by Spearman's rank correlation."
         )
+    if any(len(group.side_bias) for group in groups):
+        yield "Side bias was estimated by adding the side of each stimulus to the model."
     if len(groups) > 1:
+        how = "given their own estimates" if groups[0].variation else "fitted separately"
         overall = "likelihood-ratio tests and " if all(group.scale for group in groups) else ""
         yield (
-            f"The {len(groups):,} groups were fitted separately and compared by {overall}Wald "
-            "tests, with Holm's correction for pairwise comparisons."
+            f"The {len(groups):,} groups were {how} and compared by {overall}pairwise "
+            "tests with Holm's correction."
         )

@@ -15,7 +15,7 @@ def test_a_released_fit_of_individuals_gives_the_power_that_it_gave():
     assert list(groups) == ["north", "south"]
     north = groups["north"]
     assert north.preferences == pytest.approx({"long": 0.415, "short": -0.521}, abs=5e-4)
-    assert (north.anchored, north.individual_sd) == (True, 0)
+    assert (north.anchored, north.preference_sd) == (True, 0)
     assert power(fit=RELEASED / "individuals.json", group="north") == pytest.approx(0.5089479995)
     # Its interval, -0.483 to 1.365, was widened for repeated trials, and that is kept.
     assert np.sqrt(north.covariance[0, 0]) == pytest.approx((1.365 + 0.483) / 3.92, abs=1e-3)
