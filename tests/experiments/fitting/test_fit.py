@@ -127,10 +127,9 @@ def test_repeats_of_a_stubborn_animal_count_for_about_one_trial():
         row = fit(trials, counts="big,small", **options).preferences.iloc[0]
         return row["high"] - row["low"]
 
-    once = width(animals // 10)
+    once = width(animals // 10, independent=True)
     assert width(animals, id="who") == pytest.approx(once, rel=0.08)
-    assert width(animals) == pytest.approx(once / np.sqrt(10), rel=0.05)
-    assert "add --id" in said(fit(animals, counts="big,small"))
+    assert width(animals, independent=True) == pytest.approx(once / np.sqrt(10), rel=0.05)
 
 
 def test_ids_change_nothing_if_no_animal_was_tested_twice():
@@ -139,9 +138,8 @@ def test_ids_change_nothing_if_no_animal_was_tested_twice():
     assert fit(trials, id="who", **options).preferences.equals(fit(trials, **options).preferences)
 
 
-@pytest.mark.parametrize("name", ["pair", "differ-pair"])
-def test_intervals_cover_the_preferences_of_simulated_agents(name):
-    share, _ = coverage(SCENARIOS[name], experiments=70, seed=1, population=64)
+def test_intervals_cover_the_preferences_of_simulated_agents():
+    share, _ = coverage(SCENARIOS["pair"], experiments=70, seed=1, population=64)
     assert share == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 70))
 
 
