@@ -200,7 +200,7 @@ def plot_individuals(
         ax.plot(row.estimate, place, "D", color=style.INK, markersize=6)
     named = 1 < len(groups) <= NAMED_ROWS
     ax.set_yticks(range(len(groups) * named), [_label(name) for name in groups if named])
-    ax.spines["left"].set_visible(named)
+    ax.set_ylabel("" if named else "Animals" if len(groups) == 1 else f"{len(groups):,} groups")
     ax.set(xlim=(-0.03, 1.03), ylim=(len(groups) - 0.5, -0.5), xlabel=_label(quantity, 70))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     return figure

@@ -31,6 +31,7 @@ class ShareGroup:
     place: Integers  # where the first stimulus stood
     animal: Integers
     design: Floats  # an intercept, then the predictors' columns in SDs from their averages
+    origin: Floats  # the row of the design at which every column of the predictors is 0
     predictors: Predictors | None
     sides: tuple[str, ...] | None
 
@@ -64,18 +65,23 @@ class ShareGroup:
         table.insert(0, "stimulus", self.stimuli)
         return table.assign(p_holm=_holm(table["p_value"])) if len(self.stimuli) > 2 else table
 
-    def _share(self, fit: LinearFit) -> Estimate:
-        found, even = fit.estimate(np.eye(len(fit.coefficients))[0]), self.even
+    def _share(self, fit: LinearFit, at: Floats | None = None) -> Estimate:
+        """The share at a row of the design, or else at the predictors' averages."""
+        average = np.eye(len(fit.coefficients))[0]
+        found, even = fit.estimate(average if at is None else at), self.even
         ends = {"low": found.low + even, "high": found.high + even}
         return found._replace(estimate=found.estimate + even, **ends)
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        """The change in the first stimulus's share that each column of the design brings."""
-        units = self.predictors.unit.tolist() if self.predictors else []
-        rows = [self.fit.estimate(weights) for weights in np.diag(1 / np.array([1, *units]))[1:]]
+        """The first stimulus's share with every column at 0, and the change that each brings."""
+        rows = []
+        if self.predictors:
+            each = np.diag(1 / np.array([1, *self.predictors.unit]))[1:]
+            rows = [self._share(self.fit, self.origin), *map(self.fit.estimate, each)]
         table = pd.DataFrame(rows, columns=Estimate._fields)
-        return table.assign(term=self.columns)[["term", "estimate", "se", "low", "high"]]
+        terms = ["Intercept", *self.columns] if rows else []
+        return table.assign(term=terms)[["term", "estimate", "se", "low", "high"]]
 
     @cached_property
     def tests(self) -> pd.DataFrame:
@@ -222,7 +228,7 @@ def fit_shares(
     for name, rows in members.items():
         with _naming(name, members):
             own[name] = predictors and predictors.among(rows)
-    scores = _centred(predictors, own.values(), animal)
+    average = _average(predictors, own.values(), animal) if predictors else pd.Series()
 
     seconds = table[[f"time_{letter}" for letter in places(table)]].to_numpy(float)
     number, sets = stimuli_offered(table)
@@ -233,29 +239,32 @@ def fit_shares(
         place = (codes[rows, None, :] == wanted[:, None]).argmax(axis=2)
         times = np.take_along_axis(seconds[rows], place, axis=1)
         times /= times.sum(axis=1, keepdims=True)
-        columns = scores.iloc[rows][list(mine.values) if mine else []].to_numpy(float)
-        design = np.insert(columns, 0, 1, axis=1)
-        group = ShareGroup(name, stimuli, times, place[:, 0], animal[rows], design, mine, sides)
+        origin, design = np.ones(1), np.ones((len(rows), 1))
+        if mine:
+            centre = average[mine.values.columns]
+            origin = np.append(origin, -centre / mine.unit)
+            design = np.hstack([design, (mine.values.iloc[rows] - centre) / mine.unit])
+        group = ShareGroup(
+            name, stimuli, times, place[:, 0], animal[rows], design, origin, mine, sides
+        )
         with _naming(name, members):
             _ = group.fit
         groups.append(group)
     return ShareFit(tuple(groups))
 
 
-def _centred(
-    predictors: Predictors | None, groups: Iterable[Predictors | None], animal: Integers
-) -> pd.DataFrame:
-    """The predictors' columns in SDs from an average at which all groups can be compared.
+def _average(
+    predictors: Predictors, groups: Iterable[Predictors | None], animal: Integers
+) -> pd.Series:
+    """The average of each of the predictors' columns, at which all groups can be compared.
 
     Animals count alike in it, and it leaves out the categories that some group lacks.
     """
-    if predictors is None:
-        return pd.DataFrame(index=range(len(animal)))
     values = predictors.values
     lacking = {name for own in groups if own for name in values if name not in own.values}
     weights = 1 / pd.Series(animal).groupby(animal).transform("size")
     weights *= ~values[list(lacking)].any(axis=1)
-    return (values - weights @ values / weights.sum()) / predictors.unit
+    return weights @ values / weights.sum()
 
 
 @contextmanager

@@ -15,7 +15,7 @@ from analysis.preferences.predictors import Predictors
 from analysis.preferences.scale import LEVEL, Scale
 from analysis.preferences.traits import PreferenceFunction
 from experiments.fitting.effects import at_baseline, direction, effect_name
-from experiments.fitting.words import difference_between_groups, p_text, percent
+from experiments.fitting.words import p_text, percent
 
 NAMED = 4  # names or findings in one list, beyond which they are counted
 
@@ -24,7 +24,11 @@ def choices_answer(
     groups: Sequence[GroupFit], group_tests: pd.DataFrame, predictors: Predictors | None
 ) -> str:
     """What the choices show, in a sentence, and then whatever qualifies it."""
-    found = _one_group(groups[0], predictors) if len(groups) == 1 else _several(groups, group_tests)
+    found = (
+        _one_group(groups[0], predictors)
+        if len(groups) == 1
+        else _several(groups, group_tests, predictors)
+    )
     biased = {g.name: list(_favoured_sides(g.side_bias)) for g in groups}
     return sentences(found, [*_caveats(groups), *side_caveat(biased)])
 
@@ -63,10 +67,17 @@ def _one_group(group: GroupFit, predictors: Predictors | None) -> Iterator[str]:
         yield f"{slow} were {found} ({p_text(row.p_value)})"
 
 
-def _several(groups: Sequence[GroupFit], tests: pd.DataFrame) -> Iterator[str]:
+def _several(
+    groups: Sequence[GroupFit], tests: pd.DataFrame, predictors: Predictors | None
+) -> Iterator[str]:
     first = groups[0]
     if len(tests):
-        yield between(tests) + " (at the predictors' baseline)" * bool(first.acts_on)
+        anchored = first.scale and first.scale.reference is None
+        words = {
+            "preferences": "how they respond" if anchored else "their preferences",
+            "relative preferences": "which stimuli they favour",
+        }
+        yield (f"{at_baseline(predictors)}, " if predictors else "") + between(tests, words)
     if first.acts_on:
         yield depends_by_group("the preference", {group.name: group.tests for group in groups})
     elif first.function:
@@ -155,7 +166,7 @@ def _ranking(scale: Scale) -> str:
     if clear.empty:
         return (
             f"the trials do not show that any of the {len(ranked):,} stimuli is preferred to "
-            f"another (at best {p_text(pairs['p_value'].min())}, {allowing})"
+            f"another (smallest {p_text(pairs['p_value'].min())}, {allowing})"
         )
     wins = clear[clear["better"] == top]
     if wins.empty:
@@ -167,7 +178,7 @@ def _ranking(scale: Scale) -> str:
     beaten = set(wins["worse"])
     rivals = [name for name in rest if name not in beaten]
     finding = f"animals preferred {top} to {some([name for name in rest if name in beaten])}"
-    finding += f" (at most {p_text(wins['p_value'].max())}, {allowing})"
+    finding += f" (largest {p_text(wins['p_value'].max())}, {allowing})"
     return f"of {len(ranked):,} stimuli, {finding}" + (
         f", but not clearly to {some(rivals, 'or')}" if rivals else ""
     )
@@ -186,6 +197,7 @@ def _brief(scale: Scale) -> str | None:
 def _traits(function: PreferenceFunction) -> str:
     slopes, peaks = function.slopes.set_index("trait"), function.peaks.set_index("trait")
     found, unclear = [], []
+    lines: dict[str, list[str]] = {}
     for trait in function.traits:
         name, line = trait.name, slopes.loc[trait.name]
         bend = slopes.loc[trait.square] if trait.square in slopes.index else None
@@ -198,9 +210,10 @@ def _traits(function: PreferenceFunction) -> str:
             found.append(f"curves {way} with {name} ({p_text(bend['p_value'])})")
         elif line["p_value"] < LEVEL:
             way = "rises" if line["slope"] > 0 else "falls"
-            found.append(f"{way} with {name} ({p_text(line['p_value'])})")
+            lines.setdefault(way, []).append(f"{name} ({p_text(line['p_value'])})")
         else:
             unclear.append(f"{name} ({p_text(line['p_value'])})")
+    found += [f"{way} with {some(names)}" for way, names in lines.items()]
     if not found:
         return f"the trials do not show that preference changes with {some(unclear, 'or')}"
     rest = f", but does not clearly change with {some(unclear, 'or')}" if unclear else ""
@@ -227,18 +240,19 @@ def depends_by_group(what: str, tests: Mapping[str, pd.DataFrame]) -> str:
     if clear.empty:
         terms = [effect_name(term) for term in every["term"].unique()]
         return f"in no group do the trials show that {what} depends on {some(terms, 'or')}"
-    where = [
-        f"on {effect_name(str(term))} in {some(names) if len(names) < len(tests) else 'all'}"
-        for term, names in clear.items()
-    ]
+
+    def groups(names: list[str]) -> str:
+        return some(names) if len(names) < len(tests) else "every group"
+
+    where = [f"on {effect_name(str(term))} in {groups(names)}" for term, names in clear.items()]
     return f"{what} clearly depends {some(where)}"
 
 
-def between(tests: pd.DataFrame) -> str:
-    """In what the groups clearly differ."""
+def between(tests: pd.DataFrame, words: Mapping[str, str] = {}) -> str:
+    """In what the groups clearly differ. `words` rename some of the tests."""
     found: dict[bool, list[str]] = {True: [], False: []}
     for row in tests.itertuples():
-        what = difference_between_groups(str(row.differ_in), brief=True)
+        what = words.get(str(row.differ_in), f"the {row.differ_in}")
         found[bool(row.p_value < LEVEL)].append(f"in {what} ({p_text(row.p_value)})")
     if not found[True]:
         return f"the trials do not show that the groups differ {some(found[False], 'or')}"
@@ -267,7 +281,7 @@ def _favoured_sides(bias: pd.DataFrame) -> Iterator[str]:
     adjusted = holm(bias["p_value"].to_numpy(float))
     for row, p_value in zip(bias.itertuples(), adjusted, strict=True):
         if p_value < LEVEL:
-            yield f"{row.side if row.estimate > 0 else row.against} ({p_text(row.p_value)})"
+            yield f"{row.side if row.estimate > 0 else row.against!r} ({p_text(row.p_value)})"
 
 
 def side_caveat(favoured: Mapping[str, Sequence[str]]) -> Iterator[str]:
@@ -278,7 +292,7 @@ def side_caveat(favoured: Mapping[str, Sequence[str]]) -> Iterator[str]:
         if sides
     ]
     if where:
-        yield f"animals also favoured the side {some(where)}"
+        yield f"animals favoured the side {some(where)}"
 
 
 def _caveats(groups: Sequence[GroupFit]) -> Iterator[str]:
@@ -296,7 +310,8 @@ def _faults(group: GroupFit) -> Iterator[str]:
         model = scale.fit.design.model
         subject = "one scale of preference" if model == "plain" else f"the {model} model"
         fails = scale.goodness.verdict == "fails"
-        yield f"{subject} {'does' if fails else 'may'} not fit the trials, so this is only rough"
+        verb = "does not" if fails else "may not"
+        yield f"{subject} {verb} fit the trials, so this is a rough summary"
     if function and function.shape == "linear" and (test := function.curvature):
         yield from ["a curve fits the traits better than a straight line"] * bool(
             test.p_value < LEVEL

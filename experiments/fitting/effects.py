@@ -8,6 +8,9 @@ import pandas as pd
 from analysis.formatting import in_a_row
 from analysis.preferences.predictors import Predictors
 
+IN_INTERACTIONS = (
+    "If a term is also in an interaction, its effect holds with its partners at 0 or at baseline."
+)
 _LEVEL = r"(?:C\(([^,()]+)(?:,.*?)?\)|([^:\[\]]+))\[(?:T\.)?(.*?)\](?=:|$)"
 
 

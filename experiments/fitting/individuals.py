@@ -27,11 +27,12 @@ def findings(variation: Variation) -> Iterator[str]:
             f"{animals} differ in {variation.deviates} with an SD of {variation.sd:.3f} noise SDs. "
             "The estimates are a typical individual's."
         )
+    others = {f"the effect of {effect_name(t)}": sd for t, sd in variation.effect_sds.items()}
     if variation.threshold_sd is not None and variation.deviates == "the lead":
-        yield f"Their thresholds for responding have an SD of {variation.threshold_sd:.3f}."
-    if variation.effect_sds:
-        sds = [f"{sd:.3g} for {effect_name(term)}" for term, sd in variation.effect_sds.items()]
-        yield f"They also differ in the effects that they show, with an SD of {in_a_row(sds)}."
+        others = {"the threshold": variation.threshold_sd} | others
+    if others:
+        sds = [f"{sd:.3g} for {name}" for name, sd in others.items()]
+        yield f"The SD between animals is {in_a_row(sds)}."
 
 
 def warnings(groups: Sequence[GroupFit]) -> Iterator[str]:

@@ -25,7 +25,7 @@ from analysis.preferences.predictors import Predictors
 from analysis.preferences.scale import Scale
 from experiments.fitting import FIT_FORMAT, report
 from experiments.fitting.answer import choices_answer
-from experiments.fitting.effects import drawn_effects, kinds
+from experiments.fitting.effects import IN_INTERACTIONS, drawn_effects, kinds
 from experiments.fitting.individuals import own_shares
 from experiments.fitting.sections import (
     LINE_WIDTH,
@@ -58,7 +58,11 @@ _FIGURES = {  # the table that each draws, its title and its caption
         "The diamond is the mean, with its 95% interval, and the dotted line an even share. Each "
         "dot is one animal, and is larger the more trials it had.",
     ),
-    "effects": ("effects", "Effects of the predictors", "Estimates with 95% intervals."),
+    "effects": (
+        "effects",
+        "Effects of the predictors",
+        f"Estimates with 95% intervals. {IN_INTERACTIONS}",
+    ),
     "traits": (
         "curves",
         "The preference function",

@@ -13,7 +13,7 @@ from analysis.preferences.predictors import Predictors
 from analysis.preferences.scale import LEVEL, Scale
 from analysis.preferences.traits import PreferenceFunction
 from experiments.fitting import individuals, words
-from experiments.fitting.effects import at_baseline, effect_name, kinds_in_words
+from experiments.fitting.effects import IN_INTERACTIONS, at_baseline, effect_name, kinds_in_words
 
 LINE_WIDTH = 100
 TESTS_IN_WORDS = 15
@@ -66,6 +66,8 @@ def _group_sections(
         sections.append(_function(group.function, named=group.scale is not None))
     if len(group.side_bias):
         sections.append(_side_bias(group.side_bias))
+    elif group.sides and group.main_fit.pooled.rows.sizes.max() > 1:
+        sections.append(Section("Side bias", findings=[words.SIDES_UNTOLD]))
     if group.latency is not None:
         findings = [words.latency(row) for row in group.latency.itertuples()]
         sections.append(Section("Latency", findings=findings or ["No response was timed."]))
@@ -79,6 +81,8 @@ def effect_sections(
     lead = f"{what} for each unit of a number, or from a category's baseline, with 95% intervals."
     if (effects["term"] == "Intercept").any():
         lead += " The intercept is its value with every number at 0 and every category at baseline."
+    if any(len(term.factors) > 1 for term in predictors.terms):
+        lead += f" {IN_INTERACTIONS}"
     warnings = []
     if effects.get("one_sided", pd.Series()).any():
         warnings.append(
@@ -100,7 +104,7 @@ def _side_bias(bias: pd.DataFrame) -> Section:
         "with the sides added; the other results pool them."
     )
     warnings = [
-        f"Animals favour the side {row.side if row.estimate > 0 else row.against} "
+        f"Animals favour the side {row.side if row.estimate > 0 else row.against!r} "
         f"({words.p_text(row.p_value)}). A stimulus that stood there more often than its rivals "
         "looks better than it is."
         for row in bias[bias["p_value"] < LEVEL / len(bias)].itertuples()

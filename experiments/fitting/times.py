@@ -12,7 +12,7 @@ from analysis.preferences.shares import ShareFit, ShareGroup
 from experiments.fitting import answer
 from experiments.fitting.effects import kinds_in_words
 from experiments.fitting.sections import Section, between_groups, effect_sections
-from experiments.fitting.words import p_text
+from experiments.fitting.words import SIDES_UNTOLD, p_text
 
 
 def share_of(group: ShareGroup) -> str:
@@ -30,20 +30,24 @@ def times_answer(fit: ShareFit) -> str:
             found = [depends, f"on average, {found[0]}"]
     else:
         found = [answer.between(fit.group_tests)] if len(fit.group_tests) else []
-        found.append(answer.by_group({g.name: _brief(g) for g in groups}))
         if len(first.tests):
             tests = {group.name: group.tests for group in groups}
             found.append(answer.depends_by_group("the share of time", tests))
+        each = answer.by_group({group.name: _brief(group) for group in groups})
+        found.append("on average, " * bool(first.predictors) + each)
     biased = {group.name: list(_favoured_sides(group)) for group in groups}
-    return answer.sentences(found, answer.side_caveat(biased))
+    caveats = list(answer.side_caveat(biased))
+    if len(groups) > 1 and any(group.shares["p_value"].isna().any() for group in groups):
+        caveats.append("some shares do not vary at all, and so cannot be tested")
+    return answer.sentences(found, caveats)
 
 
 def _favoured_sides(group: ShareGroup) -> Iterator[str]:
     for row in group.side_bias.query("p_value < @LEVEL").itertuples():
         if row.estimate > 0:
-            yield f"{row.side} ({p_text(row.p_value)})"
+            yield f"{row.side!r} ({p_text(row.p_value)})"
         elif group.sides and len(group.stimuli) == 2:
-            yield f"{group.sides[1]} ({p_text(row.p_value)})"
+            yield f"{group.sides[1]!r} ({p_text(row.p_value)})"
 
 
 def _finding(group: ShareGroup) -> str:
@@ -128,11 +132,7 @@ def _group_sections(group: ShareGroup) -> Iterator[Section]:
 def _side_section(group: ShareGroup) -> Section:
     balanced = group.share_with_sides_balanced
     if balanced is None:
-        warning = (
-            f"{group.stimuli[0]} changed sides too seldom, or only with a predictor, so these "
-            "trials cannot measure a liking for one side."
-        )
-        return Section("Side bias", warnings=[warning])
+        return Section("Side bias", findings=[SIDES_UNTOLD])
     lead = "The share of time that a stimulus gains by standing on this side."
     finding = f"With the sides balanced, {share_of(group)} is {balanced.estimate:.3f}"
     if not np.isnan(balanced.p_value):

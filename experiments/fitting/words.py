@@ -16,6 +16,10 @@ from experiments.fitting import individuals
 from experiments.fitting.effects import kinds_in_words
 
 INTERCEPTS_IN_WORDS = 10
+SIDES_UNTOLD = (
+    "The stimuli changed sides too seldom for these trials to tell a liking for one side from a "
+    "liking for what stood there."
+)
 _MEANING = {
     "shift": "the threshold for responding moves when there is a choice",
     "gain": "stimuli are told apart more, or less, sharply when there is a choice",
@@ -38,7 +42,7 @@ def p_number(p: float) -> str:
 
 def p_text(p: float) -> str:
     if np.isnan(p):
-        return "no P"
+        return "untestable"
     return "P < 0.0001" if p < 1e-4 else f"P = {p_number(p)}"
 
 
@@ -190,18 +194,12 @@ def latency(row: Any) -> str:
     )
 
 
-def difference_between_groups(name: str, brief: bool = False) -> str:
-    """What one of the tests between groups is of."""
-    if name == "preferences":
-        return "their preferences" + " for the named stimuli" * (not brief)
-    if name == "relative preferences":
-        return "which stimuli they favour" + ", apart from how readily they respond" * (not brief)
-    return f"the {name}"
-
-
 def group_test(row: Any, ratio: str) -> str:
     """One row of the tests between groups. `ratio` is the name of its statistic."""
-    what = difference_between_groups(row.differ_in)
+    what = {
+        "preferences": "their preferences for the named stimuli",
+        "relative preferences": "which stimuli they favour, apart from how readily they respond",
+    }.get(row.differ_in, f"the {row.differ_in}")
     if np.isnan(row.p_value):
         return (
             f"The animals are too few, or too alike, to test whether the groups differ in {what}."
