@@ -245,7 +245,16 @@ class Deviations:
         fixed, random = np.split(np.concatenate(designs), [len(columns)], axis=2)
         who = np.concatenate([arrays[0] for arrays in merged.values()]) - animals[0]
         variances = self.variances[animals]
-        return Chunk(who, self.copies[animals], columns, fixed.copy(), random, variances, kernels)
+        cost = sum(_cost(kind) * len(arrays[0]) for kind, arrays in merged.items())
+        copies = self.copies[animals]
+        return Chunk(who, copies, columns, fixed.copy(), random, variances, kernels, cost)
+
+
+def _cost(kind: tuple[Any, ...]) -> float:
+    """The measured time of a kernel, over that of a binary outcome."""
+    if kind[0] is not general_kernel:
+        return 1 if kind[0] is binary_kernel else 5
+    return 40 if kind[-1] <= 2 else 50 * kind[-1] ** 2
 
 
 def _parameters(part: Placed) -> Integers:

@@ -182,9 +182,10 @@ class Extended:
             if chosen:
                 self.deviations = Deviations(cells, copies, placed, chosen)
                 integral = self.deviations.integral(self.regression.size)
-            self.regression = Regression(
-                fits, integral, Reference(self.animals, df), self.consistent
-            )
+            reference = Reference(self.animals, df)
+            self.regression = Regression(fits, integral, reference, self.consistent)
+            if not self.consistent and self.regression.runs_away:
+                self.regression = Regression(fits, integral, reference, unbounded=True)
 
         fit(layers)
         if differing := [layer for term, layer in measured.items() if self._differ_in(term)]:

@@ -83,7 +83,7 @@ class GroupPart(JointFit):
     def widening(self) -> float:
         """The estimates over those of the population, in which animals' differences are noise."""
         regression = self.whole.regression
-        return 1.0 if regression.unbounded else regression.widening(regression.best.theta)
+        return regression.unit(regression.best.theta)
 
     @property
     def log_likelihood(self) -> float:
@@ -192,7 +192,7 @@ class GroupPart(JointFit):
         """Each block, with its tests' typical coordinates and its cells' deviations from them."""
         deviations, regression = self.whole.deviations, self.whole.regression
         assert deviations
-        theta = regression.best.theta
+        theta = regression.typical(regression.best.theta)
         scaled = deviations.scaled(theta[regression.sds])
         for part in deviations.placed:
             if part.span[0] == regression.spans[self.group][0]:

@@ -47,6 +47,7 @@ class Chunk:
     random: Floats  # Z: cells by coordinates by dimensions
     variances: Floats  # animals by dimensions by SDs: s² is this times the squared SDs
     kernels: Sequence[tuple[slice, int, Kernel]]  # cells, their coordinates, their likelihood
+    cost: float  # of all cells at one node, in binary outcomes
 
     @cached_property
     def by_animal(self) -> csr_array:
@@ -187,6 +188,16 @@ class Integral:
             scores.append(score)
         return Evaluation(theta, value, gradient, information), scores
 
+    def cost(self, theta: Floats) -> float:
+        """The work of one evaluation, in binary outcomes at one node."""
+        steep = self._steep_rule(theta[self.size :])
+        nodes = 3 * steep[1] * steep[2] ** (self.dimensions - 1) if steep else self.points
+        return nodes * sum(chunk.cost for chunk in self.chunks)
+
+    def _steep_rule(self, sds: Floats) -> tuple[float, int, int] | None:
+        sd = np.sqrt(self.shares @ sds**2)
+        return next((rule for rule in _STEEP.get(self.dimensions, ()) if sd > rule[0]), None)
+
     def places(self, chunk: Chunk) -> Integers:
         """The parameters that a chunk's scores stand for."""
         return np.concatenate([chunk.columns, self.size + np.arange(len(self.shares))])
@@ -195,9 +206,7 @@ class Integral:
         d = self.dimensions
         mode, curvature = posterior.mode(self._modes[index])
         self._modes[index] = mode
-        sd = np.sqrt(self.shares @ sds**2)
-        steep = next((rule for rule in _STEEP.get(d, ()) if sd > rule[0]), None)
-        if steep is None:
+        if (steep := self._steep_rule(sds)) is None:
             nodes, log_weights = (
                 _hermite(d, _HERMITE[d]) if d in _HERMITE else sobol_rule(d, self.points)
             )

@@ -15,11 +15,11 @@ from analysis.arrays import Floats
 from analysis.preferences.individuals import Reference
 from analysis.preferences.joint import JointFit, RatioTest
 from analysis.preferences.likelihood import Evaluation
-from analysis.preferences.quadrature import PRODUCT_DIMENSIONS, Integral
+from analysis.preferences.quadrature import Integral
 from analysis.preferences.scoring import FURTHEST, LONGEST_STEP, profile_reach
 
 PROFILED_ANIMALS = 50  # with more, the Wald interval is as good and far quicker
-PROFILED_CELLS = 2_000  # for one dimension; each further one costs about eight times as much
+PROFILE_WORK = 1_000_000  # parameters times the cost of one evaluation: about two seconds
 LEAST_SD = 1e-4  # stands for 0, where the gradient of an SD always vanishes
 _MOST_STEPS = 200
 
@@ -28,7 +28,8 @@ class Regression:
     """The groups' parameters end to end, and then the SDs between animals.
 
     `fits` take the trials as independent. They give the start, the penalty, and the likelihood
-    itself if there is no `integral`.
+    itself if there is no `integral`. If the SDs are `unbounded` no animal is typical, so the
+    parameters are the population's, to which the animals' differences are noise.
     """
 
     def __init__(
@@ -36,9 +37,9 @@ class Regression:
         fits: Sequence[JointFit],
         integral: Integral | None = None,
         reference: Reference | None = None,
-        consistent: bool = False,
+        unbounded: bool = False,
     ) -> None:
-        self.consistent = consistent  # whether each animal's repeats were counted once
+        self.unbounded = unbounded
         self.fits, self.integral, self.reference = fits, integral, reference or Reference()
         self.shares = integral.shares if integral else np.zeros(0)
         likelihoods = [fit.design.likelihood for fit in fits]
@@ -58,13 +59,44 @@ class Regression:
         """The SD of noise and deviations together, which turns the population's into typical."""
         return float(np.sqrt(1 + self.shares @ theta[self.sds] ** 2))
 
+    def unit(self, theta: Floats) -> float:
+        """The parameters over the population's."""
+        return 1.0 if self.unbounded else self.widening(theta)
+
+    def typical(self, theta: Floats) -> Floats:
+        """The parameters of an animal without deviations."""
+        return np.where(self.located, self.widening(theta) / self.unit(theta), 1.0) * theta
+
+    def _integrated(self, theta: Floats) -> tuple[Evaluation, Floats, list[Floats]]:
+        """The integral, the Jacobian of `typical`, and the animals' scores in the typical."""
+        assert self.integral
+        point, scores = self.integral.at(self.typical(theta))
+        jacobian = np.eye(len(theta))
+        if not self.unbounded:
+            return point, jacobian, scores
+        widening, located = self.widening(theta), np.flatnonzero(self.located)
+        growth, pull = self.shares * theta[self.sds] / widening, point.gradient[located]
+        jacobian[located, located] = widening
+        jacobian[np.ix_(located, self.sds)] = np.outer(theta[located], growth)
+        bend = np.zeros_like(jacobian)
+        bend[np.ix_(located, self.sds)] = np.outer(pull, growth)
+        bend += bend.T
+        curve = (np.diag(self.shares) - np.outer(growth, growth)) / widening
+        bend[np.ix_(self.sds, self.sds)] = pull @ theta[located] * curve
+        information = jacobian.T @ point.information @ jacobian - bend
+        return (
+            Evaluation(theta, point.value, point.gradient @ jacobian, information),
+            jacobian,
+            scores,
+        )
+
     def at(self, theta: Floats, penalised: bool) -> Evaluation:
         """log L. The penalty is Jeffreys's for independent trials, at the population's values."""
-        point = self.integral.at(theta)[0] if self.integral else None
+        point = self._integrated(theta)[0] if self.integral else None
         value, gradient = (point.value, point.gradient) if point else (0.0, np.zeros(len(theta)))
         information = point.information if point else np.zeros((len(theta),) * 2)
-        widening = self.widening(theta)
-        shrink = np.where(self.located, 1 / widening, 1.0)
+        unit = self.unit(theta)
+        shrink = np.where(self.located, 1 / unit, 1.0)
         for fit, span in zip(self.fits, self.spans, strict=True):
             likelihood, own = fit.design.likelihood, (theta * shrink)[span]
             penalty = penalised and fit.method == "jeffreys"
@@ -77,8 +109,8 @@ class Regression:
                 pull = whole.gradient - plain.gradient
                 value += whole.value - plain.value
                 gradient[span] += pull * shrink[span]
-                outward = pull @ (own * self.located[span])
-                gradient[self.sds] -= outward * self.shares * theta[self.sds] / widening**2
+                outward = pull @ (own * self.located[span]) * (not self.unbounded)
+                gradient[self.sds] -= outward * self.shares * theta[self.sds] / unit**2
         return Evaluation(theta, value, gradient, information)
 
     def maximise(self, start: Floats, penalised: bool, held: Floats | None = None) -> Evaluation:
@@ -88,8 +120,8 @@ class Regression:
         for _ in range(_MOST_STEPS):
             step = self._step(point, held)
             gain = float(step @ point.gradient)
-            longest = LONGEST_STEP * self.widening(point.theta)
-            length = longest / np.abs(step).max(initial=longest)
+            units = np.where(self.located, self.unit(point.theta), self.widening(point.theta))
+            length = LONGEST_STEP / np.abs(step / units).max(initial=LONGEST_STEP)
             if gain < 1e-6 and length == 1:  # so near that the step need not be checked
                 theta = self._moved(point.theta, step)
                 gradient = point.gradient - point.information @ step
@@ -140,7 +172,7 @@ class Regression:
     def best(self) -> Evaluation:
         """The maximum that the method asks for."""
         theta = np.concatenate([*(fit.best.theta for fit in self.fits), self._usual_sds])
-        theta[self.located] *= self.widening(theta)
+        theta[self.located] *= self.unit(theta)
         return self.maximise(theta, self.penalised)
 
     @property
@@ -152,34 +184,32 @@ class Regression:
         """The maximum of the unpenalised likelihood."""
         return self.maximise(self.best.theta, False) if self.penalised else self.best
 
-    @cached_property
-    def unbounded(self) -> bool:
-        """Whether the likelihood still rises at the largest SD that can be integrated."""
-        return self.consistent or bool((self.best.theta >= self.upper)[self.sds].any())
-
-    @cached_property
-    def unit(self) -> Floats:
-        """What divides each parameter when it is reported. Without a finite SD no animal is
-        typical, so the population's values are given."""
-        widening = self.widening(self.best.theta) if self.unbounded else 1.0
-        return np.where(self.located, widening, 1.0)
-
-    @cached_property
-    def _covariance(self) -> Floats:
+    @property
+    def runs_away(self) -> bool:
+        """Whether the likelihood would be no lower if the noise counted for less still."""
         theta = self.best.theta
-        free = np.setdiff1d(self.free, self.sds[theta[self.sds] >= self.upper[self.sds]])
-        covariance, within = np.zeros((len(theta),) * 2), np.ix_(free, free)
-        covariance[within] = _solve(self.best.information[within], np.eye(len(free)))
-        return covariance
+        if (theta >= self.upper)[self.sds].any():
+            return True
+        if self.widening(theta) < 3:
+            return False
+        further = theta.copy()
+        further[self.sds] *= 1.5
+        further[self.located] *= self.widening(further) / self.widening(theta)
+        return bool(self.at(further, self.penalised).value > self.best.value - 1e-4)
 
-    @cached_property
+    @property
     def estimates(self) -> Floats:
-        return self.best.theta / self.unit
+        return self.best.theta
 
     @cached_property
     def covariance(self) -> Floats:
         """The inverse of the information, which with individuals is the observed one."""
-        return self._covariance / np.outer(self.unit, self.unit)
+        theta = self.best.theta
+        endless = self.unbounded & (self.shares * theta[self.sds] ** 2 > 9)
+        free = np.setdiff1d(self.free, self.sds[endless])
+        covariance, within = np.zeros((len(theta),) * 2), np.ix_(free, free)
+        covariance[within] = _solve(self.best.information[within], np.eye(len(free)))
+        return covariance
 
     @cached_property
     def one_sided(self) -> Floats:
@@ -195,24 +225,22 @@ class Regression:
     def _affordable(self) -> bool:
         if not self.integral:
             return len(self.free) <= 100
-        cells = sum(len(chunk.who) for chunk in self.integral.chunks)
-        cost = cells * 8 ** min(self.integral.dimensions - 1, PRODUCT_DIMENSIONS - 1)
-        return cost * len(self.free) <= 10 * PROFILED_CELLS
+        return self.integral.cost(self.best.theta) * len(self.free) <= PROFILE_WORK
 
     @cached_property
     def _scatter(self) -> Floats:
         """The sum of the squares and products of the animals' scores."""
         assert self.integral
         scatter = np.zeros((len(self.lower),) * 2)
-        scores = self.integral.at(self.best.theta)[1]
+        _, jacobian, scores = self._integrated(self.best.theta)
         for chunk, score in zip(self.integral.chunks, scores, strict=True):
             places = self.integral.places(chunk)
             scatter[np.ix_(places, places)] += (score.T * chunk.copies) @ score
-        return scatter
+        return jacobian.T @ scatter @ jacobian
 
     def spread(self, weights: Floats) -> float:
         """How much the animals differ in these sums, over how much the fit expects them to."""
-        influence = weights @ self._covariance
+        influence = weights @ self.covariance
         seen, expected = influence @ self._scatter @ influence.T, influence @ weights.T
         return float(np.trace(_solve(expected, seen))) / len(weights)
 
@@ -225,7 +253,7 @@ class Regression:
 
     def _shifted(self, point: Evaluation, held: Floats, values: Floats) -> Floats:
         """A start near `point` at which the held sums have these values."""
-        theta, drift = point.theta, held @ self._covariance
+        theta, drift = point.theta, held @ self.covariance
         drift[:, ~self.located] = 0
         theta = theta + (values - held @ theta) @ np.linalg.pinv(drift @ held.T) @ drift
         theta[self.sds] = np.maximum(theta[self.sds], self._usual_sds / 2)
@@ -249,10 +277,10 @@ class Regression:
 
         Unless `tested`, P is Wald's even where the interval is a profile's.
         """
-        rows, unit = [], self.unit.max()
+        rows = []
         few = len(weights) <= 15
         for row in weights:
-            estimate, error = row @ self.best.theta, np.sqrt(row @ self._covariance @ row)
+            estimate, error = row @ self.best.theta, np.sqrt(row @ self.covariance @ row)
             one_sided = bool(np.abs(row) @ self.one_sided)
             if not error:  # the reference stimulus
                 rows.append((0.0, 0.0, 0.0, 0.0, np.nan, False))
@@ -266,8 +294,8 @@ class Regression:
                 if tested:
                     drop = self.best.value - self._without(row[None], self.penalised).value
                     p_value = reference.p_value(max(2 * drop, 0.0))
-            sizes = np.array([estimate, error, estimate - reach[0], estimate + reach[1]])
-            rows.append((*sizes / (unit if located else 1), p_value, one_sided))
+            low, high = estimate - reach[0], estimate + reach[1]
+            rows.append((estimate, error, low, high, p_value, one_sided))
         return pd.DataFrame(rows, columns=["estimate", "se", "low", "high", "p_value", "one_sided"])
 
     def _reach(self, row: Floats, error: float, critical: float) -> float:
@@ -281,7 +309,7 @@ class Regression:
             fall = -point.gradient[self.free] @ row[self.free] / (row[self.free] @ row[self.free])
             return self.best.value - point.value, fall
 
-        unit = self.widening(self.best.theta) * np.abs(row).max()
+        unit = self.unit(self.best.theta) * np.abs(row).max()
         first = min(critical * error, LONGEST_STEP * unit)
         return profile_reach(refit, critical, first, FURTHEST * unit)
 

@@ -109,7 +109,7 @@ def test_the_bootstrap_gives_the_deviance_a_larger_p_than_chi_square(paper):
 def test_draws_refitted_together_reach_the_maxima_of_those_refitted_alone(paper, model):
     fit = joint_fit(paper, model)
     likelihood, start = fit.design.likelihood, fit.maximum.theta
-    counts = next(joint._redraw(likelihood, start, 30, seed=2))
+    counts = next(fit.redraw(30, seed=2))
     together = maximise_each(likelihood, np.tile(start, (30, 1)), counts).value
     alone = [
         maximise_each(likelihood, start[None], [block[[draw]] for block in counts]).value[0]
