@@ -11,13 +11,25 @@ from analysis.preferences.predictors import Predictors
 IN_INTERACTIONS = (
     "If a term is also in an interaction, its effect holds with its partners at 0 or at baseline."
 )
-_LEVEL = r"(?:C\(([^,()]+)(?:,.*?)?\)|([^:\[\]]+))\[(?:T\.)?(.*?)\](?=:|$)"
+_FACTOR = re.compile(r"(?:`[^`]*`|\[.*?\](?=:|$)|[^:])+")  # a level may itself hold a colon
+_LEVEL = re.compile(r"(?:C\(`?(.+?)`?(?:,.*)?\)|`?(.+?)`?)\[(?:T\.)?(.*)\]")
+
+
+def _factors(column: str) -> Iterator[tuple[str, str | None]]:
+    """The factors of a term or of one of its columns: each one's name, and any level."""
+    for factor in _FACTOR.findall(column):
+        if found := _LEVEL.fullmatch(factor):
+            yield found[1] or found[2], found[3]
+        else:
+            plain = re.sub(r"^C\((.+?)(,.*)?\)$", r"\1", factor)
+            yield plain.replace("`", "").replace("np.sqrt", "sqrt"), None
 
 
 def effect_name(column: str) -> str:
     """A column of the design as a reader would write it: "line[T.south]" is "line = south"."""
-    named = re.sub(_LEVEL, lambda m: f"{m[1] or m[2]} = {m[3]}", column)
-    return named.replace("`", "").replace("np.", "").replace(":", " × ")
+    return " × ".join(
+        name if level is None else f"{name} = {level}" for name, level in _factors(column)
+    )
 
 
 def kinds(predictors: Predictors) -> dict[str, dict[str, str | float]]:
@@ -25,12 +37,7 @@ def kinds(predictors: Predictors) -> dict[str, dict[str, str | float]]:
     found: dict[str, dict[str, str | float]] = {}
     for name, values in predictors.data.items():
         if values.dtype == "category":
-            shown = {
-                m[3]
-                for c in predictors.values
-                for m in re.finditer(_LEVEL, c)
-                if name in m.groups()[:2]
-            }
+            shown = {level for c in predictors.values for of, level in _factors(c) if of == name}
             levels = [str(level) for level in values.cat.categories]
             baseline = next((level for level in levels if level not in shown), levels[0])
             found[str(name)] = {"kind": "category", "baseline": baseline}
@@ -62,13 +69,14 @@ def at_baseline(predictors: Predictors) -> str:
 
 def direction(term: str, effects: pd.DataFrame) -> str:
     """Which way a term acts, if it has one effect and is in no interaction; to go before its P."""
-    factors = [re.sub(r"\[.*?\](?=:|$)", "", column).split(":") for column in effects["term"]]
-    own = effects[[term in names for names in factors]]
+    factors = effects["term"].map(lambda column: dict(_factors(column)))
+    name = effect_name(term)
+    own = effects[[name in each for each in factors]]
     if len(own) != 1:
         return ""
-    column, rises = own["term"].iloc[0], own["estimate"].iloc[0] > 0
-    if level := re.fullmatch(_LEVEL, column):
-        return f"{'higher' if rises else 'lower'} in {level[3]}, "
+    level, rises = factors[own.index[0]][name], own["estimate"].iloc[0] > 0
+    if level is not None:
+        return f"{'higher' if rises else 'lower'} in {level}, "
     return f"{'rising' if rises else 'falling'} with it, "
 
 

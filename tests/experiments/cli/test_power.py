@@ -2,10 +2,12 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
-from matechoice import InputError, chorus, power, power_analysis, save
+from matechoice import InputError, chorus, fit, power, power_analysis, save
 
 COUNTS = pd.DataFrame(
     [("soft, low", "", 8, 0, 12), ("loud", "", 17, 0, 3), ("loud", "soft, low", 11, 2, 7)],
@@ -106,3 +108,37 @@ def test_a_saved_fit_is_never_replaced_by_its_plan(command, saved_fit, tmp_path)
     with pytest.raises(InputError, match="is an input"):
         save(power_analysis(fit=fitted), tmp_path, overwrite=True)
     assert fitted.read_bytes() == before
+
+
+@pytest.mark.parametrize("extras", [{}, {"shift": 0.4, "gain": 1.6}, {"shared_noise": 0.5}])
+def test_a_fit_of_individuals_is_planned_for_new_animals_who_differ(saved_fit, extras):
+    path = saved_fit(COUNTS) / "fit.json"
+    saved = json.loads(path.read_bytes())
+    (group,) = saved["groups"]
+    group["variation"] = {"preference_sd": 0.9, "threshold_sd": 0.6}
+    group["extras"] = {name: {"estimate": value} for name, value in extras.items()}
+    path.write_text(json.dumps(saved), encoding="utf-8")
+    plan = power_analysis(fit=path).plan
+
+    rng, size = np.random.default_rng(1), 200_000
+    typical = [group["preferences"][name]["estimate"] for name in plan.names]
+    own = typical + rng.normal(0, 0.9, (size, 2)) + rng.normal(0, 0.6, (size, 1))
+    rho = extras.get("shared_noise", 0)
+    noise = rng.normal(0, (1 - rho) ** 0.5, (size, 2)) + rng.normal(0, rho**0.5, (size, 1))
+    felt = extras.get("gain", 1) * (own - extras.get("shift", 0)) + noise
+    responds = felt.max(axis=1) > 0
+    together = (felt[responds].argmax(axis=1) == 0).mean(), responds.mean()
+    error = 4 * 0.5 / np.sqrt(responds.sum())
+    assert plan.head_to_head() == pytest.approx(together, abs=error)
+    assert ndtr(plan.strengths()) == pytest.approx((own + noise > 0).mean(axis=0), abs=error)
+
+
+def test_forced_choices_of_individuals_are_planned_at_the_chance_that_the_fit_gives():
+    red = np.array([9, 10, 8, 2, 9, 5, 10, 1, 7, 9])
+    result = fit(pd.DataFrame({"red": red, "white": 10 - red}), counts="red,white")
+    planned = power_analysis(fit=result)
+    assert result.individual_sd > 1
+    assert planned.plan.share == pytest.approx(result.choices["fitted"][0], abs=2e-3)
+    assert repr(planned).startswith("Made to choose between red and white")
+    with pytest.raises(InputError, match="knows only differences"):
+        power("one-choice", fit=result)

@@ -43,3 +43,13 @@ def test_a_fit_in_memory_is_read_as_its_file_is(command, tmp_path):
     assert power(fit=result) == power(fit=saved)
     with pytest.raises(InputError, match="DataFrame is not a fit"):
         power(fit=trials)
+
+
+def test_the_saved_covariance_is_that_of_the_estimates_as_they_are_reported():
+    rows = [("a", "", 700, 0, 300), ("b", "", 400, 0, 600), ("a", "b", 720, 130, 150)]
+    columns = ["stimulus_a", "stimulus_b", "chose_a", "chose_b", "no_response"]
+    result = fit(pd.DataFrame(rows, columns=columns), model="gain")
+    rows = pd.concat([result.preferences, result.extras])
+    errors = np.sqrt(fitted_group(result).covariance.diagonal())
+    assert result.extras["estimate"][0] > 1.3  # so that its log would have another error
+    assert errors == pytest.approx([*(rows["high"] - rows["low"]) / 3.92, 0, 0], rel=0.05)

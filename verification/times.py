@@ -1,0 +1,96 @@
+"""Do the 5% tests of association times raise 3.5% to 6.5% false alarms?
+
+    python -m verification.times [--experiments N] [--seed N] [DESIGN ...]
+
+Each design is run with 10 and 100 animals, who have 2 to about 50 trials each. A trial's share is
+the logistic of the animal's own liking, her own response to any treatment or side, and
+noise. "consistent" animals have no noise. Nothing that is tested
+has any effect on average, and a t interval misses 0 exactly when its test rejects. Exits 1 on
+failure.
+"""
+
+import argparse
+import sys
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from analysis.preferences.predictors import Predictors
+from analysis.preferences.shares import fit_shares
+
+BAND = 0.035, 0.065
+NOISE = {"noisy": 1.0, "consistent": 0.0}
+DESIGNS = {
+    "share": "the mean share, against one half",
+    "between": "two groups of different animals",
+    "between-3": "three groups of different animals",
+    "within": "two groups of the same animals",
+    "age": "a number for each animal",
+    "dose": "a number that varies within animals",
+    "side": "side bias",
+}
+
+
+def experiment(design: str, animals: int, noise: float, rng: np.random.Generator) -> tuple:
+    """The arguments of `fit_shares` for one simulated experiment."""
+    trials = np.clip(rng.lognormal(1.3, 1.1, animals).round(), 2, 200).astype(int)
+    who = np.repeat(np.arange(animals), trials)
+    turn = np.arange(len(who)) - np.searchsorted(who, who)
+    liking, responsiveness = rng.normal(0, 0.8, (2, animals))[:, who]
+    group, swapped, predictors = np.zeros(len(who), int), np.zeros(len(who), int), None
+    if design.startswith("between"):
+        group = who % (3 if design == "between-3" else 2)
+    elif design == "within":
+        group = (turn + who) % 2
+        liking += responsiveness * (2 * group - 1)
+    elif design == "side":
+        swapped = (turn + who) % 2
+        liking += responsiveness * (2 * swapped - 1)
+    elif design in ("age", "dose"):
+        values = rng.normal(size=animals)[who] if design == "age" else rng.normal(size=len(who))
+        liking += responsiveness * values * (design == "dose")
+        predictors = Predictors.of(pd.DataFrame({design: values}), design)
+    share = expit(liking + noise * rng.normal(size=len(who)))
+    left = np.where(swapped, 1 - share, share)
+    columns = {
+        "group": pd.Categorical(group),
+        "individual": pd.Categorical(who),
+        "stimulus_a": pd.Categorical.from_codes(swapped, ["big", "small"]),
+        "stimulus_b": pd.Categorical.from_codes(1 - swapped, ["big", "small"]),
+        "time_a": left,
+        "time_b": 1 - left,
+    }
+    return pd.DataFrame(columns), predictors, ("left", "right") if design == "side" else None
+
+
+def false_alarms(design: str, animals: int, noise: float, experiments: int, seed: int) -> float:
+    """The share of experiments whose P is below 0.05."""
+    rng, alarms = np.random.default_rng(seed), 0
+    tables = {"share": "shares", "side": "side_bias", "age": "tests", "dose": "tests"}
+    for _ in range(experiments):
+        fit = fit_shares(*experiment(design, animals, noise, rng))
+        table = getattr(fit.groups[0], tables[design]) if design in tables else fit.group_tests
+        alarms += table["p_value"].iloc[0] < 0.05
+    return alarms / experiments
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("designs", nargs="*", help=f"of {', '.join(DESIGNS)}; all by default")
+    parser.add_argument("--experiments", type=int, default=2000)
+    parser.add_argument("--seed", type=int, default=1)
+    given = parser.parse_args()
+    failed = False
+    for design, animals, kind in product(given.designs or DESIGNS, (10, 100), NOISE):
+        rate = false_alarms(design, animals, NOISE[kind], given.experiments, given.seed)
+        right = BAND[0] <= rate <= BAND[1]
+        failed |= not right
+        verdict = "ok" if right else "FAILED"
+        print(f"{DESIGNS[design]:36} {animals:4} {kind:11} {rate:.1%}  {verdict}", flush=True)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
