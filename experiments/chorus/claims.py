@@ -1,236 +1,492 @@
 """Every claim of Phelps, Rand & Ryan (2006), with a verdict computed from the study's tables."""
 
 import math
-from collections.abc import Iterator
-from itertools import product
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from experiments.chorus import printed
-from experiments.report.study import by_parts, by_share, count
+from experiments.chorus.wording import FORM_NAMES, RULE_NAMES, listed, minus, p_text, p_value
+from experiments.report.study import Verdict, by_parts, by_readings, by_share, count
 from matechoice import Claim
 
 ALPHA = 0.05
 SAME = 0.01  # a difference in probability that no experiment of this size could see
+HIGH, EVEN = 0.8, 0.5  # of power
+EXPLORATION, POWER = (
+    "Study 1, Numerical Exploration of the Model",
+    "Study 1, The Power of Choice Tests",
+)
+STUDY_2, STUDY_3 = "Study 2, Results and Discussion", "Study 3, Results and Discussion"
+TWELVE = "The 12 tests whose counts are printed"
+
+# The claim that each printed test supports, and its place.
+_SUPPORTED = {
+    "whine with a chuck over the whine": (
+        "A whine with a chuck is strongly preferred to the whine alone",
+        "Study 2, introduction",
+    ),
+    "20nsf against silence": ("20nsf is recognised when played alone", "Fig. 5a"),
+    "20+ch against 20nsf, each alone": ("A chuck increases the recognition of 20nsf", "Fig. 5a"),
+    "20+ch over 20nsf": ("Females prefer 20+ch to 20nsf", "Fig. 5b"),
+    "20+ch against 20nsf, each with the whine": (
+        "A chuck reverses the preference for the whine over 20nsf",
+        "Fig. 5c",
+    ),
+    "40nsf against silence": ("No more females approach 40nsf than a silent speaker", "Fig. 5d"),
+    "40+ch against silence": ("With a chuck, 40nsf is recognised", "Fig. 5d"),
+    "40+ch over 40nsf": ("Females prefer 40+ch to 40nsf", "Fig. 5e"),
+    "40+ch against 40nsf, each with the whine": (
+        "A chuck makes 40nsf more likely to be chosen over the whine",
+        "Fig. 5f",
+    ),
+}
 
 
 def judge_model(exact: pd.DataFrame) -> Iterator[Claim]:
     """Study 1: how the tasks relate, from the surfaces of Figure 2."""
-    gaps = (exact["unforced"] - exact["recognition"]).abs().groupby(exact["b"]).max()
-    yield Claim(
-        "Against a very weak rival, a two-choice test becomes a one-choice test.",
-        "Exact probabilities, preferences from −3 to 3",
-        f"The two differ by at most {gaps[0]:.2f} with a rival at the threshold, and by "
-        f"{gaps.iloc[0]:.4f} with one 3 SD below it.",
-        by_parts(gaps.iloc[0] < SAME),
+
+    def claim(
+        words: str, mark: str, measured: str, *parts: bool, place: str = EXPLORATION
+    ) -> Claim:
+        setting = "Exact probabilities, preferences from −3 to 3"
+        about: dict[str, Any] = {"place": place, "pass_mark": mark, "figure": "figure-2"}
+        return Claim(words, setting, measured, by_parts(*parts), **about)
+
+    tasks = [
+        exact.pivot_table(name, "a", "b") for name in ("recognition", "traditional", "unforced")
+    ]
+    falls = int((np.diff(tasks, axis=1) < -1e-12).sum())
+    bend = min(_from_a_line(task[0]) for task in tasks)
+    yield claim(
+        "Each task keeps the rank order of preferences, but none is linear in them.",
+        f"No chance falls as preference rises, and each is over {SAME} from its best straight "
+        "line.",
+        f"A chance falls at {falls} steps of the grid. With a rival at the threshold, the "
+        f"straightest task departs from its line by {bend:.2f}.",
+        falls == 0,
+        bend > SAME,
     )
-    gap = (exact["traditional"] - exact["forced"]).abs()
-    yield Claim(
-        "Leaving out females who do not respond is not the same as forcing a choice.",
-        "Exact probabilities, preferences from −3 to 3",
-        f"The chance of choosing a stimulus differs by up to {gap.max():.2f}.",
-        by_parts(gap.max() > SAME),
+    weakest = exact[exact["b"] == exact["b"].min()]
+    unforced, traditional = (
+        (weakest[name] - weakest["recognition"]).abs().max() for name in ("unforced", "traditional")
+    )
+    yield claim(
+        "As the rival becomes very weak, a two-choice test approaches a one-choice test.",
+        f"Within {SAME} with a rival 3 SD below the threshold.",
+        f"They differ there by at most {unforced:.4f}.",
+        unforced < SAME,
+    )
+    yield claim(
+        "A traditional test, which leaves out non-responses, does not reduce to a one-choice test.",
+        f"Over {SAME} apart with that rival.",
+        f"They differ by up to {traditional:.2f}.",
+        traditional > SAME,
+    )
+    by_lead = exact.groupby((exact["a"] - exact["b"]).round(6))[["forced", "traditional"]]
+    spread = (by_lead.max() - by_lead.min()).max()
+    yield claim(
+        "A forced choice depends only on the difference between two preferences.",
+        f"At a given difference, the chance varies by less than {SAME}.",
+        f"It varies by {spread['forced']:.4f}.",
+        spread["forced"] < SAME,
+    )
+    gap = (exact["traditional"] - exact["forced"]).abs().max()
+    yield claim(
+        "A traditional test is not a proper analogue of a forced choice.",
+        f"Somewhere they differ by over {SAME}.",
+        f"The chance of choosing a stimulus differs by up to {gap:.2f}.",
+        gap > SAME,
+    )
+    unequal = exact[exact["a"] != exact["b"]]
+    right = (unequal["traditional"] > 0.5) == (unequal["a"] > unequal["b"])
+    yield claim(
+        "A traditional test still shows the direction of a preference.",
+        "The stronger call wins over half of the choices, at every pair.",
+        f"It does at {count(right)} pairs.",
+        right.all(),
+    )
+    neither = exact[exact["a"] == exact["b"]].set_index("a")["no_response"]
+    yield claim(
+        "As both preferences rise, the chance of no response drops steeply.",
+        "It falls at every step, and at least tenfold from 1 SD below the threshold to 1 above.",
+        f"It falls from {neither[-1]:.2f} to {neither[1]:.3f}.",
+        neither.is_monotonic_decreasing and neither[1] < neither[-1] / 10,
+        place="Fig. 2d",
     )
 
 
 def judge_power(powers: pd.DataFrame) -> Iterator[Claim]:
-    """Study 1: the two zones of Figure 3. Every row has a above b."""
-    edge = powers["one-choice"] - powers["referent"]
-    strong, marginal = powers["b"] >= 1, (powers["a"] <= 1) & (powers["b"] >= -1)
+    """Study 1: the zones of Figure 3. Every row has a above b, and any reading has its column."""
+    alone, a, b = powers["one-choice"], powers["a"], powers["b"]
+
+    def by_referent(judge: Callable[[pd.Series], Verdict]) -> dict[str, Any]:
+        readings = {name: judge(powers[name]) for name in printed.READINGS if name in powers}
+        verdict = by_readings(readings) if readings else judge(powers["referent"])
+        return {"verdict": verdict, "readings": readings, "figure": "figure-3"}
+
+    apart = (a >= 1) & (b <= 0)
     yield Claim(
-        "Two attractive calls are told apart better by playing each against a standard call (a "
-        "referent) than by playing each alone.",
+        "Both designs detect a difference well when one call is well above the threshold and the "
+        "other is not.",
+        "One preference 1 to 3 SD above the threshold, and the other up to 3 below it",
+        f"Power is at least {HIGH} at {count(alone[apart] >= HIGH)} pairs for calls played alone, "
+        f"and at {count(powers['referent'][apart] >= HIGH)} against a referent.",
+        place=f"{POWER}; Fig. 3a, b",
+        pass_mark=f"Each design has a power of {HIGH} at four pairs in five.",
+        **by_referent(
+            lambda p: by_parts(*((each[apart] >= HIGH).mean() >= 0.8 for each in (alone, p)))
+        ),
+    )
+    strong = b >= 1
+    subtle = strong & (a - b < 1)
+    yield Claim(
+        "One-choice tests cannot detect subtle differences between calls well above the threshold.",
+        "Both preferences 1 to 3 SD above the threshold, and less than 1 SD apart",
+        f"Their power is below {EVEN} at {count(alone[subtle] < EVEN)} pairs, and at most "
+        f"{alone[subtle].max():.2f}.",
+        by_share(alone[subtle] < EVEN),
+        place=POWER,
+        pass_mark=f"Power below {EVEN} at four pairs in five.",
+        figure="figure-3",
+    )
+    edge = alone - powers["referent"]
+    yield Claim(
+        "Two calls at least 1 SD above the threshold are told apart better by playing each against "
+        "a standard call (a referent) than by playing each alone.",
         "Both preferences 1 to 3 SD above the threshold",
         f"The referent design has more power at {count(edge[strong] < 0)} pairs of calls, by up to "
         f"{-edge[strong].min():.2f}.",
-        by_share(edge[strong] < 0),
+        place="Fig. 3c",
+        pass_mark="More power at four pairs in five.",
+        **by_referent(lambda p: by_share((p > alone)[strong])),
     )
-    a, b = powers.loc[edge.idxmax(), ["a", "b"]]
+    near, both = a.abs() <= 1, (a <= 1) & (b >= -1)
+
+    def is_profound(p: pd.Series) -> Verdict:
+        gains = [(alone - p)[zone] for zone in (near, both)]
+        return by_parts(all((gain > 0).mean() >= 0.8 for gain in gains), gains[0].max() > EVEN)
+
     yield Claim(
-        "Two barely acceptable calls are told apart better by playing each alone.",
-        "Both preferences within 1 SD of the threshold",
-        f"One-choice tests have more power than the referent design at {count(edge[marginal] > 0)} "
-        f"pairs, by up to {edge[marginal].max():.2f}.",
-        by_share(edge[marginal] > 0),
-        f"Their largest advantage anywhere, {edge.max():.2f}, is at preferences "
-        + f"({a:g}, {b:g}).".replace("-", "−"),
+        "Near the threshold, playing each call alone is far more powerful than playing each "
+        "against a referent.",
+        "The stronger preference within 1 SD of the threshold, and also both",
+        f"It has more power at {count(edge[near] > 0)} pairs, by up to {edge[near].max():.2f}. "
+        f"With both within 1 SD it has at {count(edge[both] > 0)}, by up to "
+        f"{edge[both].max():.2f}.",
+        note="With the claim above, this is the paper's account of why the two tasks seem to "
+        "measure species recognition and mate choice.",
+        place=f"{POWER}; Fig. 3c",
+        pass_mark=f"More power at four pairs in five of each zone, and somewhere by over {EVEN}.",
+        **by_referent(is_profound),
     )
-    ahead = powers["one-choice"] > powers["two-choice"]
-    example = powers.set_index(["a", "b"]).loc[(0, -1)]
+
+
+def judge_sensitivity(zones: pd.DataFrame) -> Iterator[Claim]:
+    """Study 1: the mean advantage of one-choice tests in each zone, at other settings."""
+    kept = (zones["marginal"] > 0) & (zones["effective"] < 0)
     yield Claim(
-        "That advantage of one-choice tests holds against two-choice tests in general.",
-        "The same zone, with the same 40 females offered the two calls directly",
-        f"One-choice tests win at {count(ahead[marginal])} pairs. At preferences (0, −1) their "
-        f"power is {example['one-choice']:.2f}, the referent design's {example['referent']:.2f} "
-        f"and the direct test's {example['two-choice']:.2f}.",
-        by_share(ahead[marginal]),
-        "Their advantage is due to the referent, which draws most females from both weak calls.",
+        "The relation between power, design and preference does not depend on the values chosen.",
+        f"In turn: {listed(zones['setting'])}",
+        f"The two zones keep their winners at {count(kept)} settings. The mean advantage of "
+        f"one-choice tests is {_span(zones['marginal'])} near the threshold, and "
+        f"{_span(zones['effective'])} well above it.",
+        by_share(kept, 1),
+        place=POWER,
+        pass_mark="At every setting each design has the higher mean power in its own zone.",
+    )
+
+
+def judge_undetected(chuck: pd.DataFrame) -> Iterator[Claim]:
+    """Study 2: the power of one-choice tests to see a chuck, by the whine's own recognition."""
+    missed = chuck[chuck["power"] < EVEN]
+    where = f"if {missed['recognised'].min():.0%} or more respond to the whine alone"
+    yield Claim(
+        "The chuck may add to the whine in one-choice tests too, undetected for want of power.",
+        "A chuck worth what 2,265:359 implies; 20 females for each call",
+        "The share of females who respond to the whine alone is not printed.",
+        "untestable",
+        f"It would hold {where if len(missed) else 'at no rate of response that was tried'}.",
+        place="Study 2, introduction",
+        pass_mark=f"The power of one-choice tests is below {EVEN}.",
+    )
+
+
+def judge_predictions(lone: pd.DataFrame) -> Iterator[Claim]:
+    """Study 2: what each rule expects of 40nsf played alone, without and with a chuck."""
+    gain = lone["with"] - lone["without"]
+    hierarchies = gain[["species-first", "species-gated"]]
+    about: dict[str, Any] = {"place": "Study 2, introduction", "figure": "rival-rules"}
+    setting = "Exact theory of each rule, with the features that one scale fits"
+    yield Claim(
+        "Under both hierarchies, a chuck is ineffective on a call that cannot signal the species.",
+        setting,
+        f"It changes the share who approach 40nsf by {listed(f'{g:.2f}' for g in hierarchies)}.",
+        by_parts(*(hierarchies.abs() < SAME)),
+        pass_mark=f"A change below {SAME} under each.",
+        **about,
+    )
+    without, with_chuck = lone.loc["strongest", ["without", "with"]]
+    yield Claim(
+        "On one scale, a chuck can make a call from below the threshold be recognised.",
+        setting,
+        f"The share who approach 40nsf rises from {without:.2f} to {with_chuck:.2f}.",
+        by_parts(without < 0.5 < with_chuck),
+        pass_mark="Under half respond without it, and over half with it.",
+        **about,
     )
 
 
 def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
-    """Study 2: the printed P values, and what they are taken to show."""
-    tests = tests.set_index("comparison")
-    log_p = tests["log10_p"]
-    stated = tests[tests["printed"] != ""]
-    agrees = stated["printed"].combine(stated["log10_p"], _matches).astype(bool)
-    fisher = (stated["test"] == "Fisher") & ~stated["printed"].str.startswith("<")
-    lost = (stated["log10_p"][fisher].between(math.log10(ALPHA / 2), math.log10(ALPHA))).sum()
-    yield Claim(
-        "Partly foreign whines are recognised weakly or not at all, and a chuck makes them more "
-        f"attractive (Fisher's P = {', '.join(stated['printed'][fisher])}).",
-        "The printed counts",
-        f"One-tailed P = {', '.join(map(p_value, stated['log10_p'][fisher]))}.",
-        by_parts(*agrees[fisher]),
-        f"Two-tailed, {lost} of them would no longer be below {ALPHA}.",
+    """Study 2: each printed test, done again as the paper did it."""
+    rows = tests.set_index("comparison")
+    for name, (words, place) in _SUPPORTED.items():
+        test, counts, stated, log_p = rows.loc[name, ["test", "counts", "printed", "log10_p"]]
+        yield Claim(
+            f"{words} (P {stated if stated.startswith('<') else f'= {stated}'}).",
+            f"{'A sign test' if test == 'sign' else 'Fisher’s exact test'} of {counts}",
+            f"One-tailed P = {p_value(log_p)}.",
+            by_parts(_matches(stated, log_p)),
+            place=place if place.startswith("Study") else f"{STUDY_2}; {place}",
+            pass_mark="The printed counts give the printed P.",
+            figure="" if place.startswith("Study") else "figure-5",
+        )
+
+
+def judge_rivals(rivals: pd.DataFrame) -> Iterator[Claim]:
+    """Studies 2 and 3: each rule in each form, indexed by both."""
+    best = rivals.loc[rivals["p_value"].groupby("rule").idxmax()].droplevel("form")
+    hierarchies = ["species-first", "species-gated"]
+    fits = (
+        f"{RULE_NAMES[str(rule)]} {_deviance(row)}"
+        for rule, row in best.loc[[*hierarchies, "strongest"]].iterrows()
     )
     yield Claim(
-        "A whine too foreign to be recognised is recognised once it has a chuck (P < 0.001).",
-        "13 of 20 females approach it with a chuck, 3 without, and 2 a silent speaker",
-        f"One-tailed P = {p_value(log_p['40+ch against silence'])} against silence, and "
-        f"{p_value(log_p['40+ch against 40nsf, each alone'])} against the whine with no chuck.",
-        by_parts(agrees["40+ch against silence"], not _found(log_p["40nsf against silence"])),
+        "Females do not assess the whine and the chuck in hierarchically distinct stages.",
+        f"{TWELVE}. Each rule has a free value for each whine and each chuck, and in two-choice "
+        "tests may raise its threshold, sharpen its hearing and share its noise",
+        f"In its best form, each rule leaves this deviance: {'; '.join(fits)}.",
+        by_parts(*(best.loc[hierarchies, "p_value"] < ALPHA)),
+        "Both hierarchies need 40nsf and 40+ch to be approached equally when alone, and they drew "
+        "3 and 13 of 20 females. That holds however a hierarchy goes on to compare calls.",
+        place=f"{STUDY_2}; Conclusion",
+        pass_mark=f"Each hierarchy is rejected at {ALPHA}, even in its best form.",
+        figure="rival-rules",
     )
-    sign = stated[stated["test"] == "sign"].drop("more non-responses than expected")
+    weighted = rivals.loc["feature-weighting"]
+    extra = [
+        f"{row['attraction_weight']:.2f} with {FORM_NAMES[str(form)]} (P = {row['ratio_p']:.2f})"
+        for form, row in weighted.iterrows()
+    ]
+    favoured = (weighted["attraction_weight"] > 1) & (weighted["ratio_p"] < ALPHA)
     yield Claim(
-        "Females prefer a whine with a chuck to the same whine without (P < 0.001).",
-        f"Sign tests on {', '.join(sign['counts'])}",
-        f"One-tailed P = {', '.join(map(p_value, sign['log10_p']))}.",
-        by_parts(*agrees[sign.index]),
+        "There is no evidence that features are weighted differently in the two tasks.",
+        f"{TWELVE}, which include all four that set a chuck against none",
+        "The chuck's weight in two-choice tests, against 1 in one-choice tests, is "
+        f"{listed(extra)}.",
+        by_parts(not favoured.any()),
+        "So few tests could miss some weighting: see our findings.",
+        place=f"{STUDY_3}; Conclusion",
+        pass_mark=f"In no form is the weight above 1 with a likelihood-ratio P below {ALPHA}.",
+        figure="rival-rules",
     )
-    names = (
-        "20+ch against 20nsf, each with the whine",
-        "the whine over 20nsf",
-        "20+ch over the whine",
-    )
-    contrast, before, after = log_p[list(names)]
+    alone = weighted.loc["plain"]
     yield Claim(
-        "A chuck reverses the preference for the species' own whine.",
-        "It beats a partly foreign whine 9:3, and loses 4:10 when that has a chuck",
-        f"The change is significant (P = {p_value(contrast)}). The preferences on their own have "
-        f"P = {p_value(before)} and {p_value(after)}, one-tailed.",
-        by_parts(*map(_found, (contrast, before, after))),
+        "The excess of non-responses and the sharper choices also contradict feature weighting.",
+        f"{TWELVE}, with a weight on the chuck and no other difference between the tasks",
+        f"It leaves a deviance of {_deviance(alone)}.",
+        by_parts(alone["p_value"] < ALPHA),
+        place=STUDY_3,
+        pass_mark=f"Feature weighting alone is rejected at {ALPHA}.",
     )
 
 
 def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
     """Study 3's conclusions, put to the twelve tests whose counts are printed."""
-    plain, shift, shared = (models.loc[name] for name in ("plain", "shift", "shared"))
-    setting = "One scale fitted to the 12 printed tests"
+    plain, shift = models.loc["plain"], models.loc["shift"]
     yield Claim(
-        "One scale of preference explains both one-choice and two-choice tests.",
-        setting,
-        f"The paper's model leaves a deviance of {plain['deviance']:.1f} on {plain['df']:.0f} df "
-        f"(bootstrap P = {plain['bootstrap_p']:.3f}). If a share {shared['shared_noise']:.2f} "
-        f"({shared['low']:.2f} to {shared['high']:.2f}) of the noise is common to both calls, "
-        f"it is {shared['deviance']:.1f} on {shared['df']:.0f} (P = {shared['p_value']:.2f}).",
-        by_parts(
-            min(plain["bootstrap_p"], shared["ratio_bootstrap_p"]) >= ALPHA,
-            models["p_value"].max() >= ALPHA,
-        ),
-        "Shared noise is not in the paper, and is exploratory: the tests are few, and females may "
-        "have served in several.",
+        "One scale of preference is enough to explain both one-choice and two-choice tests.",
+        f"{TWELVE}, with the rise in threshold that the authors conclude is common to all calls",
+        f"It leaves a deviance of {_deviance(shift)}.",
+        by_parts(shift["p_value"] >= ALPHA),
+        "The paper's wider range of stimuli cannot be refitted, as their counts are not printed.",
+        place="Abstract; Conclusion",
+        pass_mark=f"The authors' account is not rejected at {ALPHA}.",
+        figure="figure-5",
     )
-    estimate, low, high = bonus.loc["shared", ["estimate", "low", "high"]]
+    favoured = (bonus["estimate"] > 0) & (bonus["p_value"] < ALPHA)
+    found = (
+        f"{minus(row['estimate'])} SD with {FORM_NAMES[str(form)]} (P = {row['p_value']:.2f})"
+        for form, row in bonus.iterrows()
+    )
     yield Claim(
-        "The chuck counts for no more in two-choice tests than in one-choice tests.",
-        setting,
-        f"A bonus for the chuck has P = {', '.join(f'{p:.2f}' for p in bonus['p_value'])} in the "
-        "paper's model, with a shifted and sharpened scale, and with shared noise. In the last it "
-        + f"is {estimate:.2f} SD ({low:.2f} to {high:.2f}).".replace("-", "−"),
-        by_parts(*(bonus["p_value"] >= ALPHA)),
-        "These counts could not detect a small bonus.",
+        "The difference between the tasks is not specific to calls with a chuck.",
+        TWELVE,
+        f"A bonus for the chuck in two-choice tests is {listed(found)}.",
+        by_parts(not favoured.any()),
+        place=f"{STUDY_3}; Conclusion",
+        pass_mark=f"In no form is the bonus above 0 with a likelihood-ratio P below {ALPHA}.",
+    )
+    yield Claim(
+        "Two-choice tests depart from what the basic model predicts.",
+        f"{TWELVE}, with one threshold for both tasks",
+        f"It leaves a deviance of {plain['deviance']:.1f} on {plain['df']:.0f} df "
+        f"(bootstrap P = {plain['bootstrap_p']:.3f}).",
+        by_parts(plain["bootstrap_p"] < ALPHA),
+        "The authors report this limitation of their model themselves.",
+        place=STUDY_3,
+        pass_mark=f"The basic model is rejected at {ALPHA}.",
+        figure="figure-5",
     )
     yield Claim(
         "Females raise their threshold when they hear two calls.",
-        setting,
-        f"The fitted rise is {shift['shift']:.2f} SD ({shift['low']:.2f} to {shift['high']:.2f}; "
-        f"bootstrap P = {shift['ratio_bootstrap_p']:.3f}). Its AIC is {shift['aic']:.1f}, against "
-        f"{shared['aic']:.1f} for shared noise with no rise.",
-        by_parts(shift["low"] > 0, shift["low"] > 0 and shift["aic"] < models["aic"].min() + 2),
-        "The claim holds in full only if no other account fits clearly better.",
+        TWELVE,
+        f"The fitted rise is {minus(shift['shift'])} SD ({minus(shift['low'])} to "
+        f"{minus(shift['high'])}; bootstrap P = {shift['ratio_bootstrap_p']:.3f}).",
+        by_parts(shift["shift"] > 0 and shift["ratio_bootstrap_p"] < ALPHA),
+        place=f"{STUDY_3}; Fig. 7a",
+        pass_mark=f"A rise above 0, with P below {ALPHA}.",
+        figure="figure-5",
     )
 
 
 def judge_study_3(
     tests: pd.DataFrame, pairs: pd.DataFrame, summary: pd.DataFrame
 ) -> Iterator[Claim]:
-    """Study 3's summaries. Their counts are not printed, so only arithmetic can check them."""
-    df, half_digit = printed.PAIRS - 2, (-0.005, 0.005)
-    ends = [
-        _slope_interval(printed.SLOPE + i, printed.R_SQUARED + j, df)
-        for i, j in product(half_digit, half_digit)
-    ]
-    fits = [
-        min(limits) - 0.005 <= stated <= max(limits) + 0.005
-        for stated, limits in zip(printed.SLOPE_INTERVAL, zip(*ends, strict=True), strict=True)
-    ]
-    low, high = _slope_interval(printed.SLOPE, printed.R_SQUARED, df)
-    r2 = printed.LATENCY_R_SQUARED
-    latency_p = 2 * stdtr(df, -math.sqrt(df * r2 / (1 - r2)))
-    plain = summary[summary["female"] == summary["female"].iloc[0]].set_index("estimator")
-    yield Claim(
-        "Over 29 pairs of calls, the slope between the two tasks has a textbook interval of 1.35 "
-        "to 1.80, and the trend in latency has P < 0.001.",
-        "Arithmetic on the printed summaries, allowing for their rounding",
-        f"The printed slope and R² imply an interval of {low:.2f} to {high:.2f}, and the R² of "
-        f"latency implies P = {latency_p:.4f}.",
-        by_parts(*fits, latency_p < 0.001),
-        "The pairs share their one-choice tests, so such intervals are too narrow.",
+    """Study 3's summaries, whose counts are not printed: which females would give them."""
+
+    def claim(words: str, name: str, value: float, known: str, where: str, figure: str) -> Claim:
+        inside = summary[(summary[f"{name}_low"] <= value) & (value <= summary[f"{name}_high"])]
+        tried, kinds = summary["female"].value_counts(), []
+        for female, rows in inside.groupby("female", sort=False):
+            only = f" (estimator {' or '.join(rows['estimator'])})" * int(len(rows) < tried[female])
+            kinds.append(f"“{female}”{only}")
+        which = f"these females: {listed(kinds)}" if kinds else "none of our females"
+        return Claim(
+            words,
+            f"Counts are printed for 8 of the {printed.PAIRS} two-choice tests, and no latency is",
+            f"Cannot be recomputed. {known}",
+            "untestable",
+            f"In simulated studies it would hold for {which}.",
+            place=f"{STUDY_3}; {where}",
+            pass_mark=f"{value:g} lies within the central 95% of studies of the same design.",
+            figure=f"ours-for-figure-{figure}",
+        )
+
+    x, y, df = pairs["one_choice"], pairs["two_choice"], printed.PAIRS - 2
+    yield claim(
+        "Differences in preference from the two tasks are strongly and linearly related, whatever "
+        "the kind of stimulus (R² = 0.88).",
+        "r_squared",
+        printed.R_SQUARED,
+        f"The two tasks agree in direction at {count(x * y > 0)} pairs that have both kinds of "
+        "test printed.",
+        "Fig. 6",
+        "6",
+    )
+    reach = stdtrit(df, 0.975) * printed.SLOPE * math.sqrt((1 / printed.R_SQUARED - 1) / df)
+    yield claim(
+        "Females make finer distinctions in two-choice tests: the slope is 1.58 (1.35 to 1.80).",
+        "slope",
+        printed.SLOPE,
+        f"The {len(pairs)} printed pairs give {x @ y / (x @ x):.2f} through the origin, if the two "
+        "tests that give no n had 20 females. The printed slope and R² imply a margin of "
+        f"±{reach:.2f}.",
+        "Fig. 6",
+        "7",
     )
     excess = tests.set_index("comparison").loc["more non-responses than expected", "log10_p"]
-    tight = plain["as_steep_and_tight"].max()
-    x, y = pairs["one_choice"], pairs["two_choice"]
-    yield Claim(
-        "Differences in two-choice tests are 1.58 times those in one-choice tests (R² = 0.88), "
-        "with or without a chuck (permutation P = 0.249).",
-        f"Only {len(pairs)} of the {printed.PAIRS} pairs are printed",
-        f"Cannot be recomputed. The printed pairs give a slope of {x @ y / (x @ x):.2f} through "
-        "the origin, if the two tests that give no n had 20 females.",
-        "untestable",
-        f"In simulated studies of the paper's model, {plain['as_steep'].min():.1%} to "
-        f"{plain['as_steep'].max():.1%} are as steep, depending on how empty cells are estimated, "
-        f"and {f'at most {tight:.2%}' if tight else 'none'} also have so high an R².",
+    yield claim(
+        "In 24 of 29 two-choice tests, more females fail to respond than one-choice tests predict "
+        "(P < 0.001).",
+        "excess_no_response",
+        printed.EXCESS,
+        f"As printed, the count gives a sign test P of {p_value(excess)}.",
+        "Fig. 7a",
+        "7",
     )
-    yield Claim(
-        "In 24 of 29 two-choice tests, more females fail to respond than one-choice tests predict.",
-        "The non-responses of most tests are not printed",
-        f"Cannot be recomputed. Taken as printed, it gives a sign test P of {p_value(excess)}.",
-        "untestable",
-        f"In simulated studies of the paper's model the median is "
-        f"{plain['excess_no_response'].iloc[0]:.0f}, and {plain['as_many_excess'].iloc[0]:.1%} "
-        f"reach {printed.EXCESS}.",
-    )
-    waiting = summary.loc[summary["estimator"] == "Jeffreys", "latency_r_squared"].dropna()
-    yield Claim(
-        "Females listen for longer when the choice is harder (R² = 0.34).",
-        "No latency is printed, and the paper's model predicts none",
-        "Cannot be recomputed.",
-        "untestable",
-        f"Simulated females who wait for a clear lead give a median R² of {waiting.min():.2f} to "
-        f"{waiting.max():.2f}.",
+    r2 = printed.LATENCY_R_SQUARED
+    yield claim(
+        "The harder the discrimination, the longer females take to choose (R² = 0.34, P < 0.001).",
+        "latency_r_squared",
+        r2,
+        f"The printed R² implies P = {2 * stdtr(df, -math.sqrt(df * r2 / (1 - r2))):.4f}.",
+        "Fig. 7b",
+        "7",
     )
 
 
-def p_value(log10_p: float) -> str:
-    """A P value to two figures, however small."""
-    if log10_p > -5:
-        return f"{10**log10_p:.{1 - math.floor(log10_p)}f}"
-    power = str(math.floor(log10_p)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
-    return f"{10 ** (log10_p % 1):.1f} × 10{power}"
+def judge_residuals(weighted: pd.DataFrame) -> Iterator[Claim]:
+    """Study 3's two tests for feature weighting: how often each finds none, by the true weight."""
+    for name, words, mark in (
+        (
+            "none_outside",
+            "No pair that sets a chuck against none lies outside the regression's 95% interval.",
+            "None of the four lies above the 95% prediction interval",
+        ),
+        (
+            "not_significant",
+            "The four pairs that set a chuck against none have no larger residuals than the rest "
+            "(permutation P = 0.249).",
+            f"The permutation P is at least {ALPHA}",
+        ),
+    ):
+        usual = weighted.loc[weighted[name] > EVEN, "weight"]
+        shares = listed(f"{share:.0%}" for share in weighted[name])
+        where = f"up to a weight of {usual.max():g}" if len(usual) else "at none of those weights"
+        yield Claim(
+            words,
+            "The regression's other pairs are not printed",
+            f"Cannot be recomputed. With weights on the chuck in two-choice tests of "
+            f"{_numbers(weighted['weight'])}, the result is as reported in {shares} of simulated "
+            "studies.",
+            "untestable",
+            f"It would hold {where}.",
+            place=STUDY_3,
+            pass_mark=f"{mark}, in most studies of the same design.",
+        )
 
 
-def _found(log10_p: float) -> bool:
-    return log10_p < math.log10(ALPHA)
+def judge_deferral(exact: pd.DataFrame) -> Iterator[Claim]:
+    """The discussion's suggestion, from exact latencies by cost of a look and by difference."""
+    latency = exact.pivot_table("choice_latency", "difference", "look_cost")
+    slower = latency.columns[(latency.diff().iloc[1:] < 0).all()]
+    ends = (f"{latency[c].iloc[0]:.1f} against {latency[c].iloc[-1]:.1f}" for c in latency)
+    where = f"at costs of {_numbers(slower)} SD a look" if len(slower) else "at none of those costs"
+    yield Claim(
+        "The relation between difficulty and latency could be read as a Bayesian strategy.",
+        "A female who defers her decision optimally. The paper gives no cost, prior or latency",
+        f"At costs of {_numbers(latency.columns)} SD a look, equal calls and calls "
+        f"{latency.index[-1]:g} SD apart take {listed(ends)} looks.",
+        "untestable",
+        f"It would hold {where}. The authors offer it only as a possibility.",
+        place=STUDY_3,
+        pass_mark="Latency falls at every step as the calls differ more.",
+        figure="deferred-decision",
+    )
+
+
+def _deviance(fit: pd.Series) -> str:
+    return f"{fit['deviance']:.1f} on {fit['df']:.0f} df (P = {p_text(fit['p_value'])})"
+
+
+def _from_a_line(chances: pd.Series) -> float:
+    line = np.polynomial.Polynomial.fit(chances.index, chances, 1)
+    return float((chances - line(chances.index.to_numpy())).abs().max())
+
+
+def _span(values: pd.Series) -> str:
+    return f"{minus(values.min())} to {minus(values.max())}"
+
+
+def _numbers(values: Iterable[float]) -> str:
+    return listed(f"{value:g}" for value in values)
 
 
 def _matches(as_printed: str, log10_p: float) -> bool:
     if as_printed.startswith("<"):
         return log10_p < math.log10(float(as_printed[1:]))
     return f"{10**log10_p:.{len(as_printed) - 2}f}" == as_printed
-
-
-def _slope_interval(slope: float, r_squared: float, df: int) -> tuple[float, float]:
-    reach = stdtrit(df, 0.975) * slope * math.sqrt((1 - r_squared) / r_squared / df)
-    return slope - reach, slope + reach

@@ -1,4 +1,4 @@
-"""Figures 1 to 3 and 5 to 7 of Phelps, Rand & Ryan (2006). Each draws the tables it is given."""
+"""Figures 1 to 3 and 5 of Phelps, Rand & Ryan (2006), and our stand-ins for 6 and 7."""
 
 from typing import Any
 
@@ -7,8 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Rectangle
-from scipy.stats import norm
+from scipy.stats import fisher_exact, norm
 
 from analysis.preferences.plots import DESIGN_COLOURS
 from analysis.style import BLUE, GREEN, ORANGE, VERMILION
@@ -23,7 +22,7 @@ OUTCOME_TITLES = {
     "no_response": "D  Chooses neither",
 }
 FITTED = {
-    "plain": ("the paper's model", "o", style.INK),
+    "plain": ("one threshold", "o", style.INK),
     "shift": ("raised threshold", "^", ORANGE),
     "shared": ("shared noise", "s", VERMILION),
 }
@@ -50,7 +49,7 @@ def plot_responses(heard: pd.DataFrame) -> Figure:
     alone.text(-0.08, 0.47, "threshold", ha="right", fontsize=9)
     alone.set(xlabel="Response (SD)", ylabel="Density", ylim=(0, 0.5))
     alone.legend(loc="upper right", handlelength=1)
-    _title(alone, "A  Each call alone")
+    alone.set_title("A  Each call alone", loc="left")
 
     regions = [
         (1, "chooses a", BLUE, 4.4, -2.9),
@@ -67,7 +66,7 @@ def plot_responses(heard: pd.DataFrame) -> Figure:
     both.plot([-3, 0, 0, 0, 4.5], [0, 0, -3, 0, 4.5], color=style.INK, lw=1)
     both.set(xlabel="Response to a (SD)", ylabel="Response to b (SD)", aspect="equal")
     both.set(xlim=(-3, 4.5), ylim=(-3, 4.5))
-    _title(both, "B  Both together")
+    both.set_title("B  Both together", loc="left")
     return figure
 
 
@@ -77,7 +76,7 @@ def plot_surfaces(agents: pd.DataFrame, exact: pd.DataFrame) -> Figure:
     rivals = dict(zip(agents["b"].dropna().unique(), (GREEN, VERMILION), strict=True))
     for (outcome, title), above, below in zip(OUTCOME_TITLES.items(), maps, slices, strict=True):
         shown = _surface(above, exact.pivot_table(outcome, "b", "a"), np.linspace(0, 1, 11))
-        _title(above, title)
+        above.set_title(title, loc="left")
         for b, colour in rivals.items():
             above.axhline(b, color=colour, ls="--", lw=1.3)
             line = exact[exact["b"] == b]
@@ -119,10 +118,20 @@ def plot_powers(found: pd.DataFrame, powers: pd.DataFrame) -> Figure:
     ):
         figure.colorbar(_surface(ax, table, steps, colours), ax=ax, label=label)
         ax.set(xlabel=PREFERENCE_A, ylabel=PREFERENCE_B)
-        _title(ax, title)
-    for corner, words in (-1, "marginal"), (1, "effective"):
-        gap.add_patch(Rectangle((corner, corner), 2, 2, fill=False, lw=1, clip_on=False))
-        gap.text(corner + 1, corner + 1, words, ha="center", va="center", rotation=45, fontsize=9)
+        ax.set_title(title, loc="left")
+    # The paper marks its zones with arrows, and gives the marginal one no boundary.
+    edge = (powers["one-choice"] - powers["referent"]).set_axis(
+        pd.MultiIndex.from_frame(powers[["a", "b"]])
+    )
+    for words, place, (a, b) in (
+        ("marginal", -1.9, edge.idxmax()),
+        ("effective", 2.2, edge.idxmin()),
+    ):
+        label = gap.text(place, place, f"{words}\nstimuli", ha="center", va="center", fontsize=9,
+                         bbox={"fc": "white", "ec": "none", "alpha": 0.85, "pad": 1.5})  # fmt: skip
+        for tip in np.clip([(a, b), (b, a)], -2.8, 2.8):
+            arrow = {"arrowstyle": "->", "color": style.INK, "patchA": label.get_bbox_patch()}
+            gap.annotate("", tip, (place, place), arrowprops=arrow)
     one_apart = powers[np.isclose(powers["a"] - powers["b"], 1)]
     for design, dots in found.groupby("design", sort=False):
         colour = DESIGN_COLOURS[design]
@@ -131,14 +140,19 @@ def plot_powers(found: pd.DataFrame, powers: pd.DataFrame) -> Figure:
     line.set(xlabel="Preference for the weaker call (SD)", ylabel="Power", ylim=(0, 1.2))
     line.set_yticks(levels[::2])
     line.legend(loc="upper right", ncols=3, columnspacing=0.7, handlelength=1, fontsize=8)
-    _title(line, "D  Calls that differ by 1 SD")
+    line.set_title("D  Calls that differ by 1 SD", loc="left")
     return figure
 
 
 def plot_counts(fitted: pd.DataFrame) -> Figure:
     """Figure 5: the printed counts as bars, with three models' expectations."""
     figure, grid = style.panels(3, 4, sharey=True, figsize=(10.2, 6.6))
-    for ax, (_, test) in zip(grid.flat, fitted.iterrows(), strict=True):
+    splits = ((k, printed.FEMALES - k) for k in range(printed.FEMALES))
+    criterion = next(
+        s[0] for s in splits if fisher_exact([s, printed.SILENCE], "greater").pvalue < 0.05
+    )
+    places = [f"  ({letter})" for letter in printed.PANELS] + ["", ""]
+    for ax, place, (_, test) in zip(grid.flat, places, fitted.iterrows(), strict=True):
         a, b = test["stimulus_a"], test["stimulus_b"]
         cells = {"chose_a": a, "chose_b": b, "no_response": "no response"}
         cells = {cell: name for cell, name in cells.items() if name and pd.notna(test[cell])}
@@ -151,11 +165,15 @@ def plot_counts(fitted: pd.DataFrame) -> Figure:
                     clip_on=False)  # fmt: skip
         ax.set_xticks(x, list(cells.values()))
         ax.set(xlim=(x.mean() - 1.5, x.mean() + 1.5), ylim=(0, 20), yticks=range(0, 21, 5))
-        _title(ax, f"{a} against {b}" if b else f"{a} alone")
+        if not b:
+            ax.hlines(
+                criterion, -0.6, 0.5, style.INK, "--", lw=1, label="criterion for recognition"
+            )
+        ax.set_title((f"{a} against {b}" if b else f"{a} alone") + place, loc="left")
     for ax in grid[:, 0]:
         ax.set_ylabel("Females")
     marks, labels = grid[0, 0].get_legend_handles_labels()
-    figure.legend(marks, labels, loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(marks, labels, loc="outside upper center", ncols=4, frameon=False)
     return figure
 
 
@@ -168,30 +186,32 @@ def plot_tasks(pairs: pd.DataFrame, study: pd.DataFrame, summary: pd.DataFrame) 
     real.set(xlim=(0, 2.5), ylim=(0, 4.5))
     simulated.plot(study["one_choice"], study["two_choice"], "o", color=style.GREY, ms=4)
     for ax, title in (real, "A  The four printed pairs"), (simulated, "B  One simulated study"):
-        ax.axline((0, 0), slope=1, color=style.INK, lw=1, label="one scale")
-        ax.axline((0, 0), slope=printed.SLOPE, color=VERMILION, ls="--", lw=1, label="the paper")
+        ax.axline((0, 0), slope=1, color=style.INK, lw=1, label="equal in both")
+        ax.axline(
+            (0, 0), slope=printed.SLOPE, color=VERMILION, ls="--", lw=1, label="printed slope"
+        )
         ax.set(xlabel=APART, ylabel=TOGETHER)
-        _title(ax, title)
+        ax.set_title(title, loc="left")
     simulated.legend(loc="upper left")
     plain = summary[summary["female"] == study["female"].iloc[0]]
     _ranges(slopes, plain, "estimator", "slope", printed.SLOPE)
     slopes.set(xlabel="Slope", ylabel="Estimator")
-    _title(slopes, "C  Many simulated studies")
+    slopes.set_title("C  Many simulated studies", loc="left")
     return figure
 
 
 def plot_waiting(summary: pd.DataFrame, study: pd.DataFrame) -> Figure:
     """Figure 7: slope, non-response and latency of females who wait or share noise."""
-    figure, (slopes, excess, latency) = style.panels(1, 3, figsize=(11, 4))
+    figure, (slopes, excess, latency) = style.panels(1, 3, figsize=(11, 5))
     penalised, limited = (summary[summary["estimator"] == name] for name in ("Jeffreys", "±3"))
     _ranges(slopes, penalised, "female", "slope", None, -0.13, label="Jeffreys")
     _ranges(slopes, limited, "female", "slope", printed.SLOPE, 0.13, color=GREEN, label="within ±3")
     slopes.set_xlabel("Slope between the tasks")
     slopes.legend(loc="upper right", handletextpad=0.1, borderaxespad=0)
-    _title(slopes, "A  Simulated slope")
+    slopes.set_title("A  Simulated slope", loc="left")
     _ranges(excess, penalised, "female", "excess_no_response", printed.EXCESS)
     excess.set(xlabel=f"Tests with an excess, of {printed.PAIRS}", yticklabels=[])
-    _title(excess, "B  Simulated non-response")
+    excess.set_title("B  Simulated non-response", loc="left")
     timed = study.dropna(subset="latency")
     x, y = timed["one_choice"].abs(), timed["latency"]
     latency.plot(x, y, "o", color=style.GREY, ms=4)
@@ -199,7 +219,7 @@ def plot_waiting(summary: pd.DataFrame, study: pd.DataFrame) -> Figure:
     latency.text(0.97, 0.97, f"R² = {x.corr(y) ** 2:.2f}", transform=latency.transAxes, fontsize=9,
                  ha="right", va="top")  # fmt: skip
     latency.set(xlabel=APART, ylabel="Mean latency of choosers (looks)")
-    _title(latency, "C  Simulated latency")
+    latency.set_title("C  Simulated latency", loc="left")
     return figure
 
 
@@ -220,9 +240,5 @@ def _ranges(
     ax.set_ylim(len(rows) - 0.5, -0.9)
     if paper is not None:
         ax.axvline(paper, color=VERMILION, ls="--", lw=1)
-        ax.annotate("the paper", (paper, -0.7), (-4, 0), textcoords="offset points", ha="right",
+        ax.annotate("printed", (paper, -0.7), (-4, 0), textcoords="offset points", ha="right",
                     va="center", color=VERMILION, fontsize=9)  # fmt: skip
-
-
-def _title(ax: Axes, words: str) -> None:
-    ax.set_title(words, loc="left")

@@ -11,23 +11,45 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from experiments.chorus import captions, claims, figures, tables
+from experiments.chorus import captions, claims, figures, findings, further_figures, tables
 from experiments.chorus.captions import panel
-from experiments.chorus.errata import CORRECTIONS
-from experiments.chorus.printed import ASSUMED, EXAMPLE, FEMALES, STUDY_3, WITH_CHUCK
+from experiments.chorus.errata import CHOICES, CORRECTIONS, DAMAGE
+from experiments.chorus.printed import (
+    ASSUMED,
+    COUNTS,
+    EXAMPLE,
+    FEMALES,
+    READINGS,
+    STUDY_3,
+    WITH_CHUCK,
+    WITHOUT_CHUCK,
+)
 from matechoice import Chorus, Frog, Study, chorus, compare, power, simulate
 
 GRID = np.arange(-30, 31) / 10  # preferences, in SDs of the noise above the threshold
 RIVALS = (-1.0, 1.0)  # where the surfaces are sliced, to set agents beside them
 # Females in each test. A direct test is a single one, so it can take the animals of both.
 DESIGNS = {"one-choice": FEMALES, "referent": FEMALES, "two-choice": 2 * FEMALES}
-# Settings that show what each idea can do. Only the shared noise is fitted to anything.
+OTHER_PLANS: dict[str, dict[str, Any]] = {
+    "10 females": {"females": 10},
+    "40 females": {"females": 40},
+    "α = 0.01": {"alpha": 0.01},
+    "α = 0.1": {"alpha": 0.1},
+    "a referent of ψ = 0.7": {"referent": 0.7},
+    "a referent of ψ = 2": {"referent": 2},
+}
+LOOK_COSTS = (0.005, 0.02, 0.08, 0.3)
+DEFERS: dict[str, Any] = {"rule": "deferred-decision", "looks": 12}
+# Settings that show what each idea can do. Only the rise and the shared noise are fitted.
 LISTENERS: dict[str, dict[str, Any]] = {
-    "the paper's model": {},
+    "the basic model": {},
+    "raised threshold": {"rule": "raised-threshold", "threshold_rise": 0.56},
     "shared noise": {"shared_noise": 0.84},
     "waits, then settles": {"looks": 5, "margin": 2},
     "waits, then leaves": {"looks": 5, "margin": 2, "deadline": "abstain"},
     "waits for more, then leaves": {"looks": 5, "margin": 3, "deadline": "abstain"},
+    "defers": DEFERS,
+    "defers, cut short": DEFERS | {"looks": 5, "deadline": "abstain"},
 }
 
 
@@ -83,8 +105,29 @@ def powers(grid: Iterable[float]) -> pd.DataFrame:
     for b, a in combinations(grid, 2):
         plan: dict[str, Any] = {"preferences": (a, b), "one_sided": True}
         row = {design: power(design, females=n, **plan) for design, n in DESIGNS.items()}
+        row |= {name: power("referent", **plan, **read) for name, (_, read) in READINGS.items()}
         rows.append({"a": a, "b": b, **row})
     return pd.DataFrame(rows)
+
+
+def zones() -> pd.DataFrame:
+    """The mean advantage of one-choice tests in each of Figure 3's zones, at other settings."""
+
+    def advantage(grid: Iterable[float], changes: dict[str, Any]) -> float:
+        alone = {name: value for name, value in changes.items() if name != "referent"}
+        plans: list[dict[str, Any]] = [
+            {"preferences": (a, b), "one_sided": True} for b, a in combinations(grid, 2)
+        ]
+        gaps = [
+            power("one-choice", **p, **alone) - power("referent", **p, **changes) for p in plans
+        ]
+        return float(np.mean(gaps))
+
+    rows = [
+        (name, advantage(GRID[20:41:4], changes), advantage(GRID[40::4], changes))
+        for name, changes in OTHER_PLANS.items()
+    ]
+    return pd.DataFrame(rows, columns=["setting", "marginal", "effective"])
 
 
 def rejections(rng: np.random.Generator) -> pd.DataFrame:
@@ -98,12 +141,92 @@ def rejections(rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def rival_tests(rng: np.random.Generator, fits: tables.RuleFits, females: int) -> pd.DataFrame:
+    """Each rule in its best form: the share who take a in each test, exactly and among agents."""
+    rows = []
+    for rule, form in tables.compare_rules(fits)["p_value"].groupby("rule", sort=False).idxmax():
+        fit = fits[rule, form]
+        for test, exact in zip(COUNTS.itertuples(), fit.chances[:, 0], strict=True):
+            names = [name for name in (test.stimulus_a, test.stimulus_b) if name]
+            world: dict[str, Any] = {
+                "preferences": [fit.species[name] for name in names],
+                "attraction": [fit.attraction[name] for name in names],
+            }
+            if rule == "strongest":  # which only adds them, and so needs no further compiling
+                world = {"preferences": np.add(*world.values())}
+            if rule == "species-gated":  # 40+ch has a chuck too, but not a whine that passes
+                world["attraction"] = [fit.attraction["20+ch"] * (n in WITH_CHUCK) for n in names]
+                world["species_criterion"] = (fit.species["20nsf"] + fit.species["40nsf"]) / 2
+            if len(names) == 2:
+                extras = {"shift": 0, "gain": 1} | fit.extras
+                world |= {"threshold": extras.pop("shift"), "noise_sd": 1 / extras.pop("gain")}
+                world |= extras
+            result = simulate(Chorus, rule=rule, females=females, rng=rng, progress=False, **world)
+            share = result.outcomes["traditional_1" if pd.isna(test.no_response) else "chose_1"]
+            rows.append((rule, form, *test[1:], exact, share.value, share.se))
+    return pd.DataFrame(rows, columns=["rule", "form", *COUNTS, "theory", "simulated", "se"])
+
+
+def differing_females(rng: np.random.Generator, females: int) -> pd.DataFrame:
+    """The repeatability of choice, and the share who take a, as females differ more."""
+    rows = []
+    spreads = {"preference": "individual_sd", "threshold": "threshold_sd"}
+    for (trait, name), sd in product(spreads.items(), np.arange(13) / 4):
+        world: dict[str, Any] = {"preferences": EXAMPLE, "trials": 4, name: sd}
+        result = simulate(Chorus, females=females, rng=rng, progress=False, **world)
+        nobody = (
+            compare(result).set_index("outcome").loc["no_response", ["simulated", "se", "theory"]]
+        )
+        rows.append(
+            {
+                "differ_in": trait,
+                "sd": sd,
+                **chorus.repeatability(result),
+                **nobody.add_prefix("nobody_"),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def deferrals(rng: np.random.Generator, females: int, step: float) -> pd.DataFrame:
+    """How long a Bayesian takes to choose between two calls, as they differ more."""
+    rows = []
+    for cost, gap in product(LOOK_COSTS, np.arange(0, 3.1, step)):
+        world: dict[str, Any] = DEFERS | {"look_cost": cost}
+        world["preferences"] = 0.75 + gap / 2, 0.75 - gap / 2
+        result = simulate(Chorus, females=females, rng=rng, progress=False, **world)
+        row = compare(result).set_index("outcome").loc["choice_latency"]
+        rows.append((cost, gap, *row[["theory", "simulated", "se"]]))
+    return pd.DataFrame(
+        rows, columns=["look_cost", "difference", "choice_latency", "simulated", "se"]
+    )
+
+
+def weighted_studies(rng: np.random.Generator, studies: int) -> pd.DataFrame:
+    """How often study 3's two tests find no feature weighting, by the chuck's true weight."""
+    whines = {name: ASSUMED[WITHOUT_CHUCK.get(name, name)] for name in ASSUMED}
+    chucks = {name: ASSUMED[name] - whines[name] for name in WITH_CHUCK}
+    rows = []
+    for weight in (1, 1.5, 2, 3):
+        counts = chorus.simulate_experiment(
+            whines, STUDY_3, attraction=chucks, studies=studies, rng=rng,
+            rule="feature-weighting", attraction_weight=weight,
+        )  # fmt: skip
+        found = chorus.task_statistics(counts, featured=WITH_CHUCK)
+        rows.append(
+            (weight, (found["feature_outside"] == 0).mean(), (found["feature_p"] >= 0.05).mean())
+        )
+    return pd.DataFrame(rows, columns=["weight", "none_outside", "not_significant"])
+
+
 def simulated_studies(
     rng: np.random.Generator, studies: int, limits: tuple[int, ...]
 ) -> Iterator[pd.DataFrame]:
     """Figures 6 and 7: study 3, repeated with each kind of female and analysed in several ways."""
     for female, behaviour in LISTENERS.items():
-        counts = chorus.simulate_experiment(ASSUMED, STUDY_3, studies=studies, rng=rng, **behaviour)
+        # A Bayesian also listens again to a lone call, which would change how often she responds.
+        scale = tables.matched_preferences(behaviour) if "defers" in female else ASSUMED
+        counts = chorus.simulate_experiment(scale, STUDY_3, studies=studies, rng=rng, **behaviour)
         for limit in (None, 3) if behaviour else (None, *limits):
             featured = () if behaviour else WITH_CHUCK
             statistics = chorus.task_statistics(counts, limit=limit, featured=featured)
@@ -117,7 +240,7 @@ def one_study(rng: np.random.Generator, female: str) -> pd.DataFrame:
 
 
 def study(seed: int, quick: bool = False) -> Study:
-    """Figures 1 to 3 and 5 to 7, the printed counts fitted, and a verdict on each claim."""
+    """The paper's figures and ours, the printed counts fitted, and a verdict on each claim."""
     rng = np.random.default_rng(seed)
     females, studies, draws = (8000, 200, 500) if quick else (20_000, 4000, 5000)
 
@@ -129,12 +252,24 @@ def study(seed: int, quick: bool = False) -> Study:
     tests, fits = tables.printed_tests(), tables.fits()
     models = tables.compare_fits(fits, draws, int(rng.integers(2**32)))
     fitted, bonus = tables.fitted_counts(fits), tables.chuck_bonus(fits)
+    rule_fits = tables.rule_fits()
+    rivals, rival_agents = (
+        tables.compare_rules(rule_fits),
+        rival_tests(rng, rule_fits, females),
+    )
 
     # Study 3: four pairs are printed. All else is simulated from assumed preferences.
     pairs = tables.printed_pairs()
     repeats = pd.concat(simulated_studies(rng, studies, (3,) if quick else (2, 3, 4, 5)))
     summary = tables.summarise(repeats)
-    plain, waiting = one_study(rng, "the paper's model"), one_study(rng, "waits, then leaves")
+    plain, waiting = one_study(rng, "the basic model"), one_study(rng, "waits, then leaves")
+    weighted = weighted_studies(rng, studies // 4)
+
+    # What the paper writes down or proposes, and does not compute.
+    differing = differing_females(rng, females // 2)
+    deferred = deferrals(rng, females // 2, 1 if quick else 0.5)
+    usual = simulate(Chorus, females=females, rng=rng, progress=False, **DEFERS)
+    policy, latencies = tables.deferral_policy(usual.world), chorus.latency_table(usual)
 
     return Study(
         name="phelps",
@@ -147,18 +282,42 @@ def study(seed: int, quick: bool = False) -> Study:
             panel("figure-2", figures.plot_surfaces, simulated=agents, exact=exact),
             panel("figure-3", figures.plot_powers, simulated=found, exact=power_grid),
             panel("figure-5", figures.plot_counts, printed=fitted),
+            panel("rival-rules", further_figures.plot_rivals, fitted=rival_agents),
             panel("figure-6", figures.plot_tasks, printed=pairs, simulated=plain, repeated=summary),
             panel("figure-7", figures.plot_waiting, repeated=summary, simulated=waiting),
+            panel(
+                "deferred-decision",
+                further_figures.plot_deferral,
+                policy=policy,
+                by_difference=deferred,
+                by_look=latencies,
+            ),
+            panel("individual-females", further_figures.plot_individuals, simulated=differing),
         ],
         claims=[
             *claims.judge_model(exact),
             *claims.judge_power(power_grid),
+            *claims.judge_sensitivity(zones()),
+            *claims.judge_undetected(tables.undetected_chuck()),
+            *claims.judge_predictions(tables.lone_predictions(rule_fits["strongest", "shift"])),
             *claims.judge_tests(tests),
+            *claims.judge_rivals(rivals),
             *claims.judge_scale(models, bonus),
             *claims.judge_study_3(tests, pairs, summary),
+            *claims.judge_residuals(weighted),
+            *claims.judge_deferral(deferred),
+        ],
+        readings={name: meaning for name, (meaning, _) in READINGS.items()},
+        findings=[
+            *findings.on_power(power_grid),
+            *findings.on_counts(tests, models, bonus, rivals),
+            *findings.on_studies(summary),
+            *findings.on_individuals(differing),
         ],
         corrections=CORRECTIONS,
-        tables=captions.further_tables(tests, models, fits, summary),
+        damage=DAMAGE,
+        choices=CHOICES,
+        tables=captions.further_tables(tests, models, fits, summary) | captions.rival_table(rivals),
         seed=seed,
         parameters={"females": females, "studies": studies, "draws": draws, "assumed": ASSUMED},
     )

@@ -1,17 +1,29 @@
 """The printed counts tested and fitted, and the simulated studies summed up."""
 
 import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy import optimize, stats
 
+from abm.chorus.parameters import DeferringWorld
+from analysis.chorus.rivals import RuleFit
 from experiments.chorus import printed
 from experiments.chorus.printed import COUNTS, FEMALES
-from matechoice import chorus
+from experiments.chorus.wording import RULE_NAMES
+from matechoice import chorus, power, theory
 
 COMPARED_MODELS = ("plain", "shift", "gain", "shift+gain", "shared")
+# What each rival is allowed in two-choice tests, so that none is refuted for a misfit of all.
+FORMS = {
+    "plain": (),
+    "shift": ("shift",),
+    "shared": ("shared_noise",),
+    "all": ("shift", "gain", "shared_noise"),
+}
 Fits = dict[str, chorus.JointFit]
+RuleFits = dict[tuple[str, str], RuleFit]
 
 
 def printed_tests() -> pd.DataFrame:
@@ -83,12 +95,97 @@ def summarise(repeats: pd.DataFrame) -> pd.DataFrame:
             repeats["feature_p"].isna(), np.nan, repeats["feature_p"] < 0.05
         ),
     }
+    # Only latencies that fall as the calls differ count towards the paper's R².
+    falling = repeats["latency_r_squared"].where(repeats["latency_slope"] < 0, 0)
+    repeats = repeats.assign(latency_r_squared=falling.where(repeats["latency_r_squared"].notna()))
     groups = repeats.assign(**shares).groupby(["female", "estimator"], sort=False)
-    ranged = groups[["slope", "excess_no_response"]]
+    ranged = groups[["slope", "r_squared", "excess_no_response", "latency_r_squared"]]
     columns = [
-        groups[["slope", "r_squared", "excess_no_response", "latency_r_squared"]].median(),
+        ranged.median(),
         ranged.quantile(0.025).add_suffix("_low"),
         ranged.quantile(0.975).add_suffix("_high"),
         groups[list(shares)].mean(),
     ]
     return pd.concat(columns, axis=1).reset_index()
+
+
+def rule_fits() -> RuleFits:
+    """Each rule of two features fitted to all twelve tests, with each set of allowances."""
+    return {
+        (rule, form): chorus.fit_rule(
+            COUNTS,
+            rule,
+            featured=printed.WITHOUT_CHUCK,
+            foreign=[printed.FOREIGN] if rule == "species-gated" else [],
+            allow=allowed,
+        )
+        for rule in RULE_NAMES
+        for form, allowed in FORMS.items()
+    }
+
+
+def compare_rules(fits: RuleFits) -> pd.DataFrame:
+    """The rules side by side, with the likelihood-ratio P of a weight against one scale."""
+    rows = {}
+    for (rule, form), fit in fits.items():
+        rows[rule, form] = {"deviance": fit.deviance, "df": fit.df, "p_value": fit.p_value}
+        if rule == "feature-weighting":
+            ratio_p = stats.chi2.sf(fits["strongest", form].deviance - fit.deviance, 1)
+            rows[rule, form] |= {"attraction_weight": fit.extras["attraction_weight"]}
+            rows[rule, form] |= {"ratio_p": ratio_p}
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["rule", "form"])
+
+
+def lone_predictions(one_scale: RuleFit) -> pd.DataFrame:
+    """Under each rule, the share who would approach 40nsf alone, without and with a chuck."""
+    whine, chuck = one_scale.species["40+ch"], one_scale.attraction["40+ch"]
+    shares = {
+        name: {
+            rule: theory("chorus", rule=rule, preferences=whine, attraction=added).values["chose_1"]
+            for rule in RULE_NAMES
+        }
+        for name, added in (("without", 0), ("with", chuck))
+    }
+    return pd.DataFrame(shares)
+
+
+def undetected_chuck() -> pd.DataFrame:
+    """The power of one-choice tests to see the chuck, by the share who recognise the whine."""
+    (wins, losses), rows = printed.CHUCK_AGAINST_WHINE, []
+
+    def misfit(chuck: float, whine: float) -> float:
+        return float(chorus.log_traditional(whine + chuck, whine)[0]) - math.log(
+            wins / (wins + losses)
+        )
+
+    for recognised in np.arange(50, 100) / 100:
+        whine = stats.norm.ppf(recognised)
+        chuck = optimize.brentq(misfit, 0, 5, args=(whine,))
+        found = power("one-choice", preferences=(whine + chuck, whine), one_sided=True)
+        rows.append((recognised, chuck, found))
+    return pd.DataFrame(rows, columns=["recognised", "chuck", "power"])
+
+
+def matched_preferences(behaviour: dict[str, Any]) -> dict[str, float]:
+    """The preferences at which these females respond to each lone call as often as was assumed."""
+
+    def misfit(preference: float, assumed: float) -> float:
+        responds = theory("chorus", preferences=preference, **behaviour).values["chose_1"]
+        return float(responds - stats.norm.cdf(assumed))
+
+    return {
+        name: optimize.brentq(misfit, -5, 5, args=(assumed,), xtol=1e-4)
+        for name, assumed in printed.ASSUMED.items()
+    }
+
+
+def deferral_policy(world: DeferringWorld) -> pd.DataFrame:
+    """After each look, her beliefs about the leader between which she goes on, by the runner-up."""
+    parts = []
+    for look, (reach, (below, above)) in enumerate(
+        zip(world.band_reaches, world.bands, strict=True), 1
+    ):
+        rival = reach * np.linspace(-1, 1, len(below))
+        edges = {"runner_up": rival, "low": rival.clip(0) - below, "high": rival.clip(0) + above}
+        parts.append((pd.DataFrame(edges) / (world.prior_looks + look)).assign(look=look))
+    return pd.concat(parts)
