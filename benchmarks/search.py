@@ -84,6 +84,10 @@ def measure() -> Iterator[Row]:
     rules = ("obc", "optimal", "threshold", "best-of-n")
     for rule, speed in rates({rule: looks(300_000, rule=rule) for rule in rules}, 3).items():
         yield Row(f"Search, rule {rule}", speed, "looks/s")
+    groups = {n: looks(400_000 // int(n), males_at_once=int(n)) for n in ("2", "20")}
+    two, twenty = rates(groups, 3).values()
+    yield Row("Search, two males at once", two, "looks/s")
+    yield Row("Cost of a look at ten times as many", two / twenty, "times")
     pools = {size: looks(size, males=4 * size, replicates=1) for size in (20_000, 200_000)}
     few, many = rates({str(size): job for size, job in pools.items()}, 3).values()
     yield Row("Search, 20,000 females among 80,000 males", few, "looks/s")

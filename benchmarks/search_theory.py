@@ -17,13 +17,15 @@ MODELS: dict[str, dict[str, Any]] = {
     "threshold": {"rule": "threshold"},
     "best-of-n": {"rule": "best-of-n"},
 }
-# What makes each harder, at ten times the usual size.
+# What makes each harder: ten times the usual size, rivals or experience.
 HARDER: dict[str, tuple[Callable[..., Any], str, dict[str, Any]]] = {
     "theory of the abc walk at ten times the bound": (theory, "abc walk", {"bound": 40}),
     "theory of the obc walk at ten times the bound": (theory, "obc walk", {"bound": 40}),
     "theory of the abc diffusion at ten times the bound": (theory, "abc diffusion", {"bound": 40}),
     "the best policy at ten times the horizon": (theory, "optimal", {"cost": 0.004}),
     "the best abc walk at a tenth of the cost": (optimize, "abc walk", {"cost": 0.004}),
+    "theory of the abc walk among 3 males at once": (theory, "abc walk", {"males_at_once": 3}),
+    "theory of the abc walk after 10 males heard": (theory, "abc walk", {"males_heard": 10}),
 }
 _CALLS = itertools.count()
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
-from matechoice import MateSearch, Result, search, simulate, theory
+from matechoice import MateSearch, NoTheoryError, Result, search, simulate, theory
 from verification.scores import Scores, of_counts
 
 RULES = [
@@ -41,7 +42,8 @@ def some_world(
 def run_for(seed: Any, actions: float, **world: Any) -> Result:
     """As many females as take about this many actions."""
     expected = theory(MateSearch, **world).values
-    each = expected["males_met"] + expected["looks"] * (world.get("process") != "diffusion")
+    looks = expected["looks"] * world.get("males_at_once", 1)
+    each = expected["males_met"] + looks * (world.get("process") != "diffusion")
     females = int(np.clip(actions / each, 3000, actions / 10))
     return simulate(MateSearch, females=females, rng=seed, threads=1, progress=False, **world)
 
@@ -49,7 +51,35 @@ def run_for(seed: Any, actions: float, **world: Any) -> Result:
 def draw(number: int, rng: np.random.Generator) -> Result:
     rule, process = RULES[number % len(RULES)]
     noise, lean = 10 ** rng.uniform(-1.5, 1.5), rng.uniform(-0.95, 0.97)
-    return run_for(rng, 1e7, **some_world(rule, process, noise, lean, rng))
+    world = some_world(rule, process, noise, lean, rng)
+    return run_for(rng, 1e7, **with_extensions(world, rng))
+
+
+def with_extensions(world: dict[str, Any], rng: np.random.Generator) -> dict[str, Any]:
+    """Some worlds get rivals, experience or unequal bounds, where theory reaches that far."""
+    more, sd = {}, world["quality_sd"]
+    if world["rule"] != "best-of-n" and rng.uniform() < 0.35:
+        more["males_at_once"] = round(2 * 10 ** rng.uniform(0, 1))
+    if "threshold" in world and rng.uniform() < 0.3:
+        spread = 1 + (world["noise_sd"] / sd) ** 2  # so many males fix her threshold to an SD
+        heard = round(spread * rng.uniform(6, 30))
+        more |= {"males_heard": heard, "naive_weight": heard * 10 ** rng.uniform(-1, 1)}
+        more["heard_quality"] = world["threshold"] + sd * rng.uniform(-1, 1)
+    if world["rule"].startswith("obc") and rng.uniform() < 0.3:
+        centre = world["bound"] * rng.uniform(-1, 1)
+        more |= {"bounds_centre": centre, "bound": world["bound"] + abs(centre)}
+    try:
+        search.mean_response(search.world(**world | more))
+    except NoTheoryError:
+        return world
+    return world | more
+
+
+def _independent(met: pd.DataFrame, result: Result) -> pd.DataFrame:
+    """A thin random sample, since males of one group, or before one female, share their luck."""
+    each = met.groupby(level=0).size()
+    share = min(1, 0.1 * each.sum() / (each**2).sum())
+    return met[np.random.default_rng(result.seed).uniform(size=len(met)) < share]
 
 
 def distributions(result: Result) -> Scores:
@@ -63,6 +93,8 @@ def distributions(result: Result) -> Scores:
         return scores
 
     met = search.encounters(result, actions=100_000)
+    if world.males_at_once > 1 or world.males_heard:
+        met = _independent(met, result)
     ways = {"accepted": met[met["accepted"]], "rejected": met[~met["accepted"]]}
     classes = search.mean_response(world, edges).fillna(0)
     seen = [np.histogram(males["quality"], edges)[0] for males in ways.values()]

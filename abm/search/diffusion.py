@@ -52,7 +52,7 @@ def obc_plugin(me: Diffuser, world: ObcWorld) -> None:
 
 @search_rule("obc_mixed", uses=OBC, process="diffusion")
 def obc_mixed(me: Diffuser, world: ObcWorld) -> None:
-    """The obc diffusion, with the walk's drift but the plug-in noise, which flatters it."""
+    """The obc diffusion, with the walk's drift and the plug-in noise: probably the paper's."""
     if me.male_looks == 0:
         noise = evidence_slope(seeming_quality(me), world) * world.noise_sd
         draw_decision(me, world, evidence_moments(seeming_quality(me), world)[0], noise)

@@ -51,11 +51,11 @@ class Race(Assessment):
         scale = np.array([acceptance, 1])[:, None]  # so that rare acceptances keep their digits
 
         def rows(u: Floats) -> Floats:
-            return (self._passages(sd * u) / scale[..., None]).reshape(-1, len(u))
+            return np.reshape(self._passages(sd * u) / scale[..., None], (-1, len(u)))
 
         reach = USUAL_REACH if acceptance > 1e-5 else FULL_REACH
         integral = integrate(rows, self._marks(), reach, floor=1.0, roughness=1e-7)
-        return np.stack([sd**n * integral.total(n).reshape(2, -1) * scale for n in range(3)])
+        return np.array([sd**n * integral.total(n).reshape(2, -1) * scale for n in range(3)])
 
     def _passages(self, excess: Floats) -> Floats:
         if len(excess) * len(self.line.times) > _MOST_ENTRIES:

@@ -37,7 +37,8 @@ class WholeLooks(Timeline):
         self.times = np.arange(math.ceil(last) + 1.0)
 
     def up_to(self, chances: Floats, times: Floats) -> Floats:
-        return np.cumsum(chances, axis=0).take(np.minimum(times, self.times[-1]).astype(int), 0)
+        looks = np.minimum(times, self.times[-1]).astype(int)
+        return np.asarray(np.cumsum(chances, axis=0)[looks])
 
     def around(self, chances: Floats) -> tuple[Floats, Floats]:
         by = np.cumsum(chances, axis=0)

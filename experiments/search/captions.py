@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 from matplotlib.figure import Figure
 
+from experiments.search import design
 from matechoice import Panel
 
 CITATION = (
@@ -15,16 +16,26 @@ PREMISE = (
     "A female looks at one male at a time, and adds up noisy evidence from a start value until it "
     "reaches a bound: above to accept him, below to leave. Her payoff is her mate's quality less "
     "a cost for her time. The Bayesian rule adds the log-odds that he is above her threshold of "
-    "quality; the simple rule adds just how far above it he seems. The paper lets evidence flow "
-    "continuously but leaves the Bayesian rule's noise undefined, so that rule is read four ways: "
-    "three such diffusions, and a walk of whole looks."
+    "quality; the simple rule adds just how far above it he seems. For its results the paper lets "
+    "evidence flow continuously, as a diffusion. It gives the Bayesian rule's noise only up to a "
+    "trend, so each result on that rule is tested under three readings. The paper states no "
+    "error, and our theory is exact, so any difference above 0.0000001 counts."
 )
+READINGS = {
+    design.READINGS[design.MIXED]: "The drift is the mean evidence in a look at the male, and the "
+    "noise is the error of a look times the slope of the evidence at his true quality. It is "
+    "probably the paper's own calculation.",
+    design.READINGS[design.PLUGIN]: "The same noise, but the drift is the evidence in a look that "
+    "shows his true quality. It is nearest to the words after eq. 12.",
+    design.READINGS[design.OBC]: "Drift and variance are the mean and variance of the evidence in "
+    "a look at the male, as in the walk of eq. 5.",
+}
 _KEY = (
     "OBC is the Bayesian rule and ABC the simple one. Points are simulated females with 95% "
     "intervals, and lines are theory."
 )
 
-# The title and caption of each figure, by the name of its files.
+# The title and caption of each figure. The paper's end at 6.
 CAPTIONS = {
     "figure-2": (
         "Figure 2. From an impression to evidence",
@@ -43,26 +54,26 @@ CAPTIONS = {
     "figure-4": (
         "Figure 4. Accuracy and speed",
         "Unbiased rules when looks are accurate (a, b) and noisy (c, d). Males near the threshold "
-        "take longest. The paper computes the diffusions; females who take whole looks (the walks) "
-        f"overshoot the bound, so they are slower and more accurate. {_KEY} Both are means over "
-        "narrow classes of quality, and every other class has a point.",
+        "take longest. The readings of OBC differ by about as much as OBC differs from ABC, which "
+        f"is why the ranking in (c, d) turns on the reading. {_KEY} Both are means over narrow "
+        "classes of quality, and every other class has a point.",
     ),
     "figure-5": (
         "Figure 5. What choosing is worth",
         "(a) Payoff is mate quality less the cost of the whole search. On this scale the two rules "
-        "coincide, and both meet the line of no choice. (b) Their difference, for each reading of "
-        f"OBC against ABC with the same process. {_KEY} In (b) points are set slightly apart, and "
-        "are drawn only if there were enough females for a standard error below 0.01.",
+        f"coincide, and both meet the line of no choice. {_KEY} (b) is ours, and magnifies their "
+        "difference: each form of OBC against ABC with the same process. It is from exact theory "
+        "alone, since these differences are about as small as the intervals in (a).",
     ),
     "figure-6": (
         "Figure 6. The biases that pay",
         "(a to c) The best strategy, from theory; each line ends at the last cost tried at which "
         "choosing pays. Dotted lines mark no bias. When time is cheap she aims above the average "
-        "male and starts out against each one; when it is dear she does the opposite. (d to f) "
-        f"What females who use these strategies get and do. {_KEY}",
+        "male and starts out against each one; when it is dear she does the opposite. (d to f) are "
+        f"ours: what females who use these strategies get and do. {_KEY}",
     ),
     "figure-7": (
-        "Figure 7. Both rules against the best possible policy",
+        "Our Figure 7. Both rules against the best possible policy",
         "Not in the paper. No rule that takes whole looks can beat the best policy, which is found "
         "by dynamic programming. (a) Both rules come close to it. (b) Their shortfalls, from "
         "theory. OBC's grows at high costs because its threshold fixes its start, which its bound "
@@ -70,12 +81,29 @@ CAPTIONS = {
         "looks add less. Its threshold is what a fresh search is worth and its start is the prior, "
         f"which explains ABC's best “biases”. {_KEY}",
     ),
+    "figure-8": (
+        "Our Figure 8. Several males at once",
+        "Not in the paper, whose conclusion proposes it. Each male of a group has his own "
+        "accumulator, and the first to reach the upper bound wins. The rules are unbiased, with "
+        "bound 4. (a) ABC as a diffusion: among rivals a good male is no longer sure to be chosen. "
+        "(b, c) A larger group gives her a better mate sooner. In a walk several males can "
+        f"arrive at the same look, and she then draws lots. {_KEY}",
+    ),
+    "figure-9": (
+        "Our Figure 9. Social experience",
+        "Not in the paper, whose discussion explains two results on crickets in this way. ABC "
+        "females, as diffusions, average what they have heard with the quality that they expected "
+        "before, which counts as five males. (a) Hearing ordinary males slows her choice if she "
+        "had expected less of them. (b, c) Females who expected the true mean, after hearing poor "
+        "or good males. Points are simulated females with 95% intervals, and lines are theory.",
+    ),
 }
 
 
 def panel(name: str, figure: Figure, table: pd.DataFrame) -> Panel:
-    """A figure and its table, under the title and caption of this name."""
-    return Panel(name, *CAPTIONS[name], figure, table)
+    """A figure and its table, under their title and caption. Our own say so in their files too."""
+    title, caption = CAPTIONS[name]
+    return Panel(f"our-{name}" if title.startswith("Our") else name, title, caption, figure, table)
 
 
 def summary(world: Mapping[str, float], best: pd.DataFrame) -> str:
@@ -91,16 +119,13 @@ def summary(world: Mapping[str, float], best: pd.DataFrame) -> str:
         "above her threshold. Under the simple rule (approximate Bayesian choice, ABC) it is just "
         "the distance of the impression from the threshold, and threshold and start may be "
         "biased.\n\n"
-        "The paper describes females who take whole looks (a walk) but computes with evidence that "
-        "flows continuously (a diffusion), and the noise that it gives for OBC's diffusion cannot "
-        "be used. So OBC is tested four ways: the walk; the diffusion with the walk's own drift "
-        "and noise; a plug-in diffusion, nearest to the printed drift; and a mixed one, with the "
-        "walk's drift but the plug-in noise, which is inconsistent and flatters OBC. "
-        "A comparison with ABC holds if it is true all four ways, and fails if it is true in no "
-        "way but the mixed one. The paper does not give the time to find a male; "
-        f"{world['search_time']:g} looks is inferred from its landmarks. The paper was read from "
-        "a damaged copy without figures, so claims are checked against its prose, and some of the "
-        "misprints may be the copy's.\n\n"
+        "The paper describes females who take whole looks (a walk) but computes its results with "
+        "evidence that flows continuously (a diffusion). So its results are tested on diffusions, "
+        "under each reading of OBC's, and what it says of the rule of eq. 5 is tested on the walk. "
+        "The paper does not give the time to find a male; we use "
+        f"{world['search_time']:g} looks. Our copy of it is damaged and has no figures, so claims "
+        "are checked against its prose and captions. Its arguments on method, on nervous systems "
+        "and on what to call a bias are not results of the model, and get no verdict.\n\n"
         "Claims are measured from exact theory, which simulated females check: "
         f"{(z < 1.96).sum()} of {len(z)} simulated payoffs have theory inside their 95% interval, "
         f"and the furthest is {z.max():.1f} standard errors from it."

@@ -1,272 +1,370 @@
-"""Every claim of Castellano (2015), with a verdict measured from theory."""
+"""The claims of Castellano (2015) in its Results, each judged on a table of measurements.
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+Those of its other sections are in `arguments`.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 
-from experiments.report.study import Verdict, by_parts
-from experiments.search.design import (
-    ABC,
-    ABC_WALK,
-    ALL_READINGS,
-    BEST,
-    MAIN,
-    MIXED,
-    NAMES,
-    NO_CHOICE,
-    OBC,
-    OBC_WALK,
-    PLUGIN,
-    Model,
-    abc_counterpart,
-)
-from experiments.search.tables import ENDS, TURNS, difference, rows_of
-from matechoice import Claim, MateSearch, optimize, search, theory
+from experiments.report.study import Claim, Verdict, by_parts, count
+from experiments.search import arguments, measures
+from experiments.search.design import ABC, EXACT, FIGURE_4, NAMES, READINGS, Model
+from experiments.search.judging import each_reading, is_monotonic, under_each_reading
+from experiments.search.measures import World
+from experiments.search.tables import ENDS, TURNS, difference, rows_of, rows_with_choice
 
-WorldValues = Mapping[str, Any]
-
-READINGS = {OBC: "diffusion", PLUGIN: "plug-in", MIXED: "mixed", OBC_WALK: "walk"}
-EXACT = 1e-7  # the accuracy of a best payoff
-TUNED = "Each rule at its best strategy"
+TUNED = "Each rule at its best strategy for each cost of time, as a diffusion"
+STEPS = "from each cost tried to the next, while choosing pays"
+# The ranges of cost that round to the paper's.
+ABC_ENDS, ABC_TURNS = (ABC, ENDS, 0.175, 0.185), (ABC, TURNS, 0.055, 0.065)
 
 
-def judge_speed_and_accuracy(world: WorldValues) -> Iterator[Claim]:
+def judge_speed_and_accuracy(world: World) -> Iterator[Claim]:
     """Figure 4: which unbiased rule errs less, and which is faster."""
-    accurate = "When looks are accurate, the simple rule misjudges fewer males but is slower."
-    noisy = "When looks are noisy, the Bayesian rule misjudges fewer males and is also faster."
-    # The signs that OBC's errors and time should have, against ABC's.
-    for claim, noise_sd, bound, signs in [(accurate, 1, 4, (1, -1)), (noisy, 3, 8, (-1, -1))]:
-        scores = {}
-        for model in ALL_READINGS:
-            one = search.world(**{**world, **model._asdict(), "noise_sd": noise_sd, "bound": bound})
-            time = search.mean_response(one)["inspection"][0]
-            scores[model] = np.array([search.error_rate(one), time])
-        true = {m: all(np.sign(scores[m] - scores[abc_counterpart(m)]) == signs) for m in READINGS}
-        shown = {m: f"{error:.2%} in {time:.2f} looks" for m, (error, time) in scores.items()}
-        yield _claim_by_reading(
-            claim,
-            f"Figure 4: noise SD {noise_sd}, bound {bound}",
-            f"The simple rule misjudges {shown[ABC]}, and the Bayesian rule {shown[OBC]}.",
-            true,
-            f"Plug-in: {shown[PLUGIN]}. Mixed: {shown[MIXED]}. Walk: {shown[OBC_WALK]}, against "
-            f"{shown[ABC_WALK]}.",
-        )
+    table = measures.accuracy(world)
+    for judge in with_accurate_looks, wider_bounds_make_up, with_noisy_looks:
+        yield judge(table)
+    yield arguments.bounds_trade_speed(table)
 
 
 def judge_payoffs(best: pd.DataFrame) -> Iterator[Claim]:
     """Figure 5: the payoffs of the two rules."""
-    yield Claim(
-        "A female's payoff falls as her time becomes dearer.",
-        f"Figure 5. {TUNED}",
-        f"The simple rule's goes {_from_to(best, ABC, 'payoff_theory')}.",
-        by_parts(*(_is_monotonic(best, model, "payoff_theory", -1) for model in ALL_READINGS)),
-    )
-    leads = {}
-    for model in READINGS:
-        lead = difference(best, model, abc_counterpart(model)).set_index("cost")["payoff_theory"]
-        leads[model] = lead[_rows_with_choice(best, model).index]
-    ranges = {m: f"{x.min():+.4f} to {x.max():+.4f}" for m, x in leads.items()}
-    yield _claim_by_reading(
-        "The Bayesian rule pays more than the simple rule at every cost of time.",
-        f"Figure 5. {TUNED}",
-        f"Its lead ranges from {ranges[OBC]}, in units of mate quality.",
-        {model: lead.min() > EXACT for model, lead in leads.items()},
-        _other_readings(ranges),
-    )
-    ends = {m: f"{x.iloc[0]:+.4f} and {x.iloc[-1]:+.4f}" for m, x in leads.items()}
-    yield _claim_by_reading(
-        "The Bayesian rule keeps a lead that shrinks as time becomes dearer.",
-        f"Figure 5. {TUNED}",
-        f"Its lead is {ends[OBC]} at the lowest and highest costs with choice, and "
-        f"{leads[OBC].min():+.4f} at its least.",
-        {m: x.min() > EXACT and np.polyfit(x.index, x, 1)[0] < 0 for m, x in leads.items()},
-        _other_readings(ends),
-    )
+    yield payoff_falls(best)
+    yield obc_pays_more(best)
 
 
 def judge_landmarks(marks: pd.DataFrame) -> Iterator[Claim]:
-    """The two costs that the paper reads off its figures."""
-    marks = marks.set_index("rule")
-    note = "Holds within 0.005 of the paper's cost, partly within 0.02. It depends on search time."
-    ends = {model: marks[ENDS][NAMES[model]] for model in MAIN}
-    yield Claim(
-        "Choosing stops paying at a cost of time of 0.18 (simple rule) or 0.20 (Bayesian rule).",
-        "Figure 5",
-        f"It stops at {ends[ABC]:.3f} and {ends[OBC]:.3f}; with whole looks, at "
-        f"{ends[ABC_WALK]:.3f} and {ends[OBC_WALK]:.3f}.",
-        _verdict_by_distance(max(abs(ends[ABC] - 0.18), abs(ends[OBC] - 0.2))),
-        note,
-    )
-    yield Claim(
-        "Females should aim above the average male below a cost of 0.06, and beneath him above it.",
-        "Figure 6, whose 0.6 is taken as a misprint",
-        f"The best threshold passes the mean at {marks[TURNS].min():.3f} to "
-        f"{marks[TURNS].max():.3f}, over all rules and readings.",
-        _verdict_by_distance((marks[TURNS] - 0.06).abs().max()),
-        note,
-    )
+    """The costs that the paper reads off its figures, which rest on the time to find a male."""
+    yield choice_ends(marks)
+    yield bias_turns(marks)
 
 
 def judge_strategies(best: pd.DataFrame) -> Iterator[Claim]:
     """Figure 6: how the best strategy follows the cost of time."""
-    setting = f"Figure 6. {TUNED}, diffusion"
-    trends = [("threshold", -1), ("start", 1)]
-    yield Claim(
-        "As time becomes dearer, females should ask less of a male and start more in his favour.",
-        setting,
-        f"The simple rule's best threshold goes {_from_to(best, ABC, 'threshold')}, and its start "
-        f"{_from_to(best, ABC, 'start', costs=False)}. The Bayesian rule's go "
-        f"{_from_to(best, OBC, 'threshold', False)} and {_from_to(best, OBC, 'start', False)}.",
-        by_parts(*(_is_monotonic(best, model, *trend) for model in (ABC, OBC) for trend in trends)),
+    for judge in obc_trends, abc_trends, traits_go_together, start_meets_bound:
+        yield judge(best)
+
+
+def judge_rules(world: World, best: pd.DataFrame) -> Iterator[Claim]:
+    """The biases of Figure 6, and what the paper argues of the two rules beyond its figures."""
+    biases = best.assign(bias=best["threshold"] - world["mean_quality"])
+    for judge in bias_changes_sign, start_opposes_bias, biases_follow_obc:
+        yield judge(biases)
+    yield cheap_time_means_caution(measures.error_kinds(world, best))
+    yield arguments.bias_pays(measures.bias_gains(world))
+    yield arguments.gain_is_neutral(measures.payoffs_by_gain(world))
+    lines = measures.line_and_curve(world)
+    yield arguments.line_is_close(lines)
+    yield arguments.line_understates(lines)
+    yield arguments.slope_follows_accuracy(measures.slopes(world))
+    yield arguments.obc_is_fastest(measures.equal_errors(world))
+    yield arguments.obc_is_the_limit(best)
+    yield arguments.bounds_fix_errors(measures.wald_errors(world))
+
+
+def with_accurate_looks(accuracy: pd.DataFrame) -> Claim:
+    claim = (
+        "When looks are accurate, the simple rule tells males apart a little better but is slower."
     )
-    bounds = _rows_with_choice(best, OBC)["bound"]
-    yield Claim(
-        "As time becomes dearer, females should need less evidence to decide.",
-        setting,
-        f"The simple rule's best bound goes {_from_to(best, ABC, 'bound')}. The Bayesian rule's "
-        f"goes {_from_to(best, OBC, 'bound', False)}, and is least, {bounds.min():.2f}, at cost "
-        f"{bounds.idxmin():g}.",
-        by_parts(*(_is_monotonic(best, model, "bound", -1) for model in (ABC, OBC))),
-        "The Bayesian rule's threshold fixes its start, and its bound must stay above that.",
+    return _ranking(claim, accuracy, FIGURE_4[0], "4a, b", (1, -1), "fewer males but take longer")
+
+
+def with_noisy_looks(accuracy: pd.DataFrame) -> Claim:
+    claim = "When looks are noisy, the Bayesian rule both tells males apart better and is faster."
+    return _ranking(claim, accuracy, FIGURE_4[1], "4c, d", (-1, -1), "more males and take longer")
+
+
+def _ranking(
+    claim: str, accuracy: pd.DataFrame, setting: tuple[int, int], panels: str,
+    signs: tuple[int, int], mark: str,
+) -> Claim:  # fmt: skip
+    """`signs` are those that OBC's error and time should have, against ABC's."""
+
+    def verdict(model: Model) -> Verdict:
+        gaps = _scores(accuracy, model, setting) - _scores(accuracy, ABC, setting)
+        return by_parts(*(gaps * signs > EXACT))
+
+    def shown(model: Model) -> str:
+        error, time = _scores(accuracy, model, setting)
+        return f"{error:.2%} in {time:.2f} looks"
+
+    return Claim(
+        claim,
+        f"Unbiased diffusions, noise SD {setting[0]}, bound {setting[1]}",
+        f"The simple rule misjudges {shown(ABC)}. The Bayesian rule: {each_reading(shown)}.",
+        place=f"Results; Figure {panels}",
+        pass_mark=f"Over all males, the simple rule must misjudge {mark}.",
+        figure="figure-4",
+        **under_each_reading(verdict),
     )
+
+
+def _scores(accuracy: pd.DataFrame, model: Model, setting: tuple[int, int]) -> np.ndarray:
+    rows = rows_of(accuracy, model).set_index(["noise_sd", "bound"])
+    return np.asarray(rows[["error", "time"]].T[setting])
+
+
+def wider_bounds_make_up(accuracy: pd.DataFrame) -> Claim:
+    def errors(model: Model) -> list[float]:
+        return [_scores(accuracy, model, setting)[0] for setting in FIGURE_4]
+
+    def shown(model: Model) -> str:
+        return " and ".join(f"{1 - error:.1%}" for error in errors(model))
+
+    return Claim(
+        "A bound of 8 with noisy looks tells males apart about as well as 4 with accurate ones.",
+        "Unbiased diffusions, noise SD 1 and 3",
+        f"The simple rule judges {shown(ABC)} of males rightly. The Bayesian rule: "
+        f"{each_reading(shown)}.",
+        place="Results; Figure 4a, c",
+        pass_mark="The paper says “similar”; we ask for shares within 5 points, under both rules.",
+        figure="figure-4",
+        **under_each_reading(lambda obc: by_parts(*(np.ptp(errors(m)) < 0.05 for m in (ABC, obc)))),
+    )
+
+
+def payoff_falls(best: pd.DataFrame) -> Claim:
+    def verdict(obc: Model) -> Verdict:
+        payoffs = (rows_with_choice(best, model)["payoff_theory"] for model in (ABC, obc))
+        return by_parts(*(is_monotonic(payoff, -1) for payoff in payoffs))
+
+    return Claim(
+        "Under both rules, a female's payoff falls as her time becomes dearer.",
+        TUNED,
+        f"The simple rule's goes {_from_to(best, ABC, 'payoff_theory')}. The Bayesian rule's: "
+        f"{each_reading(lambda obc: _from_to(best, obc, 'payoff_theory', costs=False))}.",
+        place="Results; Figure 5",
+        pass_mark=f"It must fall {STEPS}.",
+        figure="figure-5",
+        **under_each_reading(verdict),
+    )
+
+
+def obc_pays_more(best: pd.DataFrame) -> Claim:
+    def lead(obc: Model) -> pd.Series:
+        leads = difference(best, obc, ABC).set_index("cost")["payoff_theory"]
+        return leads[rows_with_choice(best, obc).index]
+
+    def verdict(obc: Model) -> Verdict:
+        gaps = lead(obc)
+        leads = gaps.min() > EXACT
+        return by_parts(leads, leads and np.polyfit(gaps.index, gaps, 1)[0] < 0)
+
+    def shown(obc: Model) -> str:
+        gaps = lead(obc)
+        return f"{gaps.iloc[0]:+.4f} and {gaps.iloc[-1]:+.4f}, and {gaps.min():+.4f} at its least"
+
+    return Claim(
+        "The Bayesian rule pays more than the simple rule at every cost of time, though its lead "
+        "shrinks a little as the cost rises.",
+        TUNED,
+        f"Its lead, in mate quality, at the lowest and highest costs: {each_reading(shown)}.",
+        place="Results; Figure 5",
+        pass_mark="A lead at every cost at which choosing pays, with a falling trend.",
+        figure="figure-5",
+        **under_each_reading(verdict),
+    )
+
+
+def choice_ends(marks: pd.DataFrame) -> Claim:
+    def both(obc: Model) -> str:
+        return _holds_at(marks, [ABC_ENDS, (obc, ENDS, 0.15, 0.25)])
+
+    return Claim(
+        "Choosing stops paying beyond a cost of time of 0.18 (simple rule) or 0.2 (Bayesian rule).",
+        f"{TUNED}, at search times {_tried(marks)}",
+        f"The paper does not give the time to find a male. It would hold at {each_reading(both)}.",
+        "untestable",
+        f"Choice ends for the simple rule at a cost of {_by_search_time(marks, ABC, ENDS)}. The "
+        f"Bayesian rule's cost is within {_widest_gap(marks):.3f} of that.",
+        place="Results; Figure 5",
+        pass_mark="Both costs must round to the paper's, at the digits that it gives.",
+        figure="figure-5",
+    )
+
+
+def bias_turns(marks: pd.DataFrame) -> Claim:
+    return Claim(
+        "The simple rule's best bias changes sign at a cost of time of 0.06.",
+        f"{TUNED}, at search times {_tried(marks)}",
+        "The paper does not give the time to find a male. It would hold at "
+        f"{_holds_at(marks, [ABC_TURNS])}.",
+        "untestable",
+        f"The sign changes at a cost of {_by_search_time(marks, ABC, TURNS)}. This and the end of "
+        f"choice at 0.18 hold together at {_holds_at(marks, [ABC_TURNS, ABC_ENDS])}.",
+        place="Caption of Figure 6, whose 0.6 we read as 0.06",
+        pass_mark="The cost must round to 0.06.",
+        figure="figure-6",
+    )
+
+
+def _landmark(marks: pd.DataFrame, model: Model, column: str) -> pd.Series:
+    return marks[marks["rule"] == NAMES[model]].set_index("search_time")[column].sort_index()
+
+
+def _holds_at(marks: pd.DataFrame, wanted: list[tuple[Model, str, float, float]]) -> str:
+    """The search times at which each landmark lies within its range, between those tried."""
+    times = np.linspace(marks["search_time"].min(), marks["search_time"].max(), 1000)
+    is_met = np.ones(len(times), dtype=bool)
+    for model, column, low, high in wanted:
+        costs = _landmark(marks, model, column)
+        cost = 1 / np.interp(times, costs.index, 1 / costs)  # which is nearly straight
+        is_met &= (low <= cost) & (cost <= high)
+    if not is_met.any():
+        return "none of the search times tried"
+    return f"{times[is_met].min():.1f} to {times[is_met].max():.1f} looks"
+
+
+def _tried(marks: pd.DataFrame) -> str:
+    return ", ".join(f"{time:g}" for time in np.unique(marks["search_time"]))
+
+
+def _by_search_time(marks: pd.DataFrame, model: Model, column: str) -> str:
+    costs = _landmark(marks, model, column)
+    return ", ".join(f"{cost:.3f} at {time:g} looks" for time, cost in costs.items())
+
+
+def _widest_gap(marks: pd.DataFrame) -> float:
+    gaps = (_landmark(marks, obc, ENDS) - _landmark(marks, ABC, ENDS) for obc in READINGS)
+    return float(max(gap.abs().max() for gap in gaps))
+
+
+def _trends(best: pd.DataFrame, model: Model) -> Verdict:
+    rows, signs = rows_with_choice(best, model), {"threshold": -1, "bound": -1, "start": 1}
+    return by_parts(*(is_monotonic(rows[name], sign) for name, sign in signs.items()))
+
+
+def obc_trends(best: pd.DataFrame) -> Claim:
+    def shown(obc: Model) -> str:
+        bounds = rows_with_choice(best, obc)["bound"]
+        least = f"least, {bounds.min():.2f}, at cost {bounds.idxmin():g}"
+        return f"{_strategy(best, obc)} ({least})"
+
+    return Claim(
+        "As time becomes dearer, the Bayesian rule's best threshold and bound fall, and its start "
+        "rises.",
+        TUNED,
+        f"From the lowest cost to the highest: {each_reading(shown)}.",
+        note="Its threshold fixes its start, and she looks only if the bound lies above that.",
+        place="Results; Figure 6; Discussion",
+        pass_mark=f"Each must move that way {STEPS}.",
+        figure="figure-6",
+        **under_each_reading(lambda obc: _trends(best, obc)),
+    )
+
+
+def abc_trends(best: pd.DataFrame) -> Claim:
+    return Claim(
+        "The simple rule's best threshold, bound and start follow the same trends.",
+        TUNED,
+        f"From the lowest cost to the highest: {_strategy(best, ABC)}.",
+        _trends(best, ABC),
+        place="Results; Figure 6; Discussion",
+        pass_mark=f"Threshold and bound must fall, and the start rise, {STEPS}.",
+        figure="figure-6",
+    )
+
+
+def traits_go_together(best: pd.DataFrame) -> Claim:
+    rows = rows_with_choice(best, ABC)
+    bound, start = (rows["threshold"].corr(rows[name]) for name in ("bound", "start"))
+    return Claim(
+        "The simple rule's best threshold is correlated positively with its bound, and negatively "
+        "with its start.",
+        TUNED,
+        f"Over the costs, the correlations are {bound:+.2f} and {start:+.2f}.",
+        by_parts(bound > 0, start < 0),
+        place="Results; Figure 6",
+        pass_mark="Correlations of those signs.",
+        figure="figure-6",
+    )
+
+
+def start_meets_bound(best: pd.DataFrame) -> Claim:
     best = best.assign(gap=best["bound"] - best["start"])
-    gaps = [_rows_with_choice(best, model)["gap"] for model in (ABC, OBC)]
-    yield Claim(
-        "When time is very dear, females should start with all the evidence they need to accept.",
-        setting,
-        f"The gap from start to bound goes {_from_to(best, ABC, 'gap')} for the simple rule, and "
-        f"{_from_to(best, OBC, 'gap', False)} for the Bayesian rule.",
-        by_parts(*(gap.iloc[-1] < gap.iloc[0] / 20 for gap in gaps)),
-        "Holds if it closes by 95%. With whole looks she jumps to no choice instead.",
-    )
-
-
-def judge_rules(world: WorldValues, best: pd.DataFrame) -> Iterator[Claim]:
-    """What the paper argues of the two rules, beyond its figures."""
-    yield _bias_pays(world, best)
-    yield _gain_is_neutral(world)
-    yield _line_understates(world)
-    yield _obc_is_optimal(best)
-    yield _wald_bounds_errors(world)
-
-
-def _bias_pays(world: WorldValues, best: pd.DataFrame) -> Claim:
-    def payoff(cost: float, log_bound: float, threshold: float = world["mean_quality"]) -> float:
-        strategy = {"bound": np.exp(log_bound), "threshold": threshold, "process": "diffusion"}
-        return theory(MateSearch, **world, **strategy, cost=cost).values["payoff"]
-
-    def tuned(cost: float, *start: float) -> float:
-        return -float(minimize(lambda x: -payoff(cost, *x), start, method="Nelder-Mead").fun)
-
-    rows = _rows_with_choice(best, ABC)
-    rows = rows.iloc[np.unique(rows.index.get_indexer([0.01, 0.04, 0.1], method="nearest"))]
-    unbiased = np.array([tuned(cost, 1) for cost in rows.index])
-    gains = rows["payoff_theory"] - unbiased
-    alone = np.array([tuned(cost, 1, row["threshold"]) for cost, row in rows.iterrows()]) - unbiased
-    added = ", ".join(f"{gain:.2f} at cost {cost:g}" for cost, gain in gains.items())
+    gaps = rows_with_choice(best, ABC)["gap"]
     return Claim(
-        "Females with the right biases do better than unbiased ones.",
-        "The simple rule as a diffusion, against no bias and the best bound",
-        f"Bias adds, in units of mate quality, {added}.",
-        by_parts(*(gains > EXACT)),
-        f"Biasing the threshold alone gives at least {np.floor(100 * (alone / gains).min()):.0f}% "
-        "of that.",
+        "When time is very dear, the simple rule's best start reaches its bound, so that she takes "
+        "the first male.",
+        TUNED,
+        f"The gap from start to bound goes {_from_to(best, ABC, 'gap')}.",
+        by_parts(gaps.iloc[-1] < gaps.iloc[0] / 20),
+        place="Results; Figure 6b, c",
+        pass_mark="The gap must have closed by 95% at the last cost at which choosing pays.",
+        figure="figure-6",
     )
 
 
-def _gain_is_neutral(world: WorldValues) -> Claim:
-    gains = search.world(**world).gain * np.array([0.25, 1, 4])
-    tuned = [optimize(MateSearch, **world, process="diffusion", gain=gain) for gain in gains]
-    payoffs = [best.outcomes["payoff"] for best in tuned]
+def bias_changes_sign(biases: pd.DataFrame) -> Claim:
+    bias = rows_with_choice(biases, ABC)["bias"]
     return Claim(
-        "A female who misjudges her own accuracy can do just as well.",
-        "Appendix 2: the simple rule's gain at ¼, 1 and 4 times its unbiased value",
-        f"The best payoffs run from {min(payoffs):.6f} to {max(payoffs):.6f}.",
-        by_parts(max(payoffs) - min(payoffs) < EXACT),
-        "Scaling the gain, the start and the bound together changes no decision.",
+        "Females should overestimate the average male when time is cheap, and underestimate him "
+        "when it is dear.",
+        TUNED,
+        f"The simple rule's best bias goes {_from_to(biases, ABC, 'bias')}.",
+        by_parts(bias.iloc[0] > 0, bias.iloc[-1] < 0),
+        place="Results; Figure 6a",
+        pass_mark="A positive bias at the lowest cost, and a negative one at the highest.",
+        figure="figure-6",
     )
 
 
-def _line_understates(world: WorldValues) -> Claim:
-    distances = world["quality_sd"] * np.linspace(0.001, 4, 4000)
-    line, truth = (
-        search.evidence_curve(search.world(**world, rule=rule), world["mean_quality"] + distances)
-        for rule in ("abc", "obc")
-    )
-    ratio = (line["evidence"] / truth["evidence"]).to_numpy()
-    over = distances[ratio > 1]
-    measured = "It understates it at every distance from the mean."
-    if len(over):
-        measured = (
-            f"It overstates it, by up to {ratio.max() - 1:.0%}, for impressions within "
-            f"{over.max():.2f} of the mean."
-        )
-    claim = "The simple rule understates the evidence that a look carries."
-    return Claim(claim, "Figure 2b", measured, by_parts(*(ratio < 1)))
-
-
-def _obc_is_optimal(best: pd.DataFrame) -> Claim:
-    costs = _rows_with_choice(best, BEST).index
-    abc, obc, worth = (
-        difference(best, BEST, model).set_index("cost")["payoff_theory"][costs]
-        for model in (ABC_WALK, OBC_WALK, NO_CHOICE)
-    )
+def start_opposes_bias(biases: pd.DataFrame) -> Claim:
+    rows = rows_with_choice(biases, ABC)
+    opposed = rows["bias"] * rows["start"] < 0
     return Claim(
-        "The Bayesian rule is optimal, and so sets the upper limit of performance.",
-        f"Discussion; Figure 7. {TUNED}, walk",
-        f"It falls short of the best policy by {obc.min():.4f} to {obc.max():.4f} in mate quality, "
-        f"and the simple rule by {abc.min():.4f} to {abc.max():.4f}.",
-        by_parts(*(obc < EXACT)),
-        f"Choosing at all is worth up to {worth.max():.1f}.",
+        "The best start is against a male when she overestimates males, and in his favour when she "
+        "underestimates them.",
+        TUNED,
+        f"The two biases have opposite signs at {count(opposed)} costs.",
+        by_parts(*opposed),
+        place="Caption of Figure 6",
+        pass_mark="Opposite signs at every cost at which choosing pays.",
+        figure="figure-6",
     )
 
 
-def _wald_bounds_errors(world: WorldValues) -> Claim:
-    bound, wrong = 8, {}
-    for threshold in world["mean_quality"] + world["quality_sd"] * np.arange(2):
-        one = search.world(**world, rule="obc", threshold=threshold, bound=bound)
-        wrong[threshold] = search.mate_quality_distribution(one, threshold)["cumulative"][0]
-    promised = 1 / (1 + np.exp(bound))
-    shares = " and ".join(f"{share:.1%} at threshold {t:g}" for t, share in wrong.items())
+def biases_follow_obc(biases: pd.DataFrame) -> Claim:
+    def agrees(obc: Model) -> pd.Series:
+        costs = rows_with_choice(biases, obc).query("bias > 0").index
+        abc = rows_of(biases, ABC).set_index("cost").loc[costs]
+        return (abc["bias"] > 0) & (abc["start"] < 0)
+
     return Claim(
-        "The Bayesian rule's bounds fix its error rates, as in Wald's sequential test.",
-        f"Eq. 6: whole looks, bound {bound}",
-        f"Wald's test allows {promised:.2%} of mates below the threshold. The rule gives {shares}.",
-        by_parts(*(share <= promised for share in wrong.values())),
-        "Looks at one male share his quality, so their summed evidence is not a posterior.",
+        "Whenever the Bayesian rule's best threshold is above the mean, the simple rule "
+        "overestimates males and starts against them.",
+        TUNED,
+        f"It does at {each_reading(lambda obc: f'{count(agrees(obc))} costs')}.",
+        place="Caption of Figure 6",
+        pass_mark="Both biases at every such cost.",
+        figure="figure-6",
+        **under_each_reading(lambda obc: by_parts(*agrees(obc))),
     )
 
 
-def _verdict_by_distance(miss: float) -> Verdict:
-    return by_parts(miss <= 0.005, miss <= 0.02)
+def cheap_time_means_caution(errors: pd.DataFrame) -> Claim:
+    row = errors.iloc[0]
+    return Claim(
+        "When time is cheap she starts nearer the lower bound, and leaves a good male much more "
+        "often than she takes a poor one.",
+        f"The simple rule at its best strategy for a cost of {errors.index[0]:g}, as a diffusion",
+        f"She starts at {row['start']:.2f}, leaves {row['false_negative']:.1%} of males above the "
+        f"mean, and takes {row['false_positive']:.3%} of those below it.",
+        by_parts(row["start"] < 0, row["false_negative"] > 2 * row["false_positive"]),
+        place="Results; Discussion",
+        pass_mark="A start below 0, and the first error at least twice as common as the second.",
+        figure="figure-6",
+    )
 
 
-def _claim_by_reading(
-    claim: str, setting: str, measured: str, true: Mapping[Model, bool], others: str
-) -> Claim:
-    """A comparison of OBC with ABC. The inconsistent reading cannot save it on its own."""
-    where = [READINGS[model] for model in true if true[model]]
-    verdict = "fails" if where == [READINGS[MIXED]] else by_parts(*true.values())
-    which = "all" if all(true.values()) else ", ".join(where) or "none"
-    return Claim(claim, setting, measured, verdict, f"Readings that agree: {which}. {others}")
-
-
-def _other_readings(shown: Mapping[Model, str]) -> str:
-    return " ".join(f"{READINGS[m].capitalize()}: {text}." for m, text in shown.items() if m != OBC)
-
-
-def _rows_with_choice(best: pd.DataFrame, model: Model) -> pd.DataFrame:
-    return rows_of(best, model).query("chooses").set_index("cost")
-
-
-def _is_monotonic(best: pd.DataFrame, model: Model, column: str, sign: int) -> bool:
-    return bool((sign * np.diff(_rows_with_choice(best, model)[column]) > 0).all())
+def _strategy(best: pd.DataFrame, model: Model) -> str:
+    names = "threshold", "start", "bound"
+    return ", ".join(f"{name} {_from_to(best, model, name, costs=False)}" for name in names)
 
 
 def _from_to(best: pd.DataFrame, model: Model, column: str, costs: bool = True) -> str:
-    ends = _rows_with_choice(best, model)[column].iloc[[0, -1]]
+    ends = rows_with_choice(best, model)[column].iloc[[0, -1]]
     first, last = (f"{v:.2f} at cost {k:g}" if costs else f"{v:.2f}" for k, v in ends.items())
     return f"from {first} to {last}"

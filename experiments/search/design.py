@@ -18,9 +18,14 @@ BEST, NO_CHOICE = Model("optimal", "walk"), Model("random", "walk")
 MAIN = (ABC, OBC, ABC_WALK, OBC_WALK)
 ALL_READINGS = (*MAIN, PLUGIN, MIXED)
 OBC_READINGS = (MIXED, PLUGIN, OBC, OBC_WALK)
+# The paper's results are for diffusions, and its text leaves OBC's open in these ways.
+READINGS = {MIXED: "mixed diffusion", PLUGIN: "plug-in diffusion", OBC: "matched diffusion"}
+DIFFUSIONS = (ABC, *READINGS)
+FIGURE_4 = ((1, 4), (3, 8))  # the noise SD and the bound, for accurate and for noisy looks
+EXACT = 1e-7  # the accuracy of theory; a smaller difference decides nothing
 NAMES = {
     ABC: "ABC, diffusion",
-    OBC: "OBC, diffusion",
+    OBC: "OBC, matched diffusion",
     ABC_WALK: "ABC, walk",
     OBC_WALK: "OBC, walk",
     PLUGIN: "OBC, plug-in diffusion",

@@ -1,56 +1,39 @@
-"""What is misprinted in Castellano (2015), as (place, problem, correct form).
+"""Remarks on the text of Castellano (2015), each as (place, what is there, what is used here).
 
-They were found in a scanned text, so some may be the scan's. The symbols are the paper's, with t
-for the threshold.
+The symbols are the paper's, with t for the threshold.
 """
 
 CORRECTIONS = [
-    ("Eq. 4 and 6", "Both outcomes are coded D = 1.", "Rejection is D = 0."),
+    ("Eqs 4 and 6", "Both outcomes are coded D = 1.", "Rejection is D = 0."),
     ("Eq. 6", "The last inequality is reversed.", "Reject when V < z₂."),
     (
-        "Wald's bounds, before eq. 6",
-        "α (a false rejection) and β (a false acceptance) are swapped.",
-        "z₁ = log((1 − α)/β) and z₂ = log(α/(1 − β)). They bound V − V₀, and do not hold here, "
-        "because looks at one male are not independent given the hypothesis.",
+        "Before eq. 6",
+        "In the bounds, α (a false rejection) and β (a false acceptance) have changed places.",
+        "z₁ = log((1 − α)/β) and z₂ = log(α/(1 − β)), for V − V₀.",
     ),
     (
-        "Eq. 5",
-        "The sum and the mean of the evidence are called equivalent, and the rule an optimal "
-        "sequential probability ratio test.",
-        "Neither is so, with fixed bounds and a hypothesis that covers many qualities.",
+        "Before eq. 5",
+        "The sum and the mean of the evidence are called equivalent.",
+        "With fixed bounds they differ. The sum is used, as in eq. 5.",
     ),
-    ("The prior", "P(H) = 1 − G(q).", "P(H) = 1 − G(t)."),
-    (
-        "Eq. 8 and 12, and before A3",
-        "The logarithm covers the numerator only.",
-        "It is the logarithm of the ratio.",
-    ),
-    ("Before eq. 7", "σe² + 0.363 σp² is called an SD.", "It is the variance."),
+    ("Before eq. 7", "σe² + 0.363 σp² is called a standard deviation.", "It is the variance."),
     ("After eq. 7", "The limit of δ is given as 4.391 σp.", "It is 4.391/σp."),
     ("After eq. 8", "Figure 3b is cited.", "Figure 2b."),
-    ("The bias b₀", "b₀ = q − θ.", "b₀ = t − θ."),
     (
-        "After eq. 12",
-        "OBC's variance c² is said to be proportional to (q − θ)². An average male would then "
-        "have no noise, and the mean decision time would be infinite.",
-        "That is only its trend far from θ. Here c² is the variance of one look's evidence; the "
-        "plug-in and mixed readings use I′(q)² σe².",
+        "Caption of Figure 6",
+        "Low costs are given as k < 0.6, beyond the cost at which the paper ends choice.",
+        "Presumably k < 0.06.",
     ),
     ("A2", "It includes the factor f(q), which makes it a joint density.", "Drop f(q)."),
     (
         "After A2",
-        "The integral starts at 0, is not normalised, and is set to one minus the other density.",
-        "Integrate from θ and divide by ½. The two densities are not complements.",
+        "The density given q > θ is not normalised, and is set to one minus that given q < θ.",
+        "Divide the integral by ½. The two densities are not complements.",
     ),
     (
         "Before A3",
         "The signs of the two means are exchanged.",
         "Under H the mean is θ + 0.798 σp. A3 and A4 are right.",
-    ),
-    (
-        "Appendix 1",
-        "z and d are reused for other quantities.",
-        "There z(0) is the normal density at 0, and d = 0.798 σp.",
     ),
     (
         "A5",
@@ -62,9 +45,58 @@ CORRECTIONS = [
         "The second term is not divided by q − t, and the term in V₀ is missing.",
         "[ẑ tanh(ẑq̂) + 2ẑ (1 − exp(−2V̂₀q̂))/(exp(2ẑq̂) − exp(−2ẑq̂)) − V̂₀]/(q − t).",
     ),
+]
+
+DAMAGE = [
     (
-        "Figure 6",
-        "Low costs are given as k < 0.6, far beyond the cost at which choice ends.",
-        "Presumably k < 0.06.",
+        "Eq. 8, after eq. 12, and before A3",
+        "The logarithm covers the numerator only.",
+        "The logarithm of the ratio.",
+    ),
+    ("The prior, after eq. 1", "P(H) = 1 − G(q).", "P(H) = 1 − G(t), as on decision strategies."),
+    ("The bias b₀", "b₀ = q − θ.", "b₀ = t − θ; the mark over q is lost."),
+    ("After A2", "The integral starts at 0.", "It starts at θ."),
+]
+
+CHOICES = [
+    (
+        "After eq. 12",
+        "OBC's variance c² is said to rise with (q − θ)², and is written as proportional to it, "
+        "with no constant.",
+        "We take that as its trend. Taken to the letter, an average male would have neither drift "
+        "nor noise, and the mean decision time in Figure 4 would be infinite. The three readings "
+        "keep the trend and give him some noise.",
+    ),
+    (
+        "Eq. 10",
+        "The time to find a male, Ψ₀, is not given.",
+        "20 looks, which comes near the costs at which the paper ends choice. The claims that name "
+        "a cost are untestable without it.",
+    ),
+    (
+        "Figure 4",
+        "The rules are compared by their curves.",
+        "We compare means over all males: the share put on the wrong side of the mean, and the "
+        "time to decide.",
+    ),
+    (
+        "Figures 5 and 6",
+        "The range of costs and the method of optimising are not given.",
+        "Costs up to 0.2, and Newton's method on exact theory. A start at or above the bound "
+        "accepts a male unseen.",
+    ),
+    (
+        "Discussion",
+        "Experience sets the quality that a female expects, by a rule that is not given.",
+        "Before her search she hears some males once each. She then expects the weighted mean of "
+        "those impressions and of what she expected before, which counts as five males.",
+    ),
+    (
+        "Conclusion",
+        "Simultaneous choice is proposed without details.",
+        "Each male has his own accumulator, and one look serves for all. By eq. 6 a bound commits "
+        "her: a male at the lower one drops out, and she searches again once all have. Eq. 6 makes "
+        "nothing of how far a bound is passed, so among males who reach the upper one together she "
+        "draws lots.",
     ),
 ]

@@ -1,6 +1,7 @@
-"""Figures 2 to 6 of Castellano (2015), and one that it lacks. Each draws the tables it is given."""
+"""Figures 2 to 6 of Castellano (2015), and three of our own. Each draws the tables it is given."""
 
 from collections.abc import Iterable, Mapping
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,9 @@ from experiments.search.design import (
     ABC,
     ABC_WALK,
     BEST,
-    MAIN,
+    MIXED,
     NAMES,
     NO_CHOICE,
-    OBC,
     OBC_READINGS,
     OBC_WALK,
     Model,
@@ -67,7 +67,7 @@ def plot_discrimination(table: pd.DataFrame, world: Mapping[str, float]) -> Figu
     for (left, right), ((noise, bound), rows) in zip(
         grid, table.groupby(["noise_sd", "bound"]), strict=True
     ):
-        for model in MAIN:
+        for model in (model for model in NAMES if len(rows_of(rows, model))):
             _model(left, rows_of(rows, model), model, "quality", "acceptance", every=2)
             _model(right, rows_of(rows, model), model, "quality", "inspection", every=2)
         left.set(ylabel="Chance of acceptance", xlim=world["mean_quality"] + 0.4 * near)
@@ -83,12 +83,12 @@ def plot_payoffs(table: pd.DataFrame) -> Figure:
     """Figure 5: the payoff of each rule's best strategy, and OBC's lead."""
     figure, (left, right) = style.panels(1, 2, figsize=(10, 4))
     payoffs, leads = (table[table["panel"] == letter] for letter in "ab")
-    for model in NO_CHOICE, ABC, OBC:
+    for model in NO_CHOICE, ABC, MIXED:
         _model(left, rows_of(payoffs, model), model, "cost", "payoff")
     right.axhline(0, color=style.INK, lw=0.8)
-    clear = leads.assign(lead=leads["lead"].where(leads["lead_se"] < 0.01))
-    for place, model in enumerate(OBC_READINGS):
-        _model(right, rows_of(clear, model), model, "cost", "lead", shift=0.0016 * (place - 1.5))
+    for model in OBC_READINGS:
+        line = {"color": style.colour(model.rule), "ls": _dash(model), "label": NAMES[model]}
+        right.plot("cost", "lead_theory", data=rows_of(leads, model), **line)
     left.set(xlabel=COST, ylabel="Payoff (quality)")
     right.set(xlabel=COST, ylabel="OBC's payoff less ABC's (quality)")
     return _add_titles(figure, ["The best strategy of each rule", "OBC's lead"], [left, right])
@@ -97,7 +97,7 @@ def plot_payoffs(table: pd.DataFrame) -> Figure:
 def plot_strategies(best: pd.DataFrame, world: Mapping[str, float]) -> Figure:
     """Figure 6: the best strategies against the cost of time, and their outcomes."""
     figure, (top, bottom) = style.panels(2, 3, figsize=(10.5, 6.4), sharex=True)
-    for model in MAIN:
+    for model in (model for model in NAMES if len(rows_of(best, model))):
         rows = rows_of(best, model)
         for ax, name in zip(top, ["threshold", "start", "bound"], strict=True):
             ax.plot(rows["cost"], rows[name], color=style.colour(model.rule), ls=_dash(model))
@@ -115,7 +115,7 @@ def plot_strategies(best: pd.DataFrame, world: Mapping[str, float]) -> Figure:
 
 
 def plot_shortfalls(table: pd.DataFrame) -> Figure:
-    """Figure 7: both rules against the best possible policy."""
+    """Our Figure 7: both rules against the best possible policy."""
     figure, (left, middle, right) = style.panels(1, 3, figsize=(10.8, 3.6))
     gains, bounds = (table[table["panel"] == letters] for letters in ("a, b", "c"))
     for model in BEST, ABC_WALK, OBC_WALK:
@@ -134,6 +134,43 @@ def plot_shortfalls(table: pd.DataFrame) -> Figure:
     return _add_titles(figure, titles, [left])
 
 
+def plot_races(responses: pd.DataFrame, races: pd.DataFrame) -> Figure:
+    """Our Figure 8: a male's chance among rivals, and what the size of a group does for her."""
+    figure, (left, middle, right) = style.panels(1, 3, figsize=(10.8, 3.6))
+    shades = style.GREY, style.SKY, style.colour("abc")
+    for (size, rows), shade in zip(responses.groupby("males_at_once"), cycle(shades), strict=False):
+        label = "Alone" if size == 1 else f"One of {size}"
+        _series(left, rows, "quality", "acceptance", label, shade)
+    for model in ABC, MIXED, ABC_WALK, OBC_WALK:
+        _model(middle, rows_of(races, model), model, "males_at_once", "mate_quality")
+        _model(right, rows_of(races, model), model, "males_at_once", "time")
+    left.set(xlabel="Male quality", ylabel="Chance that he is chosen")
+    middle.set(xlabel="Males at once", ylabel="Quality of her mate")
+    right.set(xlabel="Males at once", ylabel="Time to choose (looks)", ylim=(0, None))
+    for ax in middle, right:
+        ax.locator_params(axis="x", integer=True)
+    return _add_titles(figure, ["Who wins", "Her mate", "Her time"], [left, right])
+
+
+def plot_experience(rearing: pd.DataFrame, experience: pd.DataFrame) -> Figure:
+    """Our Figure 9: the two results on crickets, and the choosiness that explains them."""
+    figure, (left, middle, right) = style.panels(1, 3, figsize=(10.8, 3.6))
+    shades = cycle([style.GREY, style.SKY, style.colour("abc"), style.INK])
+    for (heard, rows), shade in zip(rearing.groupby("males_heard"), shades, strict=False):
+        label = f"Heard {heard} males" if heard else "Heard none"
+        _series(left, rows, "threshold", "time", label, shade)
+        if heard:
+            after = experience[experience["males_heard"] == heard]
+            _series(middle, after, "heard_quality", "acceptance", label, shade)
+            _series(right, after, "heard_quality", "mate_quality", label, shade)
+    left.set(xlabel="Quality expected before hearing any", ylabel="Time to choose (looks)")
+    left.set_ylim(0, None)
+    middle.set(xlabel="Mean quality heard", ylabel="Chance of accepting the first male")
+    right.set(xlabel="Mean quality heard", ylabel="Quality of her mate")
+    titles = ["Calls against silence", "Poor calls against good", "Choosiness"]
+    return _add_titles(figure, titles, [left])
+
+
 def _dash(model: Model) -> str:
     return {ABC_WALK: "--", OBC_WALK: "--", NO_CHOICE: ":"}.get(model, "-")
 
@@ -148,11 +185,11 @@ def _model(ax: Axes, rows: pd.DataFrame, model: Model, x: str, y: str, **look: A
 
 def _series(
     ax: Axes, table: pd.DataFrame, x: str, y: str, label: str, colour: str,
-    every: int = 1, shift: float = 0, dash: str = "-", **look: Any,
+    every: int = 1, dash: str = "-", **look: Any,
 ) -> None:  # fmt: skip
     ax.plot(table[x], table[f"{y}_theory"], color=colour, ls=dash, lw=1.3)
     shown = table.iloc[::every].dropna(subset=y)
-    style.points(ax, shown[x] + shift, shown[y], shown[f"{y}_se"], color=colour, **look)
+    style.points(ax, shown[x], shown[y], shown[f"{y}_se"], color=colour, **look)
     key: dict[str, Any] = {"marker": "o", "ms": 4} | look if len(shown) else {}
     ax.add_line(Line2D([], [], color=colour, ls=dash, lw=1.3, label=label, **key))
 

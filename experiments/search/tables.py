@@ -1,7 +1,7 @@
 """The tables behind the study's figures and claims, made from its experiments and from theory."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,15 @@ def rows_of(table: pd.DataFrame, model: Model) -> pd.DataFrame:
     return table[(table["rule"] == model.rule) & (table["process"] == model.process)]
 
 
+def rows_with_choice(best: pd.DataFrame, model: Model) -> pd.DataFrame:
+    """One model's best strategies by cost, as far as choosing pays."""
+    return rows_of(best, model).query("chooses").set_index("cost")
+
+
 def difference(best: pd.DataFrame, model: Model, other: Model) -> pd.DataFrame:
-    """One model's payoff less another's at each cost. Their runs are independent."""
+    """One model's payoff less another's at each cost, from theory."""
     first, second = (rows_of(best, each).set_index("cost") for each in (model, other))
-    table = first[["payoff", "payoff_theory"]] - second[["payoff", "payoff_theory"]]
-    return table.assign(payoff_se=np.hypot(first["payoff_se"], second["payoff_se"])).reset_index()
+    return (first[["payoff_theory"]] - second[["payoff_theory"]]).reset_index()
 
 
 def impression_table(
@@ -65,10 +69,15 @@ def impression_table(
     return table
 
 
+def by_panel(parts: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """The tables of one figure as one, with a column that names the panels of each."""
+    return pd.concat([part.assign(panel=name) for name, part in parts.items()], ignore_index=True)
+
+
 def accumulation_table(paths: pd.DataFrame, times: pd.DataFrame) -> pd.DataFrame:
     """Figure 3: the numbers of both panels."""
     paths = paths.drop(columns=["accepted", "assessing"])  # the evidence says as much
-    return pd.concat([paths.assign(panel="a"), times.assign(panel="b")], ignore_index=True)
+    return by_panel({"a": paths, "b": times})
 
 
 def payoff_table(best: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +85,7 @@ def payoff_table(best: pd.DataFrame) -> pd.DataFrame:
     parts = [best[["rule", "process", "cost", "chooses", "payoff", "payoff_se", "payoff_theory"]]]
     for model in OBC_READINGS:
         lead = difference(best, model, abc_counterpart(model))
-        lead = lead.rename(columns=lambda name: name.replace("payoff", "lead"))
+        lead = lead.rename(columns={"payoff_theory": "lead_theory"})
         parts.append(lead.assign(**model._asdict(), panel="b"))
     return pd.concat(parts, ignore_index=True).fillna({"panel": "a"})
 
@@ -84,7 +93,7 @@ def payoff_table(best: pd.DataFrame) -> pd.DataFrame:
 def shortfall_table(
     best: pd.DataFrame, world: Mapping[str, float], cost: float = 0.04
 ) -> pd.DataFrame:
-    """Figure 7: the walks against the best policy (panels a, b), and bounds at one `cost` (c)."""
+    """Our Figure 7: the walks against the best policy (a, b), and bounds at one `cost` (c)."""
     parts, no_choice = [], rows_of(best, NO_CHOICE)["payoff_theory"].to_numpy()
     for model in BEST, ABC_WALK, OBC_WALK:
         rows = rows_of(best, model).reset_index()
@@ -107,7 +116,7 @@ def shortfall_table(
     return pd.concat(parts, ignore_index=True)
 
 
-def landmarks(world: Mapping[str, float]) -> pd.DataFrame:
+def landmarks(world: Mapping[str, float], models: Iterable[Model] = ALL_READINGS) -> pd.DataFrame:
     """The cost at which each model stops choosing, and at which its threshold passes the mean."""
 
     def find(model: Model) -> dict[str, Any]:
@@ -118,8 +127,8 @@ def landmarks(world: Mapping[str, float]) -> pd.DataFrame:
             return float(best.strategy["threshold"] - world["mean_quality"])
 
         ends = search.highest_cost(search.world(**setting))
-        turns = math.exp(newton(bias, math.log(ends / 4), x1=math.log(ends / 3), tol=0.01))
+        turns = math.exp(newton(bias, math.log(ends / 4), x1=math.log(ends / 3), tol=0.002))
         row = {"rule": NAMES[model], "search_time": world["search_time"]}
-        return row | {ENDS: round(ends, 3), TURNS: round(turns, 3)}
+        return row | {ENDS: round(ends, 4), TURNS: round(turns, 4)}
 
-    return pd.DataFrame(map(find, ALL_READINGS))
+    return pd.DataFrame(map(find, models))
