@@ -31,6 +31,7 @@ def fit(
     choice: Annotated[One, _flag("COL", "The column that says what was chosen.")] = None,
     offered: Annotated[One, _flag("A,B", "The stimuli offered in every trial.")] = None,
     stimuli: Annotated[One, _flag("COL,COL", "The columns that name each trial's stimuli.")] = None,
+    side: Annotated[One, _flag("COL", "The side on which the first stimulus stood.")] = None,
     no_response: Annotated[Many, _flag("VALUE", "A value that means no choice was made.")] = None,
     missing: Annotated[Many, _flag("VALUE", "A value whose rows are left out.")] = None,
     yes: Annotated[Many, _flag("VALUE", "A value that means a response to the first.")] = None,
@@ -44,15 +45,23 @@ def fit(
     table: Annotated[One, _flag("NAME", "The Excel sheet or R object to read.")] = None,
     where: Annotated[Many, _flag("COL=VALUE", "Rows to keep; also !=, <, <=, > and >=.")] = None,
     skip_rows: Annotated[Many, _flag("26,30-32", "Rows to leave out.")] = None,
+    keep_rows: Annotated[Many, _flag("26,30-32", "Rows to count, whatever they look like.")] = None,
     header_row: Annotated[int | None, _flag("N", "The row with the column names.")] = None,
     decimal: Annotated[One, _flag("point|comma", "The decimal mark, if it is in doubt.")] = None,
+    case: Annotated[One, _flag("distinguish|ignore", "Whether AA, Aa and aa differ.")] = None,
+    clock: Annotated[One, _flag("m:ss|h:mm", "What a time such as 10:00 means.")] = None,
     by: Annotated[Many, _flag("COL", "Fit each group apart, and compare them.")] = None,
     id: Annotated[One, _flag("COL", "Who chose; allows for repeated trials.")] = None,
+    animal_per_row: Annotated[
+        bool | None, Option("--animal-per-row", help="Each row of counts is a different animal.")
+    ] = None,
     independent: Annotated[
         bool | None, Option("--independent", help="Every choice is a different animal's.")
     ] = None,
     predictors: Annotated[Many, _flag("FORMULA", 'Such as "genotype * age".')] = None,
     traits: Annotated[Many, _flag("COL,A:B", "Traits of the first stimulus, or of each.")] = None,
+    join: Annotated[Many, _flag("FILE|SHEET", "A second table, of traits or predictors.")] = None,
+    on: Annotated[Many, _flag("[COL=]KEY", "Its column that names stimuli or animals.")] = None,
     shape: Annotated[str, _flag("linear|peaked", "The preference function's shape.")] = "linear",
     latency: Annotated[One, _flag("COL", "Test whether harder choices are slower.")] = None,
     never: Annotated[Many, _flag("VALUE", "A latency that stands for never.")] = None,
@@ -67,15 +76,15 @@ def fit(
 ) -> None:
     """Preferences on one scale from your own choice trials.
 
-    Run it with no flags to see the file's columns and a likely command. Flags that take a VALUE,
-    and --recode, --where, --by and --traits, may be repeated.
+    Run it with no flags to see the file's columns and the layouts to choose from. Flags that take
+    a VALUE, and --recode, --where, --by, --traits, --join and --on, may be repeated.
     """
     options = _without(locals(), "file", "out", "overwrite", "as_json")
 
     from experiments.fitting.fit import fit as fit_trials
     from experiments.fitting.result import FIT_FILES
 
-    output = output_in(out, "fit", overwrite, FIT_FILES, [file])
+    output = output_in(out, "fit", overwrite, FIT_FILES, [file, *map(Path, join or ())])
     finish(fit_trials(file, **options), output, as_json, notes=False)
 
 

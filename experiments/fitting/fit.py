@@ -1,7 +1,7 @@
 """Preferences from a researcher's own choice trials: read, then fitted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
@@ -12,8 +12,7 @@ from analysis.preferences.groups import FitSettings
 from experiments.fitting.analyse import analyse
 from experiments.fitting.result import Fit
 from experiments.output import expand_home
-from experiments.trials.files import TrialSource
-from experiments.trials.flags import Names, ReadOptions, Values
+from experiments.trials.flags import Names, ReadOptions, Rows, TrialSource, Values
 from experiments.trials.read import read_trials
 
 
@@ -23,6 +22,7 @@ def fit(
     choice: str | None = None,
     offered: Names | None = None,
     stimuli: Names | None = None,
+    side: str | None = None,
     recode: str | Sequence[str] | Mapping[Any, Any] | None = None,
     no_response: Values | None = None,
     missing: Values | None = None,
@@ -33,6 +33,7 @@ def fit(
     times: Names | None = None,
     trial: Names | None = None,
     id: str | None = None,
+    animal_per_row: bool | None = None,
     independent: bool | None = None,
     by: Names | None = None,
     where: str | Sequence[str] | Mapping[str, Any] | None = None,
@@ -40,11 +41,16 @@ def fit(
     matrix: str | None = None,
     traits: Names | None = None,
     predictors: str | Sequence[str] | None = None,
+    join: TrialSource | Sequence[TrialSource] | None = None,
+    on: str | Sequence[str] | None = None,
     latency: str | None = None,
     never: Values | None = None,
-    skip_rows: int | str | Sequence[int | str] | None = None,
+    skip_rows: Rows | None = None,
+    keep_rows: Rows | None = None,
     header_row: int | None = None,
     decimal: str | None = None,
+    case: str | None = None,
+    clock: str | None = None,
     method: str | None = None,
     model: str = "plain",
     shape: str = "linear",
@@ -67,12 +73,15 @@ def fit(
         The stimuli offered in every trial.
     stimuli
         The columns that name the stimuli of each trial.
+    side
+        The column with the side on which the first stimulus stood; with `trial`, each stimulus.
     recode
-        Values to read as others: "OLD=NEW", or {old: new}.
+        Values to read as others: "OLD=NEW", or {old: new}. A value recoded to itself, such as
+        "NA=NA", is read as it is written.
     no_response
         Values of the choice column that mean a trial without a choice; with `counts`, a column.
     missing
-        Values whose rows are left out.
+        Values whose rows are left out; "COLUMN=VALUE" for one column only.
     yes
         Values of the choice column that mean a response to the first, or only, stimulus.
     count
@@ -87,6 +96,8 @@ def fit(
         The columns that identify a trial, where each stimulus of a trial has a row of its own.
     id
         The column that identifies the chooser, to allow for repeated trials.
+    animal_per_row
+        Each row of counts is a different animal, whatever the other columns suggest.
     independent
         Every choice was made by a different animal, also within a row of `counts`.
     by
@@ -101,16 +112,29 @@ def fit(
         Columns of measured traits: COLUMN for the first stimulus, or FIRST:SECOND:... for each.
     predictors
         A formula of columns that may change the preference, such as "genotype * age".
+    join
+        A second table, or a list of them, with more columns for `traits`, `predictors`, `by` and
+        `where`: a DataFrame, a file, a sheet of the trials' own file, or "FILE#SHEET".
+    on
+        For each second table, its column that names the stimuli or the animals; "COLUMN=KEY" also
+        gives the column of the trials that holds those names.
     latency
         The column with the time taken to choose.
     never
         Values of the latency column that are no time but stand for "never", such as 9999.
     skip_rows
-        Rows to leave out, numbered as the spreadsheet shows them: "26,30-32".
+        Rows to leave out, numbered as the spreadsheet shows them: "26,30-32". Or a kind of
+        doubtful row: "summaries", "hidden", "formulas" or "overlong".
+    keep_rows
+        Rows to read as trials whatever they look like, given in the same way.
     header_row
         The row with the column names, where it is not found unaided.
     decimal
         The decimal mark, "point" or "comma", where a number such as 1,234 leaves it open.
+    case
+        "distinguish" or "ignore", for names that differ only in case, such as AA, Aa and aa.
+    clock
+        "m:ss" or "h:mm", where a time such as 10:00 could be minutes or hours.
     method
         "jeffreys" (penalised likelihood, the default for the plain model) or "ml" (maximum
         likelihood, the default for the others).
@@ -149,4 +173,7 @@ def fit(
         raise InputError("--shape needs --traits as well")
 
     inputs = () if isinstance(data, pd.DataFrame) else (expand_home(data).absolute(),)
-    return analyse(read_trials(data, options), options, settings, inputs)
+    trials = read_trials(data, options)
+    # The provenance names each second table, and cannot hold a data frame.
+    options = replace(options, join=list(trials.joined) or None)
+    return analyse(trials, options, settings, (*inputs, *filter(None, trials.joined.values())))

@@ -1,7 +1,9 @@
 """The trials that were read, and the account of how the file's rows became them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -46,16 +48,13 @@ class TimeTally:
         return {"trials": str(self.trials), "mean share of time": shares}
 
 
-def tally_times(table: pd.DataFrame) -> tuple[TimeTally, ...]:
+def tally_times(table: pd.DataFrame) -> Iterator[TimeTally]:
     """The mean shares of time, tallied as if each trial divided one choice among its stimuli."""
     times = table[[f"time_{letter}" for letter in places(table)]]
-    shares = times.div(times.sum(axis=1), axis=0).rename(columns=lambda c: f"chose{c[-2:]}")
-    return tuple(
-        TimeTally(
-            t.group, t.stimuli, round(sum(t.chosen)), tuple(s / sum(t.chosen) for s in t.chosen)
-        )
-        for t in tally(table.assign(**shares, no_response=np.nan), float)
-    )
+    shares = times.div(times.sum(axis=1), axis=0).rename(columns=lambda name: f"chose{name[-2:]}")
+    for one in tally(table.assign(**shares, no_response=np.nan), float):
+        trials = round(sum(one.chosen))
+        yield TimeTally(one.group, one.stimuli, trials, tuple(s / trials for s in one.chosen))
 
 
 def tally(table: pd.DataFrame, kind: type = int) -> tuple[ChoiceTally, ...]:
@@ -71,7 +70,13 @@ def tally(table: pd.DataFrame, kind: type = int) -> tuple[ChoiceTally, ...]:
     silences = np.where(
         tests.recorded, np.nan_to_num(tests.no_response).astype(int), np.array(None)
     )
-    columns = (groups, names, tests.chosen.astype(kind), tests.sizes, silences)
+    columns: tuple[NDArray[Any], ...] = (
+        groups,
+        names,
+        tests.chosen.astype(kind),
+        tests.sizes,
+        silences,
+    )
     rows = zip(*(column[order].tolist() for column in columns), strict=True)
     return tuple(
         ChoiceTally(name, tuple(stimuli[:size]), tuple(wins[:size]), silent)
@@ -106,7 +111,7 @@ class Account:
     @cached_property
     def tallies(self) -> tuple[Any, ...]:
         """A `ChoiceTally` for each group and test, or for association times a `TimeTally`."""
-        return tally_times(self.table) if "time_a" in self.table else tally(self.table)
+        return tuple(tally_times(self.table)) if "time_a" in self.table else tally(self.table)
 
     def text(self) -> str:
         """The account in plain lines."""
@@ -190,6 +195,7 @@ class ChoiceTrials:
     predictors: pd.DataFrame | None = None
     formula: str | None = None
     sides: tuple[str, ...] | None = None
+    joined: dict[str, Path | None] = field(default_factory=dict)  # second tables, and their files
 
     @property
     def timed(self) -> bool:

@@ -2,70 +2,72 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from statistics import median_low
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, unknown
 from experiments.output import expand_home
-from experiments.trials import flags
-from experiments.trials.cells import as_text, key, name_key
-from experiments.trials.flags import ReadOptions
-from experiments.trials.formats import CellGrid, from_frame, read_grids
+from experiments.trials.account import LeftOut
+from experiments.trials.cells import CellGrid, as_text, name_key, places_of
+from experiments.trials.flags import ReadOptions, TrialSource
+from experiments.trials.formats import from_frame, read_grids
 from experiments.trials.sheet import Sheet
-from experiments.trials.wording import flag, listed
-
-TrialSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+from experiments.trials.wording import question
 
 SEARCHED_ROWS = 100
 NUMERIC = re.compile(r"[-+]?[\d.,:/-]*\d")
 
 
-def open_sheet(source: TrialSource, options: ReadOptions) -> Sheet:
-    """The table that the options point to, under its column names."""
+def tables_of(source: TrialSource) -> tuple[str, list[CellGrid]]:
+    """What to call a file or data frame, and its tables."""
     if isinstance(source, pd.DataFrame):
-        name, grids = "the data frame", [from_frame(source)]
-    elif isinstance(source, str | os.PathLike):
-        name, grids = Path(source).name, read_grids(expand_home(source))
-    else:
-        raise InputError(f"trials come from a file or a DataFrame, got a {type(source).__name__}")
-    grid = choose(grids, options, name)
-    sheet = under_header(grid, f"{name} ({grid.name})" if grid.name else name, options)
-    if others := [other.name for other in grids if other is not grid]:
-        sheet.notes.append(f"Not read: {listed(others)}; --table picks the table.")
-    return sheet
+        return "the data frame", [from_frame(source)]
+    if isinstance(source, str | os.PathLike):
+        return Path(source).name, read_grids(expand_home(source))
+    raise InputError(f"trials come from a file or a DataFrame, got a {type(source).__name__}")
 
 
-def choose(grids: list[CellGrid], options: ReadOptions, name: str) -> CellGrid:
-    """The table named, or else the only one that has the columns named."""
+def named(grids: list[CellGrid], table: object) -> list[CellGrid]:
+    """The table of this name, if there is one."""
+    names = [as_text(grid.name) for grid in grids]
+    return [grids[i] for i in places_of(table, names)[:1]] if isinstance(table, str) else []
+
+
+def choose(
+    name: str,
+    grids: list[CellGrid],
+    table: str | None,
+    wanted: list[str],
+    pick: Callable[[str], str],
+) -> CellGrid:
+    """The table named, or else the only one with the wanted columns. `pick` words its flag."""
     if not grids:
         raise InputError(f"{name} holds no table")
-    if options.table is not None:
-        wanted = as_text(options.table)
+    if table is not None:
         if not grids[0].name:
-            raise InputError(f"{name} holds one table only; leave out {flag('table', wanted)}")
-        named = [grid for grid in grids if grid.name == wanted]
-        named += [grid for grid in grids if key(as_text(grid.name)) == key(wanted)]
-        if not named:
-            raise unknown("table", wanted, [grid.name for grid in grids])
-        return named[0]
+            raise InputError(f"{name} holds one table only; leave out {pick(as_text(table))}")
+        if not (found := named(grids, as_text(table))):
+            raise unknown("table", table, [grid.name for grid in grids])
+        return found[0]
     if len(grids) == 1:
         return grids[0]
     tables = [grid for grid in grids if is_table(grid)] or grids[:1]
-    found = [columns_found(grid, flags.columns_named(options)) for grid in tables]
-    best = [grid for grid, number in zip(tables, found, strict=True) if number == max(found)]
-    if len(best) > 1 and (max(found) or options.matrix):
-        tables_named = listed([grid.name for grid in best], most=20)
-        example = flag("table", best[0].name)
-        raise InputError(f"{name} holds the tables {tables_named}; pick one, as in {example}")
-    return max(best, key=lambda grid: grid.cells.size)
+    scores = [max(matches(row, wanted) for row in top_rows(grid) or [[]]) for grid in tables]
+    best = [grid for grid, score in zip(tables, scores, strict=True) if score == max(scores)]
+    if len(best) > 1 and (max(scores) or not wanted):
+        raise question(f"{name} holds several tables", *(pick(grid.name) for grid in best[:20]))
+    return max(best, key=lambda grid: grid.cells.size)  # to list its columns
 
 
-def top_rows(grid: CellGrid, number: int = SEARCHED_ROWS) -> list[list[str]]:
-    return [[as_text(cell) for cell in row] for row in grid.cells.iloc[:number].to_numpy(object)]
+def top_rows(grid: CellGrid) -> list[list[str]]:
+    """The rows that may hold the column names."""
+    if grid.header is not None:
+        return [grid.header]
+    return [list(map(as_text, row)) for row in grid.cells.iloc[:SEARCHED_ROWS].to_numpy(object)]
 
 
 def is_table(grid: CellGrid) -> bool:
@@ -75,12 +77,6 @@ def is_table(grid: CellGrid) -> bool:
 
 def matches(row: list[str], wanted: list[str]) -> int:
     return len({name_key(name) for name in wanted if name} & {name_key(cell) for cell in row})
-
-
-def columns_found(grid: CellGrid, wanted: list[str]) -> int:
-    """How many of the wanted columns the table has."""
-    rows = [grid.header] if grid.header is not None else top_rows(grid)
-    return max((matches(row, wanted) for row in rows), default=0)
 
 
 def find_header(rows: list[list[str]], wanted: list[str]) -> int:
@@ -99,8 +95,9 @@ def find_header(rows: list[list[str]], wanted: list[str]) -> int:
     return first
 
 
-def under_header(grid: CellGrid, source: str, options: ReadOptions) -> Sheet:
+def under_header(name: str, grid: CellGrid, wanted: list[str], options: ReadOptions) -> Sheet:
     """The table as named columns of numbered rows."""
+    source = f"{name} ({grid.name})" if grid.name else name
     if grid.cells.empty:
         raise InputError(f"{source} has no rows of data")
     if grid.header is not None:
@@ -109,7 +106,7 @@ def under_header(grid: CellGrid, source: str, options: ReadOptions) -> Sheet:
         return Sheet(source, grid, grid.header, 0, options)
 
     if options.header_row is None:
-        index = find_header(top_rows(grid), flags.columns_named(options))
+        index = find_header(top_rows(grid), wanted)
     elif as_text(options.header_row).isdecimal() and 0 < int(options.header_row) <= len(grid.cells):
         index = int(options.header_row) - 1
     else:
@@ -121,7 +118,7 @@ def under_header(grid: CellGrid, source: str, options: ReadOptions) -> Sheet:
     sheet = Sheet(source, grid, names, index + 1, options)
     sheet.named_width = width
     if index:
-        sheet.pass_over(np.arange(1, index + 1), "above the column names")
+        sheet.left_out.append(LeftOut("above the column names", np.arange(1, index + 1)))
     return sheet
 
 

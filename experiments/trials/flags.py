@@ -1,19 +1,49 @@
 """What the columns and values of a file mean: the reading flags of `fit`, parsed and checked."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
+
+import pandas as pd
 
 from abm.errors import InputError
-from experiments.trials.cells import TextColumn, as_text, key
+from experiments.trials.cells import TextColumn, as_text, case_variants, key, spelling
 
+TrialSource: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Value = str | int | float | bool
 Names = str | Sequence[Any]
 """Several names: a list, or one string with commas between them."""
 Values = Value | Sequence[Value | None]
 """One value or several. In a list, None and NaN stand for a data frame's missing cells."""
+Rows = int | str | Sequence[int | str]
+
 OWN_LAYOUT = ("stimulus_a", "stimulus_b", "chose_a", "chose_b", "no_response")
+EXCLUDES = {
+    "matrix": "choice counts count total times trial stimuli offered side yes no_response latency",
+    "times": "choice counts count total yes no_response traits latency",
+    "counts": "choice count trial yes",
+    "trial": "count offered",
+    "total": "choice no_response",
+    "id": "independent animal_per_row",
+    "animal_per_row": "independent matrix",
+}
+NEEDS = {
+    "count": "choice",
+    "yes": "choice",
+    "trial": "yes times",
+    "total": "counts",
+    "never": "latency",
+    "clock": "latency times",
+    "on": "join",
+}
+WORDS = {
+    "matrix": ("rows-win", "columns-win"),
+    "decimal": ("point", "comma"),
+    "case": ("distinguish", "ignore"),
+    "clock": ("m:ss", "h:mm"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +53,7 @@ class ReadOptions:
     choice: str | None = None
     offered: Names | None = None
     stimuli: Names | None = None
+    side: str | None = None
     recode: str | Sequence[str] | Mapping[Any, Any] | None = None
     no_response: Values | None = None
     missing: Values | None = None
@@ -33,6 +64,7 @@ class ReadOptions:
     times: Names | None = None
     trial: Names | None = None
     id: str | None = None
+    animal_per_row: bool | None = None
     independent: bool | None = None
     by: Names | None = None
     where: str | Sequence[str] | Mapping[str, Any] | None = None
@@ -40,11 +72,16 @@ class ReadOptions:
     matrix: str | None = None
     traits: Names | None = None
     predictors: str | Sequence[str] | None = None
+    join: TrialSource | Sequence[TrialSource] | None = None
+    on: str | Sequence[str] | None = None
     latency: str | None = None
     never: Values | None = None
-    skip_rows: int | str | Sequence[int | str] | None = None
+    skip_rows: Rows | None = None
+    keep_rows: Rows | None = None
     header_row: int | None = None
     decimal: str | None = None
+    case: str | None = None
+    clock: str | None = None
 
 
 def items(given: Any) -> list[str]:
@@ -69,63 +106,55 @@ def names(given: Any, whole: Iterable[str] = ()) -> list[str]:
     return found
 
 
-def values(given: Any, column: TextColumn) -> set[str]:
-    """The keys of the values that a flag names in a column."""
-    has_comma = any("," in item for item in items(given))
-    return {key(name) for name in names(given, column.values if has_comma else ())}
+def values(given: Any, column: TextColumn) -> list[str]:
+    """The values that a flag names in a column."""
+    return names(given, column.values if any("," in item for item in items(given)) else ())
+
+
+def offered(options: ReadOptions) -> list[str]:
+    """The stimuli of `--offered`. In a list of several, a name may hold a comma."""
+    given = items(options.offered)
+    return names(given) if len(given) == 1 else given
 
 
 def recodes(options: ReadOptions) -> dict[str, str]:
-    """The new value for the key of each old one."""
+    """The new value for each old one."""
     if isinstance(options.recode, Mapping):
-        pairs = [[as_text(old), as_text(new)] for old, new in options.recode.items()]
-    else:
-        pairs = []
-        for item in items(options.recode):
-            if "=" not in item:
-                raise InputError(f"--recode takes OLD=NEW, got {item!r}")
-            several = re.fullmatch(r"[^=,]*=[^=,]*(,[^=,]*=[^=,]*)+", item)
-            for pair in item.split(",") if several else [item]:
-                pairs.append([side.strip() for side in pair.split("=", 1)])
+        return {as_text(old): as_text(new) for old, new in options.recode.items()}
     found: dict[str, str] = {}
-    for old, new in pairs:
-        if key(found.setdefault(key(old), new)) != key(new):
-            raise InputError(f"--recode turns {old!r} into both {found[key(old)]!r} and {new!r}")
+    for item in items(options.recode):
+        if "=" not in item:
+            raise InputError(f"--recode takes OLD=NEW, got {item!r}")
+        several = re.fullmatch(r"[^=,]*=[^=,]*(,[^=,]*=[^=,]*)+", item)
+        for pair in item.split(",") if several else [item]:
+            old, new = (part.strip() for part in pair.rsplit("=", 1))
+            if key(found.setdefault(old, new)) != key(new):
+                raise InputError(f"--recode turns {old!r} into both {found[old]!r} and {new!r}")
     return found
 
 
-@dataclass(frozen=True)
-class Condition:
-    """One `--where`."""
+def cased_by_flags(options: ReadOptions) -> frozenset[str]:
+    """The keys whose spellings the flags themselves tell apart, as `--offered A,a` does."""
+    stimuli = offered(options) or names(options.counts) + names(options.times)
+    meaning = {spelling(name): name for name in stimuli}
+    for flag in ("yes", "no_response", "missing"):
+        meaning |= dict.fromkeys(map(spelling, names(getattr(options, flag))), flag)
+    meaning |= {spelling(old): new for old, new in recodes(options).items()}
+    variants = case_variants(meaning).items()
+    return frozenset(k for k, written in variants if len({meaning[w] for w in written}) > 1)
 
-    column: str
-    operator: str
-    values: list[str]
 
-
-def conditions(options: ReadOptions) -> list[Condition]:
-    """The conditions on rows. Several `=` on one column are alternatives."""
+def conditions(options: ReadOptions) -> dict[tuple[str, str], list[str]]:
+    """The values that `--where` gives for each column and operator."""
     if isinstance(options.where, Mapping):
-        return [Condition(as_text(c), "=", items(wanted)) for c, wanted in options.where.items()]
-    found: dict[tuple[str, str], Condition] = {}
+        return {(as_text(name), "="): items(wanted) for name, wanted in options.where.items()}
+    found: dict[tuple[str, str], list[str]] = {}
     for item in items(options.where):
         parts = re.fullmatch(r"(.+?)\s*(!=|<=|>=|==?|<|>)\s*(.*)", item)
         if not parts:
             raise InputError(f"--where takes COLUMN=VALUE or COLUMN!=VALUE, got {item!r}")
-        column, operator = parts[1], parts[2].replace("==", "=")
-        condition = found.setdefault((key(column), operator), Condition(column, operator, []))
-        condition.values.append(parts[3])
-    return list(found.values())
-
-
-def row_spans(options: ReadOptions) -> list[tuple[int, int]]:
-    """The first and last row of each run that is to be skipped."""
-    found = []
-    for item in names(options.skip_rows):
-        run = re.fullmatch(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", item)
-        if not run or int(run[1]) > int(run[2] or run[1]):
-            raise InputError(f"--skip-rows takes row numbers such as 26,30-32, got {item!r}")
-        found.append((int(run[1]), int(run[2] or run[1])))
+        name = next((name for name, _ in found if key(name) == key(parts[1])), parts[1])
+        found.setdefault((name, parts[2].replace("==", "=")), []).append(parts[3])
     return found
 
 
@@ -140,30 +169,15 @@ def columns_named(options: ReadOptions) -> list[str]:
 
 def check(options: ReadOptions) -> None:
     """Refuse flags that contradict each other, or that would be ignored."""
-
-    def given(name: str) -> bool:
-        value = getattr(options, name.replace("-", "_"))
-        return bool(value if name == "independent" else items(value))
-
-    excludes = {
-        "matrix": "choice counts count total times trial stimuli offered yes no-response traits "
-        "predictors latency",
-        "times": "choice counts count total yes no-response traits latency",
-        "id": "independent",
-        "counts": "choice count trial yes",
-        "trial": "count offered",
-        "total": "choice no-response",
-    }
-    for name, others in excludes.items():
-        for other in others.split():
-            if given(name) and given(other):
-                raise InputError(f"--{name} and --{other} do not go together; give one of them")
-    needs = {"count": "choice", "yes": "choice", "total": "counts"}
-    needs["trial"] = "stimuli" if given("times") else "yes"
-    for name, other in (needs | {"never": "latency"}).items():
-        if given(name) and not given(other):
-            raise InputError(f"--{name} needs --{other} as well")
-    allowed = {"matrix": ("rows-win", "columns-win"), "decimal": ("point", "comma")}
-    for name, words in allowed.items():
-        if getattr(options, name) not in (None, *words):
-            raise InputError(f"--{name} is {' or '.join(words)}, got {getattr(options, name)!r}")
+    given = {name for name, value in vars(options).items() if items(value)}
+    given -= {name for name in ("independent", "animal_per_row") if not getattr(options, name)}
+    for name in sorted(given):
+        for other in sorted(given.intersection(EXCLUDES.get(name, "").split())):
+            both = f"--{name} and --{other}".replace("_", "-")
+            raise InputError(f"{both} do not go together; give one of them")
+        if name in NEEDS and given.isdisjoint(NEEDS[name].split()):
+            raise InputError(f"--{name} needs --{NEEDS[name].replace(' ', ' or --')} as well")
+        if name == "trial" and "stimuli" not in given:
+            raise InputError("--trial needs --stimuli as well")
+        if name in WORDS and (word := getattr(options, name)) not in WORDS[name]:
+            raise InputError(f"--{name} is {' or '.join(WORDS[name])}, got {word!r}")

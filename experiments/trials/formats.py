@@ -1,4 +1,4 @@
-"""The cells of a data frame, or a text, Excel or R file, before their meaning is known."""
+"""The tables in a data frame, or in a text, Excel or R file."""
 
 import bz2
 import csv
@@ -7,22 +7,20 @@ import io
 import lzma
 import re
 import warnings
-import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum
 
 from abm.errors import InputError
 from experiments.trials import limits
-from experiments.trials.cells import as_text
+from experiments.trials.cells import CellGrid, as_text
 from experiments.trials.text import decode
+from experiments.trials.workbooks import read_workbook
 
 SEPARATORS = "\t;|,"  # the comma loses a tie, since it is also a decimal mark
 SAMPLE_ROWS = 200
@@ -34,17 +32,6 @@ R_PACKINGS: dict[bytes, Callable[[Path], io.BufferedIOBase]] = {
     b"BZ": bz2.BZ2File,
     b"\xfd7": lzma.LZMAFile,
 }
-
-
-@dataclass(frozen=True)
-class CellGrid:
-    """A text file, a sheet, an R object or a data frame. Its first row of cells is row 1."""
-
-    name: str  # of the sheet or the R object
-    cells: pd.DataFrame
-    header: list[str] | None = None  # None where it is one of the rows
-    separator: str | None = None  # of a text file
-    fields: tuple[int, ...] = ()  # how many each of a text file's first rows has
 
 
 def read_grids(path: Path) -> list[CellGrid]:
@@ -159,50 +146,6 @@ def check_quotes(cells: pd.DataFrame, separator: str, name: str) -> None:
 
 def unclosed_quote(row: int, name: str) -> InputError:
     return InputError(f'row {row} of {name} opens a quote (") that it does not close; remove it')
-
-
-def read_workbook(path: Path) -> list[CellGrid]:
-    """The cells of each sheet."""
-    try:
-        opendocument = False
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                check_size(archive, path.name)
-                opendocument = "content.xml" in archive.namelist()
-        with path.open("rb") as file:
-            book = CalamineWorkbook.from_filelike(file)
-        sheets = [s.name for s in book.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
-        return [cells_of(book, name, merged=not opendocument) for name in sheets]
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path.name} cannot be read as a workbook: {error}") from None
-
-
-def check_size(archive: zipfile.ZipFile, name: str) -> None:
-    """Refuse a workbook by its stated size: one stray cell far away makes a sheet enormous."""
-    limits.check_bytes(sum(part.file_size for part in archive.infolist()), name)
-    for part in archive.namelist():
-        if part.startswith("xl/worksheets/"):
-            with archive.open(part) as sheet:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4000))
-            if corner:
-                width = sum((letter - 64) * 26**i for i, letter in enumerate(corner[1][::-1]))
-                last = f"{corner[1].decode()}{int(corner[2])}"
-                limits.check(width * int(corner[2]), limits.CELLS, f"cells (A1 to {last})")
-
-
-def cells_of(book: CalamineWorkbook, name: str, merged: bool) -> CellGrid:
-    """A sheet's cells. One that is merged down several rows belongs to each of them."""
-    sheet = book.get_sheet_by_name(name, load_merged_cells=merged)
-    limits.check_shape(sheet.height, sheet.width)
-    rows = [
-        [cell.value if type(cell) is CellError else cell for cell in row]
-        for row in sheet.to_python(skip_empty_area=False, preserve_errors=True)
-    ]
-    cells = pd.DataFrame(rows, dtype=object)
-    for (top, left), (bottom, _) in sheet.merged_cell_ranges if merged else []:
-        if top < min(bottom, len(rows)) and left < cells.shape[1]:
-            cells.iloc[top : bottom + 1, left] = rows[top][left]
-    return CellGrid(sheet.name, cells)
 
 
 def read_r(path: Path, signature: bytes) -> list[CellGrid]:

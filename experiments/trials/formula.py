@@ -1,16 +1,11 @@
 """A formula of predictors as users type it, made ready for formulaic."""
 
 import re
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from keyword import iskeyword
 
-import numpy as np
-import pandas as pd
-
 from abm.errors import InputError, unknown
-from experiments.trials.cells import Mask
 
 CATEGORICAL = ("C", "factor", "as.factor")
 FUNCTIONS = (
@@ -49,6 +44,8 @@ def parse_formula(
             return token["literal"]
         name = (token["quoted"] or token["name"]).replace("`", "'")
         column = column_named(token["quoted"] or token["name"])
+        if iskeyword(name) and before.endswith("("):  # formulaic cannot quote it there
+            name += "_"
         categorical = before.endswith(tuple(f"{function}(" for function in CATEGORICAL))
         earlier = found.get(column, Predictor(name, categorical))
         found[column] = Predictor(earlier.name, earlier.categorical and categorical)
@@ -81,25 +78,3 @@ def sign(written: str, inside: bool) -> str:
     if written == "~":
         raise InputError("--predictors takes only the part of a formula that follows the ~")
     return {"^": "**", ",": "," if inside else " + "}[written]
-
-
-def undefined_rows(formula: str, predictors: pd.DataFrame) -> Mask:
-    """The rows in which a term has no finite value. A formula that cannot be used is refused."""
-    from formulaic import Formula  # slow to import
-
-    try:
-        terms = Formula(formula)
-        calls = {f.expr for term in terms for f in term.factors if f.eval_method.value == "python"}
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the rows are reported instead
-            values = Formula(["1", *(f"{{{call}}}" for call in calls)]).get_model_matrix(
-                predictors, context={}, na_action="ignore", output="sparse"
-            )
-    except Exception as error:  # formulaic passes on whatever a term raises
-        reason = str(error).partition("\n")[0]
-        raise InputError(f"--predictors {formula!r} cannot be used: {reason}") from None
-    if "1" not in map(str, terms) or len(terms) == 1:
-        raise InputError(
-            "--predictors needs a term, and keeps the intercept: leave out '0' or '- 1'"
-        )
-    return ~np.isfinite(values @ np.ones(values.shape[1]))

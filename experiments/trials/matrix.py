@@ -1,31 +1,70 @@
 """A matrix of wins: a row and a column for each stimulus."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
-from analysis.formatting import counted
 from experiments.trials import flags, limits
-from experiments.trials.cells import Mask, TextColumn, categories, key, name_key
+from experiments.trials.cells import Mask, TextColumn, categories, combinations, key, name_key
 from experiments.trials.numbers import counts
-from experiments.trials.sheet import Sheet
-from experiments.trials.sifting import TOTAL
-from experiments.trials.stimuli import Choices
-from experiments.trials.wording import flag, listed
+from experiments.trials.sheet import MISSING, ZERO, Sheet
+from experiments.trials.stimuli import Outcomes
+from experiments.trials.summaries import TOTAL
+from experiments.trials.wording import flag, listed, question
 
 
-def stimulus_columns(sheet: Sheet) -> tuple[int | None, list[int]]:
-    """The place of the column that names the rows, if one does, and those of the stimuli."""
-    others = [c.name for c in sheet.columns(sheet.options.by) + sheet.columns(sheet.options.id)]
-    places = [i for i, name in enumerate(sheet.names) if name not in others]
-    named = [i for i in places if sheet.header[i] and not TOTAL.fullmatch(key(sheet.header[i]))]
-    header = {label_key(sheet.header[i]) for i in named}
-    for place in places[:3] + places[-1:]:
-        labels = {label_key(value) for value in sheet.column_at(place).common(sheet.kept, 2000)}
-        if 2 * len(labels & header) > len(labels) > 1 and len(named) - len(labels) <= 3:
-            return place, [i for i in named if i != place]
-    return None, named
+def read_matrix(sheet: Sheet) -> Outcomes:
+    """The pairs that met. A test is two cells that face each other across the diagonal."""
+    places, own = stimulus_columns(sheet)
+    size = len(places)
+    limits.check(size, limits.STIMULI, "stimuli")
+    if size < 2:
+        raise InputError(f"{sheet.source} is not a matrix of wins: it names under two stimuli")
+    header = TextColumn(
+        "the header", [sheet.header[i] for i in places], np.arange(size), sheet.cased
+    )
+    sheet.check_case([header], np.ones(size, dtype=bool))
+    stimuli = categories([header.recoded(sheet.recode)], np.ones(size, dtype=bool))[0]
+    if len(stimuli.categories) < size:
+        sheet.notes.append("Choices between stimuli that now share a name are left out.")
+    wins = np.column_stack([wins_in(sheet, place, own == i) for i, place in enumerate(places)])
+    matrix, opposite = rows_of_stimuli(sheet, own, size)
+    if rowless := header.found(np.any(opposite[sheet.kept] < 0, axis=0)):
+        sheet.notes.append(f"Left out of the columns as well as the rows: {listed(rowless)}.")
+    facing = np.where(opposite >= 0, wins[opposite, own[:, None]], np.nan)
+    check_halves(sheet, places, np.isnan(wins) & (facing > 0))
+
+    offered = np.broadcast_to(stimuli.codes.astype(np.int64)[own, None], wins.shape)
+    met = (wins + facing > 0) & (own[:, None] < header.codes) & (offered != stimuli.codes)
+    if not met.any():
+        raise InputError(f"no pair of stimuli in {sheet.source} has a choice")
+    row, column = np.nonzero(met)
+    tests = np.column_stack([row * size + column, opposite[row, column] * size + own[row]])
+    tests = tests[np.lexsort([column, own[row], matrix[row]])]
+    rows_win = sheet.options.matrix == "rows-win"
+    winner, loser, chosen = ("row", "column", wins) if rows_win else ("column", "row", facing)
+    layout = f"a matrix of how often the {winner}'s stimulus was chosen over the {loser}'s"
+    unrecorded = np.full(len(own), np.nan)
+    return Outcomes(layout, list(stimuli.categories), offered, chosen, unrecorded, tests)
+
+
+def rows_of_stimuli(sheet: Sheet, own: Integers, size: int) -> tuple[Integers, Integers]:
+    """For each row, which of the stacked matrices it is in, and each stimulus's row there."""
+    parting = sheet.columns(sheet.options.by) + sheet.columns(sheet.options.id)
+    matrix = combinations(*(sheet.labels(column).codes for column in parting), sheet.kept)
+    sheet.check_not_empty()
+    limits.check(len(np.unique(matrix[sheet.kept])), limits.GROUPS, "matrices")
+    if sheet.any(second := pd.DataFrame({"matrix": matrix, "own": own}).duplicated().to_numpy()):
+        raise InputError(
+            f"a stimulus has a second row in {sheet.where(second)}; "
+            "if these are several matrices, name the column that parts them with --by or --id"
+        )
+    row_of = np.full((matrix.max() + 1, size), -1)
+    row_of[matrix[sheet.kept], own[sheet.kept]] = np.flatnonzero(sheet.kept)
+    return matrix, row_of[matrix]
 
 
 def label_key(name: str) -> str:
@@ -34,127 +73,66 @@ def label_key(name: str) -> str:
     return folded[1:] if folded[:1] == "x" and folded[1:2].isdigit() else folded
 
 
-def read_matrix(
-    sheet: Sheet, groups: pd.Categorical, individuals: pd.Categorical
-) -> tuple[Choices, Integers]:
-    """The pairs that met, and the place of a row for each. Matrices may be stacked."""
-    label_place, places = stimulus_columns(sheet)
-    limits.check(len(places), limits.STIMULI, "stimuli")
-    if label_place is not None:
-        places = with_rows(sheet, sheet.column_at(label_place), places)
-    names = [sheet.header[place] for place in places]
-    own = own_columns(sheet, label_place, names)
-    if len(names) < 2:
-        raise InputError(f"{sheet.source} is not a matrix of wins: it names under two stimuli")
-    blocks = pd.factorize(groups.codes.astype(int) * (len(own) + 1) + individuals.codes)[0]
-    limits.check(len(pd.unique(blocks[sheet.kept])), limits.GROUPS, "matrices")
-    repeated = pd.Series(np.where(sheet.kept, blocks * len(names) + own, -1)).duplicated()
-    if sheet.any(repeated.to_numpy()):
+def stimulus_columns(sheet: Sheet) -> tuple[list[int], Integers]:
+    """The places of the stimuli's columns, and for each row which of them is the same stimulus."""
+    others = sheet.find(sheet.options.by, sheet.options.id)
+    candidates = [place for place in range(len(sheet.names)) if place not in others]
+    places = [place for place in candidates if sheet.header[place]]
+    header = {label_key(sheet.header[place]) for place in places}
+    for place in candidates[:3] + candidates[-1:]:
+        labels = set(map(label_key, sheet.column_at(place).found(sheet.kept)))
+        if 2 * len(labels & header) > len(labels) > 1 and len(places) - len(labels) <= 4:
+            return matched(sheet, sheet.column_at(place), [i for i in places if i != place])
+    places = [place for place in places if not TOTAL.fullmatch(key(sheet.header[place]))]
+    if sheet.kept.sum() != len(places):
+        names = [sheet.header[place] for place in places]
         raise InputError(
-            f"a stimulus has a second row in {sheet.where(repeated.to_numpy())}; "
-            "if these are several matrices, name the column that parts them with --by or --id"
+            f"{sheet.source} is not a matrix of wins: no column repeats the names "
+            f"{listed(names, 4)} down the rows; if each row holds the counts of one pair, "
+            f"use {flag('counts', ','.join(names))}"
         )
-    wins = np.column_stack([wins_in(sheet, place, own == i) for i, place in enumerate(places)])
-
-    sheet.check_not_empty()
-
-    recode = flags.recodes(sheet.options)
-    written = TextColumn("", names, np.arange(len(names)))
-    stimuli = categories([written.recoded(recode)], np.ones(len(names), dtype=bool))[0]
-    if len(stimuli.categories) < len(names):
-        sheet.notes.append("Choices between stimuli that now share a name are left out.")
-    pairs, chosen, source = [], [], []
-    for block in pd.unique(blocks[sheet.kept]):
-        rows = np.flatnonzero(sheet.kept & (blocks == block))
-        row_of = np.full(len(names), -1)
-        row_of[own[rows]] = rows
-        square = np.where(row_of[:, None] >= 0, wins[row_of], np.nan)
-        i, j = pairs_that_met(sheet, square, names, row_of)
-        different = stimuli.codes[i] != stimuli.codes[j]
-        i, j = i[different], j[different]
-        square = square if sheet.options.matrix == "rows-win" else square.T
-        pairs.append(stimuli.codes[np.column_stack([i, j])])
-        chosen.append(np.column_stack([square[i, j], square[j, i]]))
-        source.append(row_of[i])
-    winner, loser = ("row", "column") if sheet.options.matrix == "rows-win" else ("column", "row")
-    layout = f"a matrix of how often the {winner}'s stimulus was chosen over the {loser}'s"
-    offered = np.concatenate(pairs).astype(np.int64)
-    unrecorded = np.full(len(offered), np.nan)
-    choices = Choices(layout, list(stimuli.categories), offered, np.concatenate(chosen), unrecorded)
-    return choices, np.concatenate(source)
+    sheet.notes.append("The rows have no names, and were taken in the order of the columns.")
+    return places, np.cumsum(sheet.kept) - 1
 
 
-def with_rows(sheet: Sheet, labels: TextColumn, places: list[int]) -> list[int]:
-    """The columns that have a row. One of counts without a row is a question; remarks are not."""
-    rows = {label_key(label) for label in labels.values}
-    missing = {key(name) for name in flags.names(sheet.options.missing, sheet.header)}
-    for place in places:
-        name = sheet.header[place]
-        if label_key(name) in rows:
-            continue
-        if key(name) not in missing and sheet.any(sheet.column_at(place).test(str.isdecimal)):
-            raise InputError(
-                f"column {name!r} has no row of its own: add one, with zeros where it has no "
-                f"counts, or {flag('missing', name)} to leave the column out"
-            )
-        sheet.notes.append(f"Column {name!r} is not part of the matrix, and was not read.")
-    return [place for place in places if label_key(sheet.header[place]) in rows]
-
-
-def own_columns(sheet: Sheet, label_place: int | None, names: list[str]) -> Integers:
-    """For each row, which of the columns is the same stimulus."""
-    if label_place is None:
-        if sheet.kept.sum() != len(names):
-            raise InputError(
-                f"{sheet.source} is not a matrix of wins: no column repeats the names "
-                f"{listed(names, 4)} down the rows; if each row holds the counts of one pair, "
-                f"use {flag('counts', ','.join(names))}"
-            )
-        sheet.notes.append("The rows have no names, and were taken in the order of the columns.")
-        return np.cumsum(sheet.kept) - 1
-    labels = sheet.column_at(label_place)
+def matched(sheet: Sheet, labels: TextColumn, places: list[int]) -> tuple[list[int], Integers]:
+    """The columns that have a row, and each row's. Counts without their match are a question."""
+    left_as_totals = set(filter(TOTAL.fullmatch, labels.keys)) - set(
+        map(key, labels.found(sheet.kept))
+    )
+    rows = set(map(label_key, set(labels.keys) - left_as_totals))
+    found = [place for place in places if label_key(sheet.header[place]) in rows]
+    missing = set(map(key, flags.names(sheet.options.missing, sheet.header)))
+    for column in map(sheet.column_at, sorted(set(places) - set(found))):
+        excused = TOTAL.fullmatch(key(column.name)) or key(column.name) in missing
+        if not excused and sheet.any(column.test(str.isdecimal)):
+            leave = f"{flag('missing', column.name)} to leave the column out"
+            raise question(f"column {column.name!r} has no row of its own", "such a row", leave)
+        sheet.notes.append(f"Column {column.name!r} is not part of the matrix, and was not read.")
     sheet.leave_out_missing(labels)
-    exact = {key(name): i for i, name in enumerate(names)}
-    loose = {label_key(name): i for i, name in enumerate(names)}
-    own = np.array([exact.get(k, loose.get(label_key(k), -1)) for k in labels.keys])[labels.codes]
-    if sheet.any(own < 0):
-        value, place = sheet.culprit(labels, own < 0)
-        raise InputError(
-            f"{place} has no column of its own: add one, with zeros where it has no counts, "
-            f"or {flag('missing', value)} to leave the row out"
-        )
-    return np.asarray(own)
+    names = [sheet.header[place] for place in found]
+    loosely = replace(labels, values=list(map(label_key, labels.values)), cased=frozenset())
+    exact = labels.places_in(names)
+    own = np.where(exact >= 0, exact, loosely.places_in(map(label_key, names)))
+    sheet.ask(labels, own < 0, "has no column of its own", MISSING)
+    return found, own
 
 
 def wins_in(sheet: Sheet, place: int, diagonal: Mask) -> Floats:
     """One column of the matrix, NaN on the diagonal and wherever a count is absent."""
-    column = sheet.column_at(place)
+    column = sheet.column(sheet.names[place])
     if sheet.any(filled := diagonal & column.test(lambda k: k.isdecimal() and int(k))):
         sheet.notes.append(f"The count on the diagonal in {sheet.where(filled)} was not used.")
-    missing = flags.values(sheet.options.missing, column) - set("0123456789")
-    codes = np.where(diagonal | column.among(missing), len(column.values), column.codes)
-    return counts(sheet, TextColumn(column.name, [*column.values, "<NA>"], codes), optional=True)
+    absent = diagonal | column.among(sheet.missing(column))
+    codes = np.where(absent, len(column.values), column.codes)
+    return counts(sheet, replace(column, values=[*column.values, "<NA>"], codes=codes), True)
 
 
-def pairs_that_met(
-    sheet: Sheet, square: Floats, names: list[str], row_of: Integers
-) -> tuple[Integers, Integers]:
-    """The pairs with both counts. One count alone is a question: is the other zero or unknown?"""
-    if without_row := [name for name, row in zip(names, row_of, strict=True) if row < 0]:
-        sheet.notes.append(f"Left out of the columns as well as the rows: {listed(without_row)}.")
-    halves = np.isnan(square) & (square.T > 0) & (row_of >= 0)[:, None]
-    for j in np.flatnonzero(halves.any(axis=0)):
-        column = sheet.column(names[j])
-        rows = np.isin(np.arange(len(sheet.rows)), row_of[halves[:, j]])
-        if sheet.any(rows := rows & ~column.among(flags.values(sheet.options.missing, column))):
-            value, place = sheet.culprit(column, rows)
-            raise InputError(
-                f"{place} faces a count for the same pair: add {flag('recode', value + '=0')} "
-                f"if it means zero, or {flag('missing', value)} to leave the pair out"
-            )
-    if halves.any():
-        pairs = [f"{names[i]} vs {names[j]}" for i, j in np.argwhere(halves)[:9]]
-        number = counted(int(halves.sum()), "pair")
-        sheet.notes.append(f"Left out for a missing count, {number}: {listed(pairs)}.")
-    first, second = np.nonzero(np.triu(square + square.T > 0, k=1))
-    return first, second
+def check_halves(sheet: Sheet, places: list[int], halves: Mask) -> None:
+    """Ask about a pair with one count only: is the other zero or unknown?"""
+    for i in np.flatnonzero(halves[sheet.kept].any(axis=0)):
+        column = sheet.column_at(places[i])
+        rows = halves[:, i] & ~column.among(sheet.missing(column))
+        sheet.ask(column, rows, "faces a count for the same pair", ZERO, MISSING)
+    if sheet.any(rows := np.any(halves, axis=1)):
+        sheet.notes.append(f"Pairs with a missing count in {sheet.where(rows)} are left out.")

@@ -1,21 +1,24 @@
-"""Numbers as people type them: measurements, counts and latencies."""
+"""Numbers as people type them: measurements, counts and times."""
 
 import math
 import re
 import unicodedata
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
 from abm.errors import InputError
 from analysis.arrays import Floats
 from experiments.trials import flags, limits
-from experiments.trials.cells import ABSENT, NOTHING, Mask, TextColumn, key
-from experiments.trials.sheet import Sheet
-from experiments.trials.wording import flag
+from experiments.trials.cells import ABSENT, Mask, TextColumn, key
+from experiments.trials.sheet import AS_WRITTEN, MISSING, ZERO, Sheet
+from experiments.trials.wording import flag, question
 
 NUMBER = re.compile(r"([-+]?[\d.,]*\d\.?(?:[eE][-+]?\d+)?) ?([^\W\d]{1,8}\.?|%|°.?)?")
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d?\d?(\{mark}\d{{3}})+([.,]\d+)?") for mark in ".,"}
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d?\d?[.,]\d{3}")
+OTHER_MARK = {".": ",", ",": "."}
 CLOCK = re.compile(r"(?:(\d+):)?(\d+):([0-5]\d(?:[.,]\d+)?)")
 SECONDS = {
     **dict.fromkeys(["ms", "msec"], 0.001),
@@ -33,9 +36,8 @@ def split_unit(value: str) -> tuple[str, str]:
 
 
 def to_float(digits: str, decimal: str) -> float:
-    thousands = "," if decimal == "." else "."
-    if GROUPED[thousands].fullmatch(digits):
-        digits = digits.replace(thousands, "")
+    if GROUPED[OTHER_MARK[decimal]].fullmatch(digits):
+        digits = digits.replace(OTHER_MARK[decimal], "")
     try:
         return float(digits.replace(",", "."))
     except ValueError:
@@ -46,57 +48,64 @@ def decimal_mark(sheet: Sheet, column: TextColumn, digits: list[str], whole: boo
     """The column's decimal mark: as stated, or as its values show, or else a question."""
     if sheet.options.decimal:
         return "." if sheet.options.decimal == "point" else ","
-    either_way = np.array([bool(EITHER_WAY.fullmatch(value)) for value in digits])
-    open_rows = either_way[column.codes]
-    shown = set()
-    for code in np.unique(column.codes[sheet.kept & ~open_rows]).tolist():
-        if marks := re.findall("[.,]", digits[code]):
-            repeated = marks.count(marks[-1]) > 1
-            shown.add({".": ",", ",": "."}[marks[-1]] if repeated else marks[-1])
-    if len(shown) == 1:
-        return shown.pop()
-    if not sheet.any(open_rows):
+    written = ["" if code in column.typed else text for code, text in enumerate(digits)]
+    doubtful = np.array([bool(EITHER_WAY.fullmatch(text)) for text in written])
+    shown = {
+        OTHER_MARK[marks[-1]] if marks.count(marks[-1]) > 1 else marks[-1]
+        for text, in_doubt in zip(written, doubtful, strict=True)
+        if not in_doubt and (marks := re.findall("[.,]", text))
+    }
+    if len(shown) == 1 or not sheet.any(rows := doubtful[column.codes]):
+        return min(shown) if len(shown) == 1 else "."
+    doubted = {written[code][-4] for code in np.flatnonzero(doubtful)}
+    others = any(text and not in_doubt for text, in_doubt in zip(digits, doubtful, strict=True))
+    # In the usual English file, 2,265 among counts and a column of nothing but 2.265 are plain.
+    if column.separator != ";" and doubted == {"," if whole else "."} and others == whole:
         return "."
-    doubted = {digits[code][-4] for code in np.unique(column.codes[sheet.kept & open_rows])}
-    if doubted == {"."} and sheet.grid.separator != ";":
-        return "."
-    if whole and len(doubted) == 1 and sheet.any(~open_rows):  # among plain counts: thousands
-        return "." if doubted == {","} else ","
-    _, place = sheet.culprit(column, open_rows)
-    raise InputError(f"{place} can be read two ways; add --decimal point or --decimal comma")
+    value, place = sheet.culprit(column, rows)
+    point, comma = (to_float(split_unit(value)[0], mark) for mark in ".,")
+    answers = f"--decimal point if it is {point:g}", f"--decimal comma if it is {comma:g}"
+    raise question(f"{place} can be read two ways", *answers)
 
 
 def parse(sheet: Sheet, column: TextColumn, whole: bool = False) -> tuple[Floats, list[str]]:
     """Each distinct value as a number, NaN if it is none, and the unit written after it."""
-    digits, units = list(column.values), [""] * len(column.values)
-    if not whole and not sheet.options.decimal and sheet.grid.separator != ";":
-        try:  # the usual column, at a tenth of the cost
-            numbers = np.array([math.nan if v in ("", "NA") else float(v) for v in digits])
-        except ValueError:
-            pass
-        else:
-            return np.where(np.isfinite(numbers), numbers, np.nan), units
-    for code, value in enumerate(column.values):
-        digits[code], units[code] = (value, "") if value.isdecimal() else split_unit(value)
-    decimal = decimal_mark(sheet, column, digits, whole)
-    numbers = np.array([to_float(value, decimal) for value in digits])
+    values, units = column.values, [""] * len(column.values)
+    marked = list(
+        islice((v for i, v in enumerate(values) if "." in v and i not in column.typed), 99)
+    )
+    try:  # the usual column, at a tenth of the cost
+        numbers = np.array([math.nan if value in ("", "NA") else float(value) for value in values])
+        plain = not marked or not (sheet.options.decimal or all(map(EITHER_WAY.fullmatch, marked)))
+    except ValueError:
+        plain = False
+    if not plain:
+        digits, units = map(list, zip(*map(split_unit, values), strict=True))
+        mark = decimal_mark(sheet, column, digits, whole)
+        numbers = np.array(
+            [to_float(d, "." if i in column.typed else mark) for i, d in enumerate(digits)]
+        )
     return np.where(np.isfinite(numbers), numbers, np.nan), units
 
 
-def unreadable(sheet: Sheet, column: TextColumn, numbers: Floats) -> Mask:
-    """The rows with a value that is neither a number nor a way to write that there is none."""
-    rows = np.isnan(numbers) & sheet.kept
-    return rows & ~column.among(ABSENT) if rows.any() else rows
+def with_numbers_for_words(sheet: Sheet, column: TextColumn) -> TextColumn:
+    """The column after each `--recode` that turns a word into a number, such as NA=0."""
+    recode = sheet.recode.items()
+    return column.recoded({o: n for o, n in recode if split_unit(n)[0] and not split_unit(o)[0]})
 
 
-def measurements(sheet: Sheet, column: TextColumn) -> Floats:
-    """A column of numbers in one unit, NaN where there is no value."""
-    sheet.leave_out_missing(column)
+def measurements(
+    sheet: Sheet,
+    column: TextColumn,
+    optional: Mask | bool = False,
+    problem: str = "is not a number",
+) -> Floats:
+    """A column of numbers in one unit. Only the `optional` rows may have none."""
+    column = with_numbers_for_words(sheet, column)
+    sheet.leave_out_missing(column, spare=optional)
     distinct, units = parse(sheet, column)
     numbers: Floats = distinct[column.codes]
-    if sheet.any(wrong := unreadable(sheet, column, numbers)):
-        value, place = sheet.culprit(column, wrong)
-        raise InputError(f"{place} is not a number; {flag('missing', value)} leaves it out")
+    sheet.ask(column, np.isnan(numbers) & np.logical_not(optional), problem, ZERO, MISSING)
     if any(units) and len(used := {units[c] for c in column.codes[sheet.kept]} - {""}) > 1:
         raise InputError(f"column {column.name!r} mixes {' and '.join(sorted(used))}; use one unit")
     return numbers
@@ -104,105 +113,125 @@ def measurements(sheet: Sheet, column: TextColumn) -> Floats:
 
 def counts(sheet: Sheet, column: TextColumn, optional: Mask | bool = False) -> Floats:
     """A column of whole numbers. Only the `optional` rows may have none, which gives NaN."""
-    recode = flags.recodes(sheet.options)
-    column = column.recoded(
-        {old: new for old, new in recode.items() if new.isdecimal() and not old.isdecimal()}
-    )
+    column = with_numbers_for_words(sheet, column)
     distinct, units = parse(sheet, column, whole=True)
     numbers: Floats = distinct[column.codes]
     excused = column.among(ABSENT) & optional
     sheet.leave_out_missing(column, spare=excused)
-    if sheet.any(wrong := np.isnan(numbers) & ~excused):
-        value, place = sheet.culprit(column, wrong)
+    sheet.ask(column, np.isnan(numbers) & ~excused, "is not a count", ZERO, MISSING)
+    if sheet.any(wrong := (numbers % 1 > 0) | (np.array(units) == "%")[column.codes]):
         raise InputError(
-            f"{place} is not a count: add {flag('recode', value + '=0')} if it means zero, "
-            f"or {flag('missing', value)} to leave it out"
+            f"{sheet.culprit(column, wrong)[1]} is not a count; --counts needs numbers of choices, "
+            "not means, shares or times, and --times takes the time near each stimulus"
         )
-    shares = np.array([unit == "%" for unit in units])[column.codes]
-    if sheet.any(wrong := (numbers % 1 > 0) | shares):
-        raise InputError(
-            f"{sheet.culprit(column, wrong)[1]} is not a count; the fit needs numbers of choices, "
-            "not means, shares or times"
-        )
-    if sheet.any(wrong := (numbers < 0) | (numbers > limits.COUNT)):
-        value, place = sheet.culprit(column, wrong)
-        raise InputError(
-            f"{place} is not a count from 0 to {limits.COUNT:,}; "
-            f"{flag('missing', value)} leaves it out"
-        )
+    wrong = (numbers < 0) | (numbers > limits.COUNT)
+    sheet.ask(column, wrong, f"is not a count from 0 to {limits.COUNT:,}", MISSING)
     return numbers
-
-
-def never_rows(sheet: Sheet, column: TextColumn) -> Mask:
-    """The rows whose latency stands for "never"."""
-    return column.among(flags.values(sheet.options.never, column))
-
-
-def latencies(sheet: Sheet, column: TextColumn, responded: Mask) -> Floats:
-    """Seconds to each choice. A choice without a time stays in the fit, with NaN."""
-    codes = {k for k in flags.values(sheet.options.missing, column) if len(k) != 1}
-    codes |= {k for k in flags.values(sheet.options.no_response, column) if len(k) != 1}
-    timed = responded & sheet.kept & ~never_rows(sheet, column) & ~column.among(codes)
-    seconds = in_seconds(sheet, column)
-    wrong = timed & (unreadable(sheet, column, seconds) | (seconds < 0))
-    if wrong.any() and (wrong := wrong & ~column.test(is_no_time)).any():
-        value, place = sheet.culprit(column, wrong)
-        raise InputError(f"{place} is not a time; {flag('never', value)} keeps the choice without")
-    times = np.where(timed, seconds, np.nan)
-    check_longest(sheet, column, times, seconds[sheet.kept & ~responded])
-    if sheet.any(untimed := responded & np.isnan(times)):
-        sheet.notes.append(f"No latency in {sheet.where(untimed)}; the choices there still count.")
-    return times
 
 
 def durations(sheet: Sheet, column: TextColumn, optional: Mask) -> Floats:
     """Seconds spent near a stimulus. Only the `optional` rows may have none."""
-    column = column.recoded(flags.recodes(sheet.options))
+    column = with_numbers_for_words(sheet, column)
     sheet.leave_out_missing(column, spare=optional)
-    seconds = in_seconds(sheet, column)
-    if sheet.any(wrong := ~(seconds >= 0) & ~optional):
-        value, place = sheet.culprit(column, wrong)
-        raise InputError(
-            f"{place} is not a time: add {flag('recode', value + '=0')} if it means zero, "
-            f"or {flag('missing', value)} to leave it out"
-        )
+    seconds: Floats = in_seconds(sheet, column)[column.codes]
+    sheet.ask(column, ~(seconds >= 0) & ~optional, "is not a time", ZERO, MISSING)
     return seconds
 
 
-def is_no_time(value: str) -> bool:
-    return value in NOTHING or value in ("never", "inf", "infinity") or value.startswith("#")
+def seconds_or_never(sheet: Sheet, column: TextColumn) -> tuple[Floats, Mask]:
+    """Each row's latency, and whether it is one of `--never`, however that time is written."""
+    codes = flags.values(sheet.options.never, column)
+    seconds = in_seconds(sheet, replace(column, values=column.values + codes))
+    times, never = seconds[column.codes], np.zeros_like(sheet.kept)
+    for code, time in zip(codes, seconds[len(column.values) :], strict=True):
+        if not (rows := column.among([code]) | (times == time)).any():
+            longest = column.first(np.nan_to_num(times) == np.nan_to_num(times).max())
+            none = "nothing" if sheet.options.choice else "--no-response none"
+            raise InputError(
+                f"{flag('never', code)} matches nothing in column {column.name!r}: in its place "
+                f"give {flag('never', longest)} if that, the longest, stands for never, or {none} "
+                "if no value does"
+            )
+        never |= rows
+    return times, never
 
 
-def in_seconds(sheet: Sheet, column: TextColumn) -> Floats:
-    """Numbers, with or without a unit, and clock times. A unit may stand in the column's name."""
-    last_word = re.findall(r"[^\W\d_]+", key(column.name))[1:][-1:]
-    usual = SECONDS.get(last_word[0], 1.0) if last_word else 1.0
-    if usual != 1:
-        sheet.notes.append(f"Latencies in {last_word[0]} were converted to seconds.")
-    numbers, units = parse(sheet, column)
-    numbers *= [SECONDS.get(unit, np.nan) if unit else usual for unit in units]
-    two_parts = False
-    for code in np.flatnonzero(np.isnan(numbers)).tolist():
-        if clock := CLOCK.fullmatch(column.values[code]):
-            hours, minutes, seconds = clock.groups(default="0")
-            numbers[code] = 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
-            two_parts |= clock[1] is None
-    if two_parts:
-        sheet.notes.append("Latencies with one colon were read as minutes:seconds.")
-    return np.asarray(numbers[column.codes])
-
-
-def check_longest(sheet: Sheet, column: TextColumn, times: Floats, unanswered: Floats) -> None:
-    """Ask about a longest latency that looks like a code for "never"."""
-    longest = np.nanmax(times, initial=0)
-    if not longest:
-        return
-    value, place = sheet.culprit(column, times == longest)
-    next_longest = times[times < longest].max(initial=0)
-    if re.fullmatch(r"9{3,}", key(value)) and longest > 3 * next_longest > 0:
-        raise InputError(f'{place} looks like a code for "never"; add {flag("never", value)}')
-    if longest in unanswered:
+def latencies(sheet: Sheet, responded: Mask) -> Floats:
+    """Seconds to each choice. A choice without a time stays in the fit, with NaN."""
+    column = sheet.column(str(sheet.options.latency))
+    seconds, never = seconds_or_never(sheet, column)
+    silent = [code for code in flags.values(sheet.options.no_response, column) if len(code) != 1]
+    timed = responded & sheet.kept & ~never & ~column.among(["", *sheet.missing(column), *silent])
+    untimed = ("never", "{}", "to count the choice without a time")
+    drop = ("where", f"{column.name}!={{}}", "to leave the trial out")
+    sheet.ask(column, timed & ~(seconds >= 0), "is not a time", untimed, drop)
+    times = np.where(timed, seconds, np.nan)
+    longest = times == np.nanmax(times, initial=0)
+    if longest.any() and times[longest][0] > 3 * times[timed & ~longest].max(initial=0) > 0:
+        nines = (
+            longest & column.test(re.compile("9{3,}").fullmatch) & ~column.among(sheet.as_written)
+        )
+        sheet.ask(column, nines, 'may be a code for "never"', untimed, AS_WRITTEN)
+    if longest.any() and times[longest][0] in seconds[sheet.kept & ~responded]:
+        value, place = sheet.culprit(column, longest)
         sheet.notes.append(
             f"{place} was taken as a real time, though trials without a choice have it too; "
             f"{flag('never', value)} sets it aside."
         )
+    if sheet.any(rows := responded & ~timed):
+        sheet.notes.append(f"No latency in {sheet.where(rows)}; the choices there still count.")
+    return times
+
+
+def in_seconds(sheet: Sheet, column: TextColumn) -> Floats:
+    """Each distinct value: a number with or without a unit, or a clock time."""
+    named = "".join(re.findall(r"[^\W\d_]+", key(column.name))[1:][-1:])
+    letter = sheet.options.times and key(column.name).endswith(("h", "ms"))  # near_h: a hybrid?
+    if (usual := 1.0 if letter else SECONDS.get(named, 1.0)) != 1:
+        sheet.notes.append(f"Times in {named} were converted to seconds.")
+    numbers, units = parse(sheet, column)
+    factors = SECONDS | {"": usual} | ({"%": usual} if sheet.options.times else {})
+    numbers *= [factors.get(unit, np.nan) for unit in units]
+    unread = np.flatnonzero(np.isnan(numbers)).tolist()
+    clocks = {code: clock for code in unread if (clock := CLOCK.fullmatch(column.values[code]))}
+    doubtful = hours_or_minutes(sheet, column, clocks, usual == 3600) if clocks else set()
+    for code, clock in clocks.items():
+        hours, minutes, seconds = clock.groups(default="0")
+        numbers[code] = 3600 * int(hours) + 60 * int(minutes) + float(seconds.replace(",", "."))
+        if clock[1] is None and sheet.options.clock == "h:mm":
+            numbers[code] *= 60
+        elif clock[1] and code in doubtful and sheet.options.clock == "m:ss":
+            numbers[code] /= 60
+    if sheet.options.clock is None and any(clock[1] is None for clock in clocks.values()):
+        sheet.notes.append("Times with one colon were read as minutes:seconds.")
+    return numbers
+
+
+def hours_or_minutes(
+    sheet: Sheet, column: TextColumn, clocks: dict[int, re.Match[str]], in_hours: bool
+) -> set[int]:
+    """The clock times that are in doubt, which is a question unless `--clock` settles it.
+
+    A spreadsheet takes a typed 10:00 for ten hours, and saves it as 10:00:00.
+    """
+    short = {code for code, clock in clocks.items() if clock[1] is None} & set(
+        column.codes.tolist()
+    )
+    full = {code for code, clock in clocks.items() if clock[1]}
+    with_seconds = {code for code in full if clocks[code][3] != "00"}
+    with_hours = {code for code in full if int(clocks[code][1])}
+    doubtful = with_hours if with_seconds else full
+    from_cells = sheet.grid.header is None and not doubtful.isdisjoint(column.typed)
+    if with_hours & with_seconds or not (from_cells or (short and with_hours)):
+        doubtful = set()
+    if in_hours or re.search(r"h:mm(?!:)", key(column.name)):
+        doubtful |= short
+    if sheet.options.clock is None and sheet.any(rows := np.isin(column.codes, list(doubtful))):
+        value, place = sheet.culprit(column, rows)
+        large, small = map(int, value.split(":")[:2])
+        raise question(
+            f"{place} could be hours or minutes",
+            f"--clock m:ss if it is {large} min {small} s",
+            f"--clock h:mm if it is {large} h {small} min",
+        )
+    return doubtful

@@ -1,7 +1,7 @@
-"""The stimuli of each trial and their traits, whether a trial has one row or several."""
+"""The stimuli that each row offers, and the rows that make up each test."""
 
-from dataclasses import dataclass, replace
-from string import ascii_lowercase
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,111 +10,65 @@ from numpy.typing import NDArray
 
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
-from analysis.preferences.traits import Trait
 from experiments.trials import flags, limits
-from experiments.trials.cells import ABSENT, NOTHING, Mask, TextColumn, categories, key
-from experiments.trials.numbers import measurements
-from experiments.trials.sheet import Sheet
-from experiments.trials.wording import flag, listed
-
-ALONE = "a share of time needs two stimuli"
-NO_TIME = "no time near any stimulus, and so no share"
-TAKEN = ("group", "individual", "latency", "row", *flags.OWN_LAYOUT)
+from experiments.trials.cells import LACKING, NOTHING, Mask, TextColumn, categories, combinations
+from experiments.trials.sheet import AS_ABOVE, AS_WRITTEN, MISSING, Sheet
+from experiments.trials.wording import listed
 
 
 @dataclass(frozen=True)
-class Choices:
-    """The outcome of each row of a sheet. Rows that were left out may hold anything."""
+class Outcomes:
+    """What each row of a sheet records. Rows that were left out may hold anything."""
 
     layout: str
     names: list[str]
     offered: Integers  # rows by sides: an index into `names`, or -1 where a side is empty
-    chosen: Floats  # rows by sides
+    amounts: Floats  # rows by sides: choices, or seconds
     no_response: Floats  # NaN where it was not recorded
-
-    def of_rows(self, rows: Mask) -> "Choices":
-        """The outcomes of these rows, with no choices of an empty side."""
-        chosen = np.nan_to_num(self.chosen[rows])
-        return replace(
-            self, offered=self.offered[rows], chosen=chosen, no_response=self.no_response[rows]
-        )
-
-
-def constant(sheet: Sheet, name: str) -> TextColumn:
-    """A stimulus that every row offers."""
-    return TextColumn(name, [name], np.zeros(len(sheet.rows), dtype=np.int64))
+    tests: Integers | None = None  # where the layout itself pairs the cells; see `tests_of`
 
 
 def sides(sheet: Sheet) -> list[TextColumn]:
-    """The stimuli as the flags give them: those of `--stimuli`, then those of `--offered`."""
-    offered = sheet.options.offered
-    names = flags.names(offered) if isinstance(offered, str) else flags.items(offered)
-    if len(names) == 1:
-        names = flags.names(names)
-    if "" in names or len({key(name) for name in names}) < len(names):
+    """The columns of `--stimuli`, then a nameless column for each stimulus of `--offered`."""
+    names = flags.offered(sheet.options)
+    offered = [TextColumn("", [name], np.zeros_like(sheet.rows), sheet.cased) for name in names]
+    if "" in names or len(set(names)) < len(names):
         raise InputError(f"--offered takes different names, parted by commas, got {listed(names)}")
-    found = sheet.columns(sheet.options.stimuli) + [constant(sheet, name) for name in names]
+    found = sheet.columns(sheet.options.stimuli) + offered
     limits.check(len(found), limits.OFFERED, "stimuli in a trial")
     return found
-
-
-def side_names(sheet: Sheet) -> tuple[str, ...] | None:
-    """The columns of `--stimuli`, where each is a place in which a stimulus stood."""
-    columns = sheet.columns(sheet.options.stimuli)
-    winners = any(c is chosen for c in columns for chosen in sheet.columns(sheet.options.choice))
-    if len(columns) < 2 or winners or sheet.options.offered is not None:
-        return None
-    return tuple(column.name for column in columns)
 
 
 def read_stimuli(
     sheet: Sheet, columns: list[TextColumn], recode: dict[str, str]
 ) -> tuple[list[str], Integers]:
     """The names of the stimuli, and which is on each side of each row. A side may be empty."""
-    columns = list(columns)
-    for side, column in enumerate(columns):
-        if column.name not in sheet.names or column is not sheet.column(column.name):
-            continue  # named by the user, and so not in doubt
-        columns[side] = column = column.recoded(recode)
+    written = [column for column in columns if column.name]  # the user named the others
+    columns = [column.recoded(recode) if column.name else column for column in columns]
+    doubtful = (LACKING | NOTHING if len(columns) > 1 else LACKING) - {""}
+    for side, column in enumerate(columns[: len(written)]):
         sheet.leave_out_missing(column, spare=column.among([""]) & (side > 0))
-        doubtful = (ABSENT | NOTHING if len(columns) > 1 else ABSENT) - {"", "nc", "nr"}
-        if sheet.any(rows := column.among(doubtful)):
-            value, place = sheet.culprit(column, rows)
-            raise InputError(
-                f"{place} may not be a stimulus: add {flag('missing', value)} to leave it out, "
-                f"{flag('recode', value + '=')} if nothing was offered there, "
-                f"or {flag('recode', value + '=NAME')} to name it"
-            )
+        answers = ("recode", "{}=", "if nothing was offered there"), AS_WRITTEN, MISSING
+        sheet.ask(column, sheet.lacking(column, doubtful), "may not be a stimulus", *answers)
+    sheet.check_case(written, sheet.kept, flags.offered(sheet.options))
     named = categories(columns, sheet.kept)
     most = limits.MEASURED_STIMULI if flags.items(sheet.options.traits) else limits.STIMULI
     limits.check(len(named[0].categories), most, "stimuli")
     offered = np.column_stack([side.codes for side in named]).astype(np.int64)
-    sheet.leave_out_unnamed(columns[0], offered.max(axis=1) < 0, "no stimulus is named")
-    # A stimulus against itself, as in a control for side bias, shows no preference.
-    ordered = np.sort(offered, axis=1)
-    twice = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
-    sheet.leave_out(twice.any(axis=1), "the same stimulus is offered twice")
+    sheet.ask(columns[0], offered.max(axis=1) < 0, AS_ABOVE, MISSING)
     return list(named[0].categories), offered
-
-
-def packed(offered: Integers, values: NDArray[Any]) -> NDArray[Any]:
-    """Each row's values, with those of its empty sides moved to the end."""
-    empty = offered < 0
-    if not (empty[:, :-1] & ~empty[:, 1:]).any():
-        return values
-    return np.take_along_axis(values, np.argsort(empty, axis=1, kind="stable"), axis=1)
 
 
 def trial_numbers(sheet: Sheet) -> Integers:
     """A number for each row's trial. Labels may start afresh in each group and animal."""
     o = sheet.options
-    columns = sheet.columns(o.trial)
-    unlabelled = np.logical_or.reduce([column.among([""]) for column in columns])
-    sheet.leave_out(unlabelled, "no trial is named")
+    if not (columns := sheet.columns(o.trial)):
+        return np.arange(len(sheet.rows))
+    for column in columns:
+        sheet.labels(column)
     # Rows already left out are numbered too, or the rest of their trial would pass for a whole.
     columns += sheet.columns(o.by) + sheet.columns(o.id)
-    labels = pd.DataFrame({i: categories([c], ~unlabelled)[0].codes for i, c in enumerate(columns)})
-    numbers: Integers = labels.groupby(list(labels)).ngroup().to_numpy()
+    numbers = combinations(*(column.places_in(column.values) for column in columns))
     sizes = np.bincount(numbers, weights=sheet.kept)
     if sizes.max() > limits.OFFERED:
         raise InputError(
@@ -124,76 +78,87 @@ def trial_numbers(sheet: Sheet) -> Integers:
     return numbers
 
 
-def rows_of_trials(sheet: Sheet, single: Choices, trials: Integers) -> Integers:
-    """For each whole trial, the places of its rows, then -1. `single` takes each row as a test."""
-    if single.offered.shape[1] > 1:
-        raise InputError("with --trial, --stimuli names one column")
+def gathered(values: NDArray[Any], tests: Integers, empty: float) -> NDArray[Any]:
+    """Values that are given by row and side, by test and place."""
+    return np.where(tests >= 0, values.ravel()[tests], empty)
 
-    def in_trial(rows: Mask) -> Integers:
-        return np.bincount(trials, weights=rows).astype(np.int64)[trials]
 
-    repeats = pd.DataFrame({"trial": trials, "stimulus": single.offered[:, 0]}).duplicated()
-    sheet.leave_out(in_trial(~sheet.kept) > 0, "another row of its trial is left out")
-    sheet.leave_out(in_trial(repeats.to_numpy()) > 0, "the same stimulus is offered twice")
-    if sheet.options.times is None:
-        sheet.leave_out(in_trial(single.chosen[:, 0] > 0) > 1, "its trial has several choices")
-    else:
-        sheet.leave_out(in_trial(sheet.kept) == 1, ALONE)
-        sheet.leave_out(in_trial(single.chosen[:, 0] > 0) == 0, NO_TIME)
+def tests_of(sheet: Sheet, outcomes: Outcomes, side: pd.Categorical | None) -> Integers:
+    """Tests by places: where each stimulus is among the rows and sides, flattened, or else -1.
+
+    A test's stimuli follow their `side`, or else the file. A test that says nothing is left out.
+    """
+    width = outcomes.offered.shape[1]
+    if outcomes.tests is not None:
+        return np.asarray(outcomes.tests[sheet.kept[outcomes.tests // width].all(axis=1)])
+    trial = trial_numbers(sheet)
+    if sheet.options.trial:
+        if width > 1:
+            raise InputError("with --trial, --stimuli names one column")
+        sheet.leave_out(np.isin(trial, trial[~sheet.kept]), "another row of its trial is left out")
     sheet.check_not_empty()
-    places = np.flatnonzero(sheet.kept)
-    trial = pd.factorize(trials[places])[0]
-    side = pd.Series(trial).groupby(trial).cumcount().to_numpy()
-    members = np.full((trial.max() + 1, side.max() + 1), -1)
-    members[trial, side] = places
-    return members
+    cells = np.flatnonzero((outcomes.offered >= 0) & sheet.kept[:, None])
+    test = trial[cells // width]
+    in_order = np.lexsort([test] if side is None else [side.codes[cells], test])
+    sizes = np.bincount(test)
+    sizes = sizes[sizes > 0]
+    tests = np.full((len(sizes), max(sizes.max(), 2)), -1)
+    tests[np.arange(tests.shape[1]) < sizes[:, None]] = cells[in_order]
+
+    for faulty, reason in faults(sheet, outcomes, tests, sizes):
+        if faulty.any():
+            sheet.leave_out(np.isin(trial, trial[tests[faulty, 0] // width]), reason)
+    sheet.check_not_empty()
+    whole = sheet.kept[tests[:, 0] // width]
+    return tests[whole, : max(sizes[whole].max(), 2)]
 
 
-def gathered(values: NDArray[Any], members: Integers, empty: float) -> NDArray[Any]:
-    """The values of each trial's rows, side by side."""
-    return np.where(members >= 0, values[members], empty)
+def faults(
+    sheet: Sheet, outcomes: Outcomes, tests: Integers, sizes: Integers
+) -> Iterator[tuple[Mask, str]]:
+    """The tests that show no preference, and why."""
+    offered = np.sort(gathered(outcomes.offered, tests, -1), axis=1)
+    twice = np.any((offered[:, 1:] == offered[:, :-1]) & (offered[:, 1:] >= 0), axis=1)
+    total = gathered(outcomes.amounts, tests, 0).sum(axis=1)
+    silent = outcomes.no_response[tests[:, 0] // outcomes.offered.shape[1]]
+    yield twice, "the same stimulus is offered twice"
+    if sheet.options.times:
+        yield sizes == 1, "a share of time needs two stimuli"
+        yield total == 0, "no time near any stimulus, and so no share"
+    elif sheet.options.trial:
+        yield total > 1, "its trial has several choices"
+    else:
+        yield (total == 0) & ~(silent > 0), "a count of zero"
+        lone = "a one-choice test says nothing without its non-responses (--no-response or --total)"
+        yield (sizes == 1) & np.isnan(silent), lone
 
 
-def joined(single: Choices, members: Integers) -> Choices:
-    """One test for each trial."""
-    offered = gathered(single.offered[:, 0], members, -1)
-    chosen = gathered(single.chosen[:, 0], members, 0)
-    silent = 1 - chosen.sum(axis=1)
-    # Here --no-response names the value for "not chosen", so only the rows can show a record.
-    no_response = np.where(silent.any(), silent, np.nan)
-    layout = "one row for each stimulus of a trial"
-    return Choices(layout, single.names, offered, chosen, no_response)
+def read_side(sheet: Sheet, outcomes: Outcomes) -> pd.Categorical | None:
+    """`--side`: where each stimulus stood, by row and side, flattened."""
+    if sheet.options.side is None:
+        return None
+    side = sheet.labels(sheet.column(sheet.options.side))
+    side, width = side.reorder_categories(sorted(side.categories)), outcomes.offered.shape[1]
+    if not sheet.options.trial and not width == len(side.categories) == 2:
+        found = listed(list(side.categories))
+        raise InputError(f"--side needs two stimuli, and two sides for the first; got {found}")
+    both = np.column_stack([side.codes, np.where(side.codes < 0, -1, side.codes == 0)])
+    return pd.Categorical.from_codes(both[:, :width].ravel(), side.categories)
 
 
-def read_traits(sheet: Sheet, offered: Integers) -> dict[Trait, Floats]:
-    """Each trait's values, rows by measured sides. A row that lacks one is left out."""
-    found: dict[Trait, Floats] = {}
-    seen: list[str] = []
-    for name in flags.names(sheet.options.traits, sheet.names):
-        parts = [name] if sheet.find(name) else name.split(":")
-        columns = [sheet.column(part) for part in parts]
-        labels = [f"{c.name} (trait)" if c.name in TAKEN else c.name for c in columns]
-        seen += labels
-        if len(set(seen)) < len(seen):
-            raise InputError(f"--traits names a column twice, in {name!r}")
-        if len(columns) > offered.shape[1]:
-            raise InputError(
-                f"--traits {name} is for {len(columns)} stimuli, "
-                f"and each row names {offered.shape[1]}"
-            )
-        trait = Trait(":".join(column.name for column in columns), tuple(labels))
-        values = np.column_stack([measurements(sheet, column) for column in columns])
-        sides = offered[:, : len(columns)]
-        absent = (np.isnan(values) & (sides >= 0)).any(axis=1) | (sides < 0).all(axis=1)
-        sheet.leave_out(np.asarray(absent), f"no value for the trait {trait.name!r}")
-        unmeasured = np.full((len(values), offered.shape[1] - len(columns)), np.nan)
-        by_side = np.where(offered >= 0, np.hstack([values, unmeasured]), np.nan)
-        found[trait] = packed(offered, by_side)[:, : len(columns)]
-    return found
-
-
-def paired(trait: Trait, values: Floats, members: Integers) -> tuple[Trait, Floats]:
-    """A trait that each row of a trial gives for its own stimulus, as one of all its stimuli."""
-    (first,) = trait.columns
-    others = (f"{first} ({letter})" for letter in ascii_lowercase[1 : members.shape[1]])
-    return Trait(trait.name, (first, *others)), gathered(values[:, 0], members, np.nan)
+def side_names(
+    sheet: Sheet, outcomes: Outcomes, tests: Integers, side: pd.Categorical | None
+) -> tuple[str, ...] | None:
+    """The names of the places a, b and so on, if the file shows where each stimulus stood."""
+    width, size = outcomes.offered.shape[1], tests.shape[1]
+    several = tests[tests[:, 1] >= 0]
+    stood = several % width if side is None else side.codes[several]
+    in_place = len(several) and ((stood == np.arange(size)) | (several < 0)).all()
+    if side is not None and not in_place:
+        raise InputError("--side needs the stimuli of each trial on different sides, with no gap")
+    columns = sheet.columns(sheet.options.stimuli)
+    if side is not None:
+        return tuple(side.categories[:size])
+    winners = not set(columns).isdisjoint(sheet.columns(sheet.options.choice))
+    shown = in_place and len(columns) == width > 1 and not winners
+    return tuple(column.name for column in columns[:size]) if shown else None

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from abm.errors import InputError
 from analysis.preferences.counts import shortened
 
 
@@ -22,7 +23,7 @@ def listed(values: Sequence[str], most: int = 8) -> str:
 
 def quoted(word: str) -> str:
     """A word of a command, safe to paste into a shell."""
-    if re.fullmatch(r"[\w+=:,./-]+", word):
+    if re.fullmatch(r"(?!=)[\w+=:,./-]+", word):
         return word
     # Windows knows double quotes only, so they are used wherever a shell takes them literally.
     return shlex.quote(word) if re.search(r'["$`\\!\n]', word) else f'"{word}"'
@@ -31,6 +32,12 @@ def quoted(word: str) -> str:
 def flag(name: str, value: str) -> str:
     """A flag with its value."""
     return f"--{name} {quoted(value)}"
+
+
+def question(problem: str, *answers: str) -> InputError:
+    """The error for a reading in doubt. Each answer is a flag, and when to give it."""
+    *first, last = answers
+    return InputError(f"{problem}: add {', '.join([*first, f'or {last}']) if first else last}")
 
 
 def spans(rows: NDArray[np.int64], most: int | None = None) -> list[str]:

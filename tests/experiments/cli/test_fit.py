@@ -1,8 +1,12 @@
+import inspect
 import json
+from dataclasses import fields
 
 import pandas as pd
 import pytest
 
+from experiments.cli import trials as commands
+from experiments.trials.flags import ReadOptions
 from matechoice import InputError, fit, save_fit
 
 NAMES = ["<b>", "=1+1", "$x_$"]
@@ -63,7 +67,7 @@ def test_another_runs_files_are_not_replaced(command, trials, tmp_path):
 def test_a_refused_file_leaves_no_folder_behind(command, trials, tmp_path):
     status, _, err = command("fit", trials, "--out", tmp_path / "out")
     assert status == 2
-    assert "--choice pick" in err
+    assert "pick  A, white, 0" in err
     assert not (tmp_path / "out").exists()
 
 
@@ -93,3 +97,28 @@ def test_python_saves_the_commands_files_and_spares_a_saved_table_that_is_fitted
     assert (
         "is an input" in command("fit", theirs / "tallies.csv", "--out", theirs, "--overwrite").err
     )
+
+
+def test_every_reading_option_is_a_flag_and_a_keyword():
+    for function in (commands.fit, fit):
+        assert {f.name for f in fields(ReadOptions)} <= set(inspect.signature(function).parameters)
+
+
+def test_a_second_table_is_recorded_and_never_replaced(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    contests = pd.DataFrame({"winner": list("abcadceb"), "loser": list("bcadbdfa")})
+    sizes = pd.DataFrame({"id": list("abcdef"), "size": [31, 28, 33, 27, 30, 29]})
+    contests.to_csv("contests.csv", index=False)
+    sizes.to_csv("slopes.csv", index=False)
+    options = {"stimuli": "winner,loser", "choice": "winner", "traits": "size", "on": "id"}
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    assert (
+        "is an input" in command("fit", "contests.csv", *flags, "--join=slopes.csv", "--out=.").err
+    )
+    result = fit("contests.csv", join="slopes.csv", **options)
+    assert result.inputs == (tmp_path / "contests.csv", tmp_path / "slopes.csv")
+    assert result.provenance()["parameters"]["join"] == ["slopes.csv"]
+
+    result = fit(contests, join=sizes, method="ml", **options)
+    json.dumps(result.provenance())
+    assert result.slopes["probit_slope"][0] == pytest.approx(0.09, abs=0.005)  # R's glm

@@ -1,3 +1,6 @@
+import re
+import shlex
+
 import pytest
 
 from abm.errors import InputError
@@ -53,3 +56,41 @@ def refusal(read):
         return str(error.value)
 
     return refusal
+
+
+OFFER = re.compile(r"""(?:add |, |or )--([a-z-]+)(?: (?!if )('[^']*'|"[^"]*"|[^\s,]+(?:,\S+)*))?""")
+REPEATABLE = ("recode", "missing", "no_response", "yes", "where", "never", "skip_rows", "keep_rows")
+
+
+@pytest.fixture
+def answers(read, refusal):
+    """What is read after each flag that a question offers, pasted as a shell would take it."""
+
+    def answers(source, cause, **options):
+        message = refusal(source, **options)
+        assert cause in message and "\n" not in message
+        found = {}
+        for name, word in OFFER.findall(message[message.rindex(": add ") :]):
+            keyword, value = name.replace("-", "_"), shlex.split(word)[0] if word else True
+            if keyword in REPEATABLE and keyword in options:
+                value = [options[keyword], value]
+            found[f"--{name} {word}".strip()] = read(source, **options | {keyword: value})
+        return found
+
+    return answers
+
+
+@pytest.fixture
+def answered(answers):
+    """The tallies after each answer, as {flag: {"group: a b": (chose a, chose b)}}."""
+
+    def answered(source, cause, **options):
+        return {
+            flag: {
+                f"{t.group}: {' '.join(t.stimuli)}".removeprefix("all: "): t.chosen
+                for t in trials.account.tallies
+            }
+            for flag, trials in answers(source, cause, **options).items()
+        }
+
+    return answered

@@ -41,14 +41,15 @@ def test_the_account_gives_every_row_by_its_spreadsheet_number(read):
         "Read trials.csv: one row a trial.",
         "13 rows: 2 used, 1 taken as no response, 10 left out.",
         "  rows 1-2: above the column names",
-        "  row 4: units under the column names",
+        "  row 4: units under the column names, never counted "
+        "(to leave it out yourself: --skip-rows 4; to count it: --keep-rows 4)",
         "  row 7: empty",
         "  row 8: the column names again",
         "  row 10: 'NA' in 'pick' is missing data",
         "  row 11: dropped by --where 'pond!=dry'",
         "  row 12: named by --skip-rows",
         "  rows 13-14: a summary or a note, never counted "
-        "(to leave it out yourself: --skip-rows 13-14)",
+        "(to leave it out yourself: --skip-rows 13-14; to count it: --keep-rows 13-14)",
         "",
         "stimuli  chosen  no response",
         "a vs b   1:1     1",
@@ -65,20 +66,26 @@ def test_the_account_goes_into_json(read):
 
 @pytest.mark.parametrize(
     "foot",
-    ["Total,18,12", "sum:,18,12", ",18,12", "Yhteensä,18,12", "Mean,6,4", "mean,6,4\nSD,1,2"],
+    ["Total,18,12", "sum:,18,12", "Mean,5.9,4.1", "Mean,6,4", "mean,6,4\nSD,1,2"],
 )
 def test_a_summary_under_counts_is_never_counted(tallies, foot):
     text = f"id,big,small\nf1,5,4\nf2,6,2\nf3,7,6\n{foot}\n"
     assert tallies(text, counts="big,small") == {"big small": (18, 12, None)}
 
 
-def test_a_subtotal_is_not_a_non_response(tallies):
-    text = "id,pick\n1,a\n2,\nSubtotal,\n3,b\n"
-    assert tallies(text, no_response="", **AB) == {"a b": (1, 1, 1)}
+def test_subtotals_that_add_up_are_never_counted(tallies):
+    text = "id,a,b\nf1,1,2\nf2,3,4\nSubtotal,4,6\nf3,5,0\nf4,1,1\nSubtotal,6,1\nTotal,10,7\n"
+    assert tallies(text, counts="a,b") == {"a b": (10, 7, None)}
+
+
+def test_any_row_can_be_kept(tallies):
+    text = "id,a,b\nf1,1,2\nf2,3,4\nTotal,4,6\n"
+    assert tallies(text, counts="a,b", keep_rows=4) == {"a b": (8, 12, None)}
 
 
 @pytest.mark.parametrize(
-    "last", ["SE,x,Y,9,", "NW,mean,Y,9,", "NW,x,N,,", "NW,x,N,,mean temperature was low"]
+    "last",
+    ["SE,x,Y,9,", "NW,mean,Y,9,", "NW,x,N,,", "SE,x,N,,", "NW,x,N,,mean temperature was low"],
 )
 def test_a_last_trial_that_resembles_a_summary_is_kept(left_out, last):
     text = f"site,call,came,time,note\nNW,x,Y,3,\nNW,z,Y,4,\nNW,z,Y,5,\n{last}\n"
@@ -103,11 +110,10 @@ def test_where_keeps_the_rows_asked_for(read, where, rows):
 
 
 def test_a_stimulus_against_itself_is_reported(left_out):
-    text = "l,r,pick\na,b,a\na,A,a\n,,\n,,a\n"
+    text = "l,r,pick\na,b,a\na,a,a\n,,\n"
     assert left_out(text, stimuli="l,r", choice="pick") == {
         3: "the same stimulus is offered twice",
         4: "empty",
-        5: "no stimulus is named",
     }
 
 
@@ -156,5 +162,5 @@ def test_a_treatment_may_be_called_total(tallies):
 
 def test_names_written_once_for_several_rows_are_asked_about(refusal, left_out):
     text = "pond,pick\nup,a\n,b\n,a\ndown,b\n,b\n"
-    assert "--where 'pond!='" in refusal(text, by="pond", **AB)
+    assert "'as above'" in refusal(text, by="pond", **AB)
     assert list(left_out(text, by="pond", where="pond!=", **AB)) == [3, 4, 6]

@@ -89,7 +89,7 @@ MATED = {"stimuli": "line", "choice": "mated", "yes": True, "no_response": [Fals
 
 
 def test_a_workbook_keeps_its_row_numbers_merged_cells_times_and_errors(read, workbook):
-    trials = read(workbook[1](), missing="#N/A", latency="time", **MATED)
+    trials = read(workbook[1](), missing="#N/A", latency="time", clock="h:mm", **MATED)
     assert trials.table["stimulus_a"].tolist() == ["wild", "wild", "wild", "tame"]
     assert trials.table["row"].tolist() == [5, 6, 7, 8]
     np.testing.assert_array_equal(trials.table["latency"], [90, np.nan, 45, 25 * 3600])

@@ -25,7 +25,7 @@ def test_flags_and_python_values_give_the_same_tallies(tallies, options):
 
 def test_the_table_has_each_trial_with_its_animal_row_and_measurements(read):
     trials = read(
-        "id,left,right,pick,time,size\nf1,a,b,b,12,1.5\nF1,b,c,none,,2\nf2,c,,c,3,4\n",
+        "id,left,right,pick,time,size\nf1,a,b,b,12,1.5\nf1,b,c,none,,2\nf2,c,,c,3,4\n",
         stimuli="left,right",
         choice="pick",
         no_response="none",
@@ -54,7 +54,7 @@ def test_totals_keep_their_none_rows(tallies):
 
 
 def test_a_pair_is_one_tally_whichever_side_wins(tallies):
-    text = "winner,loser\na,b\nb,a\nA,b\nc,a\n"
+    text = "winner,loser\na,b\nb,a\na,b\nc,a\n"
     found = tallies(text, stimuli="winner,loser", choice="winner")
     assert found == {"a b": (2, 1, None), "c a": (1, 0, None)}
 
@@ -170,17 +170,21 @@ def test_half_a_trial_does_not_pass_for_a_one_choice_test(tallies, left_out):
 
 def test_traits_of_both_sides_follow_their_stimulus(read):
     text = "l,r,pick,lw,rw\na,b,a,1,2\n,b,b,,2\nb,a,none,2,NA\n"
-    trials = read(text, stimuli="l,r", choice="pick", no_response="none", traits="lw:rw")
+    trials = read(
+        text, stimuli="l,r", choice="pick", no_response="none", traits="lw:rw", missing="NA"
+    )
     np.testing.assert_array_equal(trials.table[["lw", "rw"]], [[1, 2], [2, np.nan]])
-    assert str(trials.account.left_out[0]) == "row 4: no value for the trait 'lw:rw'"
+    assert str(trials.account.left_out[0]) == "row 4: 'NA' in 'rw' is missing data"
 
 
 def test_several_columns_make_one_group(tallies):
-    text = "pond,year,pick\nup,1,a\nup,2,b\nUP,1.0,a\n"
+    text = "pond,year,pick\nup,1,a\nup,2,b\nup,1.0,a\n"
     found = tallies(text, choice="pick", offered="a,b", by="pond,year")
     assert found == {"up / 1: a b": (2, 0, None), "up / 2: a b": (0, 1, None)}
 
 
 def test_rows_without_an_identity_are_not_one_animal(read):
-    table = read("id,pick\nf1,a\nNA,a\nNA,b\nf1,b\n", choice="pick", offered="a,b", id="id").table
+    table = read(
+        "id,pick\nf1,a\nNA,a\nNA,b\nf1,b\n", choice="pick", offered="a,b", id="id", missing="NA"
+    ).table
     assert table["individual"].cat.codes.tolist() == [0, 1, 2, 0]

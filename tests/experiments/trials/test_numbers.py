@@ -14,7 +14,7 @@ def column(name, values, separator=";"):
         (["2,315", "1,5"], ";", [2.315, 1.5]),
         (["2.315", "1.234,5"], ";", [2315, 1234.5]),
         (["2,315", "1,234.5"], ",", [2315, 1234.5]),
-        (["2.315", "7"], ",", [2.315, 7]),
+        (["2.315", "7.250"], ",", [2.315, 7.25]),
         (["2 315", "1e3"], ";", [2315, 1000]),
         (["12 Hz", "0,5Hz"], ";", [12, 0.5]),
     ],
@@ -44,7 +44,7 @@ def test_a_trait_that_is_not_one_measure_is_refused(refusal, values, words):
 
 def test_latencies_become_seconds(read):
     values = ["1:02:03", "2:30", "0:00:01,5", "90", "2 min", "NA", "", "#DIV/0!"]
-    trials = read(column("time", values), latency="time", **AB)
+    trials = read(column("time", values), latency="time", never="NA,#DIV/0!", **AB)
     np.testing.assert_array_equal(trials.table["latency"], [3723, 150, 1.5, 90, 120, *[np.nan] * 3])
     assert trials.account.used == 8
     assert "No latency in rows 7-9" in trials.account.text()

@@ -41,7 +41,7 @@ def test_a_missing_code_of_zero_leaves_counts_of_zero_alone(tallies):
 
 def test_half_a_pair_in_a_matrix_is_zero_or_missing_as_told(tallies, refusal):
     text = ",a,b,c\na,,3,\nb,1,,2\nc,5,4,\n"
-    assert "--recode =0" in refusal(text, matrix="rows-win")
+    assert '--recode "=0"' in refusal(text, matrix="rows-win")
     assert tallies(text, matrix="rows-win", recode="=0")["a c"] == (0, 5, None)
     assert list(tallies(text, matrix="rows-win", missing="")) == ["a b", "b c"]
 
@@ -62,12 +62,12 @@ def test_half_a_pair_in_a_matrix_is_zero_or_missing_as_told(tallies, refusal):
         (",a,b,c\na,,1,2\nb,3,,4\n", {"matrix": "rows-win"}, "'c' has no row"),
         ("a,b\n1,2\n3,4\n5,6\n", {"matrix": "rows-win"}, "--counts a,b"),
         ("s,y\nx,1\n", {"stimuli": "s", "choice": "y", "yes": 1}, "without its non-responses"),
-        ("pick\na\nb\n", {"choice": "pick"}, "--offered a,b"),
+        ("pick\na\nb\n", {"choice": "pick"}, "--offered NAME,NAME"),
         ("pick\na\n", {"choice": "pik", "offered": "a,b"}, "did you mean 'pick'"),
         ("pick,pick\na,b\n", AB, "2 columns are called"),
         ("pond,pick\nupper,a\n", AB | {"where": "pond!=uper"}, "did you mean 'upper'"),
         ("pick\na\n", AB | {"where": "pick"}, "COLUMN=VALUE"),
-        ("pick\na\n", AB | {"recode": ["x=a", "X=b"]}, "into both"),
+        ("pick\na\n", AB | {"recode": ["x=a", "x=b"]}, "into both"),
         ("pick\na\n", AB | {"missing": "NA", "no_response": "na"}, "given to both"),
         ("pick\na\n", AB | {"skip_rows": "3-1"}, "row numbers"),
         ("pick\na\n", AB | {"matrix": "rows-win"}, "do not go together"),
@@ -76,6 +76,10 @@ def test_half_a_pair_in_a_matrix_is_zero_or_missing_as_told(tallies, refusal):
         ('id,pick,note\n1,a,"\n2,b,"\n3,a,x\n', AB, "row 2 of trials.csv opens a quote"),
         ('id,pick\n1,a\n2,"b\n3,a\n', AB, "row 3 of trials.csv opens a quote"),
         ("size,pick\n1,a\n2,5,b\n3,a\n", AB, "more fields than column names in row 3"),
+        ("pick\na\n", AB | {"skip_rows": 2, "keep_rows": "2"}, "both name row 2"),
+        ("pick\na\n", AB | {"keep_rows": "hiden"}, "summaries, hidden"),
+        ("pick\na\n", AB | {"id": "pick", "independent": True}, "do not go together"),
+        ("a,b\n1,2\n", {"times": "a"}, "a column for each stimulus"),
         ("", AB, "is empty"),
         ("id,pick\n", AB, "no rows of data"),
         (b"\x89PNG\x01\x02\x03", AB, "not a table"),
@@ -97,55 +101,18 @@ def test_mean_scores_are_refused_whatever_the_flags(refusal, options):
     assert "these are mean scores, and the fit needs choices" in refusal(text, **options)
 
 
-@pytest.mark.parametrize(
-    ("text", "flags"),
-    [
-        (
-            "id,Choice\n1,red\n2,white\n3,red\n4,NA\n",
-            "--choice Choice --offered red,white --no-response NA",
-        ),
-        ("p,q,pick\na,b,a\nb,c,c\nc,a,c\n", "--stimuli p,q --choice pick"),
-        (
-            "left male,right male,side\na,b,L\nb,c,R\nc,a,L\n",
-            '--choice side --stimuli "left male,right male" --recode "L=left male,R=right male"',
-        ),
-        ("Winner,Loser\na,b\nc,a\n", "--stimuli Winner,Loser --choice Winner"),
-        (
-            "Tests\n\nno,line,Cop (Y/N)\n1,wild,Y\n2,wild,N\n3,tame,Y\n",
-            '--choice "Cop (Y/N)" --stimuli line --yes Y --no-response N',
-        ),
-        (
-            "colour,n\nred,43\nwhite,29\nnone,16\n",
-            "--choice colour --offered red,white --no-response none --count n",
-        ),
-        ("female,big,small\nf1,3,4\nf2,5,0\nf3,2,2\n", "--counts big,small --id female"),
-        (
-            "call,came,tested\na,3,10\nb,5,10\nc,9,10\n",
-            "--counts came --stimuli call --total tested",
-        ),
-        (",a,b\na,,3\nb,4,\n", "--matrix rows-win"),
-    ],
-)
-def test_without_flags_the_likely_command_is_shown_and_works(read, refusal, text, flags):
-    lines = refusal(text).splitlines()
-    assert lines[lines.index("Likely command:") + 1].endswith(" " + flags)
-    words = shlex.split(flags)
-    options = {k[2:].replace("-", "_"): v for k, v in zip(words[::2], words[1::2], strict=True)}
-    assert read(text, **options).account.used >= 2
-
-
-def test_the_listing_shows_samples_and_both_readings(refusal):
+def test_without_flags_the_columns_and_layouts_are_shown_and_nothing_is_suggested(refusal):
     listing = refusal("id,pick\n1,red\n2,white\n3,red\n4,NA\n")
-    assert "pick  red, white, NA" in listing and "--missing NA" in listing
-    assert "--matrix columns-win" in refusal(",a,b\na,,3\nb,4,\n")
-    assert "fit(data, choice='pick'" in refusal(pd.DataFrame({"pick": list("aba")}))
+    columns, _, layouts = listing.partition("Choose its layout")
+    assert "pick  red, white, NA" in columns and "--" not in columns
+    assert "--no-response VALUE" in layouts and "--missing VALUE" in layouts
+    assert refusal("a,b\n1,2\n").endswith(layouts)
 
 
-def test_names_stay_text_in_the_likely_command(refusal):
-    lines = refusal("choice$(id)\n`a`\nit's\n`a`\n").splitlines()
-    command = lines[lines.index("Likely command:") + 1]
-    assert shlex.split(command)[-3:] == ["choice$(id)", "--offered", "`a`,it's"]
-    assert "'choice$(id)'" in command
+def test_names_stay_text_in_a_question(refusal):
+    message = refusal("pick\na\n$(it's) `b`\n", **AB)
+    word = message.partition("--missing ")[2].removesuffix(" to leave it out")
+    assert word.startswith("'") and shlex.split(word) == ["$(it's) `b`"]
 
 
 @pytest.mark.parametrize("limit", ["ROWS", "COLUMNS", "CELLS", "STIMULI", "GROUPS", "BYTES"])
