@@ -25,8 +25,8 @@ def trials(tmp_path):
     return path
 
 
-def test_the_output_begins_with_what_was_understood(command, trials):
-    lines = command("fit", trials, *TRIALS).out.splitlines()
+def test_what_was_understood_follows_the_answer(command, trials):
+    lines = command("fit", trials, *TRIALS).out.partition("\n\n")[2].splitlines()
     assert lines[1] == "20 rows: 15 used, 5 taken as no response, 0 left out."
     assert lines[4].split() == ["red", "vs", "white", "14:1", "5"]
 
