@@ -71,6 +71,7 @@ if TYPE_CHECKING:
     from analysis.results.theory import Theory as Theory
     from analysis.search import api as search  # noqa: F401
     from experiments.chorus import api as chorus  # noqa: F401
+    from experiments.fitting.agents import simulate_fit as simulate_fit
     from experiments.fitting.fit import fit as fit
     from experiments.fitting.power import power as power
     from experiments.fitting.power import power_analysis as power_analysis

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure  # matplotlib is slow to import
 
 MOST_POOLED = 200  # replicates that are simulated again for one table
+NUMBER_FORMATS = {"se": ".2g", "z": "+z.2f", "predicted": ".3g", "low": ".3g", "high": ".3g"}
 _ROUNDING = 1e-14  # an SD below this share of the mean is rounding error
 
 
@@ -250,9 +251,7 @@ class Result:
 
     def __repr__(self) -> str:
         heading = f"{self.model}, seed {self.seed}, matechoice {self.version}"
-        return "\n".join(
-            [heading, format_table(self.table(), {"se": ".2g", "z": "+z.2f"}), *self.notes]
-        )
+        return "\n".join([heading, format_table(self.table(), NUMBER_FORMATS), *self.notes])
 
 
 def first_agents(result: Result, most: int) -> Iterator[tuple[int, range]]:

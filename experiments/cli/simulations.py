@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from abm.errors import InputError
 from experiments import reproduce as job
 from experiments.cli.common import (
     AsJson,
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from experiments.report.study import Report
 
 RUN_FILES = ("outcomes.csv", "outcomes.png", "outcomes.pdf")
+FIT_RUN_FILES = ("prediction.png", "prediction.pdf")
 
 
 def models(
@@ -84,14 +86,25 @@ def run(
     agents: Annotated[bool, Option("--agents", help="Also write one row an agent.")] = False,
     overwrite: Overwrite = False,
     plugin: Plugins = None,
+    fit: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="For the chorus: take the stimuli and females of this fit."),
+    ] = None,
+    stimuli: Annotated[
+        str | None, Option(metavar="A,B", help="With --fit: the callers; by default one of each.")
+    ] = None,
+    group: Annotated[str | None, Option(help="With --fit: one of its groups.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run one simulation, and print its outcomes beside their theory."""
-    values, output = read_settings(settings), None
+    values, output = read_settings(settings, *["stimuli", "group"] if fit else []), None
+    if fit is None and (stimuli, group) != (None, None):
+        raise InputError("--stimuli and --group pick from a saved fit; give --fit too")
+    if fit and model != "chorus":
+        raise InputError(f"--fit gives its preferences to the chorus, and not to {model}")
     if out or agents:
-        output = Output(
-            "run", out, overwrite=overwrite, files=RUN_FILES, inputs=plugin, agents=agents
-        )
+        files = RUN_FILES + (FIT_RUN_FILES if fit else ())
+        output = Output("run", out, overwrite=overwrite, files=files, inputs=plugin, agents=agents)
 
     from analysis.results.simulation import simulate
 
@@ -99,14 +112,21 @@ def run(
     setup = check_settings(model, values)
     if agents:
         check_agents_fit(setup.design)
-    values["engine"] = engine  # simulate checks it
-    result = simulate(model, rng=seed, threads=threads, **values)
+    values |= {"engine": engine, "rng": seed, "threads": threads}  # simulate checks them
+    if fit:
+        from experiments.fitting.agents import simulate_fit
+
+        result: Result = simulate_fit(fit, stimuli=stimuli, group=group, **values)
+    else:
+        result = simulate(model, **values)
     finish(result, output, as_json, _print_run)
 
 
 def _print_run(result: "Result") -> None:
+    from analysis.results.result import NUMBER_FORMATS
+
     print_settings(f"{result.model}, seed {result.seed}", result.parameters)
-    print_table(result.table(), {"se": ".2g", "z": "+z.2f"})
+    print_table(result.table(), NUMBER_FORMATS)
 
 
 def sweep(
