@@ -44,6 +44,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from experiments.fitting.agents import FittedChorus
+
 TESTS_IN_JSON = 10_000  # beyond this, the tables with rows for each test are left to the CSV files
 STIMULI_WITH_COVARIANCE = 100  # beyond this it would be most of the file
 TABLES = (
@@ -246,6 +248,12 @@ class Fit:
     def __repr__(self) -> str:
         answer = textwrap.fill(self.answer, LINE_WIDTH, break_on_hyphens=False)
         return f"{answer}\n\n{self.account.text()}\n\n{plain_text(self.sections)}"
+
+    def simulate(self, **settings: Any) -> "FittedChorus":
+        """Run the chorus with these stimuli and females. `simulate_fit` lists the settings."""
+        from experiments.fitting.agents import simulate_fit  # the engine is slow to import
+
+        return simulate_fit(self, **settings)
 
     def plot(self, kind: str | None = None, ax: "Axes | None" = None) -> "Figure":
         """Draw "shares", "effects", "traits", "preferences", "choices", "individuals" or "latency".

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from string import ascii_lowercase
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,7 @@ from analysis.arrays import Floats
 from analysis.preferences.joint import joint_fit
 from analysis.preferences.scoring import Z_95
 from experiments.fitting import FIT_FORMAT
-from experiments.output import expand_home
-
-if TYPE_CHECKING:
-    from experiments.fitting.result import Fit
+from experiments.output import Printable, expand_home
 
 _SDS = ("preference_sd", "threshold_sd")
 
@@ -79,7 +76,7 @@ class FittedGroup:
         return np.asarray(refitted * np.outer(ratio, ratio))
 
 
-def fitted_group(fit: "Fit | str | Path", group: str | None = None) -> FittedGroup:
+def fitted_group(fit: Printable | str | Path, group: str | None = None) -> FittedGroup:
     """The named group of a fit, or its only one."""
     groups = fitted_groups(fit)
     if group is None and len(groups) > 1:
@@ -90,7 +87,7 @@ def fitted_group(fit: "Fit | str | Path", group: str | None = None) -> FittedGro
     return groups[chosen]
 
 
-def fitted_groups(fit: "Fit | str | Path") -> dict[str, FittedGroup]:
+def fitted_groups(fit: Printable | str | Path) -> dict[str, FittedGroup]:
     """Each group of a result of `fit`, of its saved folder or of its fit.json, by name."""
     path = fit_file(fit)
     try:

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from scipy.special import ndtri
 
 from abm.errors import InputError
-from analysis.preferences import joint
 from analysis.preferences.counts import Counts
 from analysis.preferences.joint import (
     bootstrap,
