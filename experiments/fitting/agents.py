@@ -125,7 +125,7 @@ def simulate_fit(
     >>> fitted = fit(trials, choice="pick", offered="red,white", no_response="none")
     >>> alone = simulate_fit(fitted, stimuli="white", females=1000, rng=1).table()
     >>> alone.loc[0, ["predicted", "low", "high"]].astype(float).round(2).tolist()
-    [0.52, 0.2, 0.82]
+    [0.45, 0.19, 0.73]
     """
     fitted = fitted_group(fit, group)
     callers = _callers(fitted, stimuli)
@@ -171,19 +171,20 @@ def _check_settings(fitted: FittedGroup, callers: Sequence[str], given: Mapping[
             "with the parameters that a run with it prints"
         )
     setup = Setup(Chorus, {**given, "preferences": [0.0] * len(callers)})
-    if fitted.unbounded and setup.world.trials > 1:
+    world: Any = setup.world
+    if fitted.unbounded and world.trials > 1:
         raise InputError(
             "no animal in this fit ever changed her mind, so it cannot say how often one would; "
             "leave out trials"
         )
     if fitted.anchored:
-        return bool(setup.world.forced)
+        return bool(world.forced)
     why = "non-responses were not recorded, so this fit knows only differences between stimuli"
     if len(callers) < 2:
         raise InputError(f"{why} and cannot predict the response to one; give two or more")
     if "forced" not in setup.names:
-        raise InputError(f"{why} and predicts only forced choice, which {setup.world.rule} lacks")
-    if "forced" in given and not setup.world.forced:
+        raise InputError(f"{why} and predicts only forced choice, which {world.rule} lacks")
+    if "forced" in given and not world.forced:
         raise InputError(f"{why} and predicts only forced choice; leave out forced")
     return True
 

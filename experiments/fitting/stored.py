@@ -119,11 +119,11 @@ def fit_file(fit: object) -> Path | None:
     return path / "fit.json" if path.is_dir() else path
 
 
-def _from_format_1(saved: dict[str, Any]) -> dict[str, Any]:
+def _from_format_1(saved: Mapping[str, Any]) -> dict[str, Any]:
     """Format 1 counted differences between animals as noise, so its animals are all alike."""
     added = {"individual_sd": None, "variation": None, "covariance": None}
     groups = [{"extras": {}} | group | added for group in saved["groups"]]
-    return saved | {"format": 2, "predictors": None, "groups": groups}
+    return {**saved, "format": 2, "predictors": None, "groups": groups}
 
 
 def _group(saved: Mapping[str, Any], whole: Mapping[str, Any]) -> FittedGroup:
