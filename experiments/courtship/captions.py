@@ -3,6 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from experiments.courtship import design
 from experiments.courtship.design import REPLICATES, STARTS, VISIBLE_PREVALENCE
 from experiments.courtship.tables import ridge_slope
 from matechoice import Panel
@@ -17,8 +18,27 @@ PREMISE = (
     "those he meets. The Bayes strategy works it out exactly; the linear, quadratic and cubic ones "
     "approximate it; the fixed one never learns. Each learner is tried in 25 cells: five levels of "
     "memory by five of innate knowledge, both from 0 to 1. Gain is the per cent by which his "
-    "matings exceed the fixed strategy's."
+    "matings exceed the fixed strategy's, and differences in gain are in points. The paper's "
+    "sampling error is 1%, so a difference of less than 1 point decides nothing."
 )
+
+_DEFINITIONS = {
+    "printed": "Eqs 16 and 23 as printed: an uncourted female moves both means and both counts, "
+    "and the threshold moves by increments, with the constant coefficients of Figure 3. The weight "
+    "in eq. 15 is corrected. This reading was found by searching some 800 for one that gives the "
+    "paper's main result, and then confirmed on fresh seeds. It is still not the authors' program.",
+    "default": "An uncourted female is filed as refusing, and the threshold is one polynomial in "
+    "the two means, expanded about their true values.",
+    "reexpanded": "As printed, with the coefficients worked out afresh at his last beliefs at "
+    "every step, as eq. 21 is written.",
+    "half_knowledge": "Our default with k = κ/2, so that full knowledge enforces v = 1.5 u.",
+    "ignore_uncourted": "Our default, but he learns only from females whom he courts.",
+    "step_memory": "Our default, but the nth female gets the weight m/n, and the threshold moves "
+    "by increments.",
+}
+READINGS = {
+    design.READINGS[value]: f"{words} (reading={value})" for value, words in _DEFINITIONS.items()
+}
 
 CAPTIONS = {
     "figure-2": (
@@ -28,11 +48,12 @@ CAPTIONS = {
         "three random distances that set these stages. She starts to accept at the sum of the "
         "first two, and stops at the sum of three new draws, so she has an accepting stage even "
         "where the third is 0. The paper's simulations use the limit on the right.\n\n"
-        "C and D follow one simulated female, with the accepting stage (green) stretched to "
-        f"{VISIBLE_PREVALENCE:.0%} of the time so that it shows. She skips it if she is already "
-        "past its end. E and F show a simulated pool after five cycles at the paper's 1% (points, "
-        "with 95% intervals) over the paper's densities (lines). The two kinds of female overlap "
-        "widely, so attractiveness is a weak cue.",
+        "C and D follow a female whose three distances are all at their mean, or all at their "
+        f"maximum. The jump takes no time, and the accepting stage is stretched to "
+        f"{VISIBLE_PREVALENCE:.0%} of the time so that its slope shows. E and F show the paper's "
+        "densities (lines). The two kinds of female overlap widely, so attractiveness is a weak "
+        "cue. A full run adds a simulated pool after five cycles (points, with 95% intervals), and "
+        "two panels of our own, G and H, which follow one simulated female for a week.",
     ),
     "figure-3": (
         "Figure 3. The best threshold and its approximations",
@@ -44,63 +65,89 @@ CAPTIONS = {
     ),
     "figure-4": (
         "Figure 4. What a threshold costs",
-        "A higher threshold makes acceptance likelier (A1) but means more searching. The time "
-        "spent on each mating, the mating itself aside, is least at the dots (A2), and the "
-        "minimum is shallow: that is why learning can gain only a few per cent.\n\n"
+        "A higher threshold makes acceptance likelier (A, solid) but means more searching. The "
+        "time spent on each mating (dashed; the three curves nearly coincide) is least at the dots, "
+        "and the minimum is shallow: that is why learning can gain only a few per cent. The paper's two families of curves "
+        "intersect around the best threshold. Its cost is in arbitrary units, so here the right "
+        "axis is set to give that intersection; the place of the minimum does not depend on it.\n\n"
         "Many wrong beliefs give the right threshold; they form the dark ridge in B, whose "
         f"slope is {ridge_slope():.2f} (black arrow). Innate knowledge ties v to 1.5 u (orange "
         "arrow), so it moves beliefs across the ridge and changes the threshold (C).",
     ),
     "figure-5": (
         "Figure 5. Mating success of the five strategies",
-        "Matings in a life, averaged over the five initial thresholds, with 95% intervals. A "
-        "learner above the grey line does better than a male who keeps his initial threshold. The "
-        "dashed line is a male born with the best threshold. The paper's surfaces are shown here "
-        "as one slice for each level of memory.",
+        "Matings in a life above the fixed strategy's, averaged over the five initial thresholds, "
+        "with 95% intervals. The dashed line is a male born with the best threshold. The axis is "
+        "linear within 4% and logarithmic beyond. The paper's surfaces are shown as one slice for "
+        "each level of memory, under the rule as printed and under our default.",
     ),
     "figure-6": (
         "Figure 6. Sampling error",
-        "The standard error of the mean matings of 10,000 males. Counting matings, as the paper "
-        "does, gives an error as large as many of the differences between strategies. Summing each "
-        "male's chance of mating over his encounters has the same mean and far less error, so the "
-        "other figures use that. Boxes show quartiles and range.",
+        "The standard error of the mean number of matings of 10,000 males. In A the shading runs "
+        "from 0 to the paper's bound. Boxes in B show the quartiles and range of all runs. The "
+        "other figures sum each male's chance of mating over his encounters, which has the same "
+        "mean as his count of matings and a far smaller error.",
     ),
     "figure-7": (
         "Figure 7. Thresholds and their flexibility",
         "A: a male's threshold averaged over his encounters, against the best fixed one (dashed). "
-        "B: the paper's flexibility, that average less his last threshold. The fixed strategy is "
-        "left out, since it keeps its initial threshold and has a flexibility of 0.",
+        "B: the paper's flexibility, the difference between that average and his last threshold, "
+        "here taken without its sign; the table has it both ways. The fixed strategy is left out, "
+        "since it keeps its initial threshold and has a flexibility of 0.",
     ),
     "figure-8": (
         "Figure 8. The linear strategy with other slopes",
         "Both slopes of the linear approximation are scaled together. Lines show the change from "
-        "the slopes as derived, in percentage points of gain, with 95% intervals.",
+        "the slopes as derived, in percentage points of gain, with 95% intervals. A change inside "
+        "the grey band is smaller than the paper's sampling error.",
+    ),
+    "figure-9": (
+        "Figure 9. The full model of the females",
+        "The paper's figure prints the formulas of the two densities and their means. A and B show "
+        "those means for every allowed pair of β and γ, and Figure 2E shows the densities for one. "
+        "C, which is ours, is the best threshold. The paper's limit is the top left corner.",
     ),
     "readings": (
-        "Four readings of the learning equations",
-        "Gain over the fixed strategy, in per cent; blue is a profit and red a loss. The printed "
-        "equations contradict each other, so any simulation must repair them. The default is in "
-        "the appendix. Under half_knowledge, full knowledge enforces the innate ratio of "
-        "the two means exactly. Under ignore_uncourted, a male learns only from females that he "
-        "courts. Under step_memory, the nth female gets the weight m/n, and each correction is "
-        "added to his last threshold. The alternatives have a fifth of the males.",
+        "Ours: the grid under each reading of the learning equations",
+        "Gain over the fixed strategy, in per cent; blue is a profit and red a loss. Each reading "
+        "is defined above the claims. In a full run, those that Figure 5 does not show have a "
+        "fifth of the males.",
+    ),
+    "changing": (
+        "Ours: the linear strategy in a changing environment",
+        "Every female's attractiveness falls by the stated share, and recovers, at random moments. "
+        "Points are linear learners, averaged over their initial thresholds, with 95% intervals: "
+        "those of poor memory at the amount of knowledge that suits them best, and the others with "
+        "full knowledge. Lines without points are exact theory. The best fixed threshold suits the "
+        "mixture of the two states; no learner can beat the male who always knows the state. With "
+        "no change, half of the males spend their life in each state.",
     ),
     "populations": (
-        "The same males among other females",
-        "Gain over the fixed strategy, in per cent, when females follow the full model of Figure 2 "
-        "and males still assume its limit. Compare the top row of the figure above. These runs "
-        "have a tenth of the males.",
+        "Ours: the same strategies among other females",
+        "Each point is one learner in one cell. The females follow the full model of Figure 2, "
+        "which the males know, and the initial thresholds are scaled with the best one. In the "
+        "grey band the gain is within 1 point of that among the paper's females. The axes are "
+        "linear within 4% and logarithmic beyond.",
+    ),
+    "learners": (
+        "Ours: learners whom the paper describes and does not simulate",
+        "A: Bayesian males with full memory and knowledge among females of the full model, who "
+        "assume its limit, know its β and γ, or infer these from their two means as in Appendix "
+        "A.3. B: Bush and Mosteller's operator, which raises his chance of courting after a mating "
+        "and lowers it after a refusal. C: the linear strategy with full knowledge and with memory "
+        "up to the paper's limit, his smaller count, which here starts at 4. Points are means over "
+        "the initial thresholds, with 95% intervals.",
     ),
     "sex-ratio": (
-        "Beyond the paper: when males compete",
+        "Ours: when males compete",
         "The paper's females are endless. Here they are a finite pool, and a mating sends a female "
-        "back to the start of her cycle. Lines are a mean-field theory; points are simulated "
-        f"pools, with 95% intervals from {REPLICATES} replicates, set slightly apart.\n\n"
+        "back to the start of her cycle. Lines are a mean-field theory; a full run adds "
+        f"simulated pools, with 95% intervals from {REPLICATES} replicates, set slightly apart.\n\n"
         "As males grow common they use up the accepting females (A), the attractive ones first. "
         "Since females then limit matings, it hardly matters which threshold all males share, and "
         "the two lines coincide. It matters to each male, though. The best reply, the threshold "
         "that no single male can improve on when all keep it, falls towards courting everyone "
-        "(B). Learners, whom a quick run leaves out, assume the paper's population, in which "
+        "(B). Learners assume the paper's population, in which "
         "accepting females are never used up, and stay too choosy.",
     ),
 }
@@ -128,9 +175,11 @@ def summary(males: int) -> str:
         f"A cell is one of 25 pairs of memory and knowledge. Each was run with {males:,} males at "
         f"each of the initial thresholds {', '.join(map(str, STARTS))}. Gain is the per cent by "
         "which a strategy's matings exceed the fixed strategy's, and differences in gain are given "
-        "in points. The paper gives neither its initial thresholds nor a consistent learning rule, "
-        "so a claim that fails here may have held in the authors' own program; the tables below "
-        "give the verdicts under three other readings. The paper was read in a copy without its "
-        "figures or supplement, so figures follow their captions, and a few of the corrections in "
-        "the appendix may be faults of that copy."
+        "in points.\n\n"
+        "The learning equations can be read in several ways, so every claim about learners is "
+        "tested under each reading. The readings were not all chosen in advance: the one called "
+        "“as printed” was found by a search, and none is the authors' own program. Nor does the "
+        "paper give its initial thresholds, on which every gain depends. A claim that is not borne "
+        "out here may therefore have held in the authors' simulations. The paper was read in a "
+        "copy without its figures or supplement, so the figures follow their captions."
     )

@@ -1,111 +1,269 @@
-"""Every claim of Lange & Dukas (2009) with its verdict, and the verdicts under each reading."""
+"""Every claim of Lange & Dukas (2009) with its verdict, under each reading where that matters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from experiments.courtship.design import CELL, STARTS, WIDE_STARTS, fixed_matings
-from experiments.courtship.findings import FINDINGS, PAPER_ERROR, Grid
-from experiments.courtship.tables import over_starts, ridge_slope
-from experiments.report.study import by_parts, by_share, count
-from matechoice import Claim, courtship, optimize
+from experiments.courtship import tables
+from experiments.courtship.design import CELL, MAIN_READINGS, READINGS, STARTS, TRUE_MEANS
+from experiments.courtship.findings import (
+    NEAR,
+    PAPER_ERROR,
+    STATEMENTS,
+    Grid,
+    by_margin,
+    lower_mark,
+    together,
+)
+from experiments.report.study import Verdict, by_parts, by_readings, count
+from matechoice import Claim
+
+RAPID = 0.01  # changes a minute: six or more in a life
+
+ByReading = Mapping[str, Sequence[Claim]]  # the same claims, as judged under each reading
+
+
+def across_readings(judged: ByReading) -> Iterator[Claim]:
+    """Each claim once, with its verdict under every reading.
+
+    It quotes the measurements of the main readings, and of the first other under which it holds.
+    One that is undecided, with no note to say why, quotes them all.
+    """
+    for versions in zip(*judged.values(), strict=True):
+        under = dict(zip(judged, versions, strict=True))
+        verdicts = {READINGS[name]: claim.verdict for name, claim in under.items()}
+        quoted = [name for name in MAIN_READINGS if name in under]
+        if all(under[name].verdict != "holds" for name in quoted):
+            quoted += [name for name, claim in under.items() if claim.verdict == "holds"][:1]
+        verdict = by_readings(verdicts)
+        if not quoted or (verdict == "untestable" and not versions[0].note):
+            quoted = list(under)
+        measured = (f"{READINGS[name].capitalize()}: {under[name].measured}" for name in quoted)
+        yield replace(versions[0], measured=" ".join(measured), verdict=verdict, readings=verdicts)
+
+
+def evidence(judged: ByReading) -> pd.DataFrame:
+    """What was measured for each claim under each reading."""
+    rows = [
+        (claim.claim, READINGS[reading], claim.measured, claim.verdict)
+        for versions in zip(*judged.values(), strict=True)
+        for reading, claim in zip(judged, versions, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["claim", "reading", "measured", "verdict"])
 
 
 def judge_theory(errors: pd.DataFrame) -> Iterator[Claim]:
     """The claims that need no comparison of strategies."""
-    worlds = (courtship.world(prevalence=share) for share in (0.001, 0.01, 0.1))
-    best = [courtship.optimal_threshold(world) for world in worlds]
-    yield Claim(
-        "The best threshold is near 0.18, however rare accepting females are.",
-        "0.1%, 1% and 10% of females accept",
-        "It is {:.3f}, {:.3f} and {:.3f}.".format(*best),
-        by_parts(*(abs(threshold - 0.18) < 0.01 for threshold in best)),
-    )
-    yield Claim(
-        "Wrong beliefs still give the best threshold if his error about accepting females is "
-        "0.73 times that about refusing ones.",
-        "Small errors in the two mean attractivenesses",
-        f"The ratio is {ridge_slope():.3f}.",
-        by_parts(round(ridge_slope(), 2) == 0.73),
-    )
+    yield from judge_optimum(tables.costs(), tables.surfaces(), tables.optima())
+    runs = errors.dropna(subset="reading").groupby("reading", sort=False)
+    yield from across_readings({reading: [judge_errors(own)] for reading, own in runs})
+
+
+def judge_optimum(costs: pd.DataFrame, beliefs: pd.DataFrame, optima: pd.DataFrame) -> list[Claim]:
+    """The claims about the best threshold, from the tables of Figures 3 and 4 and of optima."""
+    best = costs.groupby("prevalence")["best_threshold"].first()
+    curve = costs[costs["prevalence"] == 0.01].set_index("threshold")["relative_cost"]
+    flat = curve.index[curve < curve.min() * (1 + PAPER_ERROR / 100)]
+    small = costs[costs["du"].abs().between(1e-9, 0.011)].sort_values("ratio")
+    slopes = (small["correction"] / small["du"]).groupby(small["ratio"]).mean()
+    ridge = float(np.interp(0, slopes, slopes.index))
+    near = beliefs[(abs(beliefs[["u", "v"]] / TRUE_MEANS - 1) <= 0.25).all(axis=1)]
+    bend = (near["bayes"] - near["linear"]).abs().max()
+    spread = optima.groupby("cost_ratio")["best_threshold"].agg(np.ptp).max()
+    likeliest = optima["acceptance"].max()
+    return [
+        Claim(
+            "At the best threshold, a courted female's chance of accepting is below one half.",
+            "1% of females accept; several costs", f"It is at most {likeliest:.3f}.",
+            by_parts(likeliest < 0.5), place="Section 2.2", pass_mark="It is below 0.5.",
+            figure="figure-4",
+        ),
+        Claim(
+            "The best threshold depends on costs only through the ratio ω, not on mating time.",
+            f"The mating rate maximised numerically in {len(optima)} sets of four durations",
+            f"At the same ω it differs by at most {spread:.6f}.", by_parts(spread < 1e-4),
+            place="Section 2.3", pass_mark="It differs by less than 0.0001.",
+        ),
+        Claim(
+            "The best threshold is near 0.18.", "0.1%, 1% and 10% of females accept",
+            "It is {:.3f}, {:.3f} and {:.3f}.".format(*best), by_parts(*(abs(best - 0.18) < 0.01)),
+            place="Figure 4A", pass_mark="Each is within 0.01 of 0.18.", figure="figure-4",
+        ),
+        Claim(
+            "The cost of a mating is nearly constant over a wide range of low thresholds.",
+            "1% of females accept",
+            f"It is within 1% of its least from {flat.min():.2f} to {flat.max():.2f}.",
+            by_parts(flat.max() - flat.min() >= 0.1), place="Figure 4A",
+            pass_mark="It is within 1% of its least over a tenth of the scale.", figure="figure-4",
+        ),
+        Claim(
+            "Beliefs keep fitness at its maximum if they move along a ridge with Δv/Δu = 0.73.",
+            "Small errors in the two means", f"The ratio is {ridge:.3f}.",
+            by_parts(round(ridge, 2) == 0.73), place="Section 3.3", pass_mark="It rounds to 0.73.",
+            figure="figure-4",
+        ),
+        Claim(
+            "The surface of the best threshold is almost flat around the point of expansion.",
+            "Both means within a quarter of their true values",
+            f"It departs from its tangent plane by at most {bend:.3f}.", by_parts(bend < NEAR),
+            place="Section 4.3", figure="figure-3",
+            pass_mark=f"It departs by less than {NEAR}, which costs about 0.3% of matings.",
+        ),
+    ]  # fmt: skip
+
+
+def judge_errors(errors: pd.DataFrame) -> Claim:
+    """The paper's bound on its sampling error."""
     error = errors["counted_error"]
-    yield Claim(
-        "Sampling error is below 1%.",
-        "Matings counted in 10,000 males",
-        f"The standard error is {error.median():.2f}% of the mean, and at most {error.max():.2f}%.",
-        by_parts(error.max() < PAPER_ERROR),
-    )
+    below = error < PAPER_ERROR
+    return Claim(
+        "Sampling error is below 1%.", "Matings counted in 10,000 males, in every run of the grid",
+        f"It is in {count(below)} runs, with a median of {error.median():.2f}%.",
+        by_parts(below.all(), below.mean() > 0.5),
+        "The relative error is large where a learner seldom mates.",
+        place="Section 4.2; Figure 6", figure="figure-6",
+        pass_mark="The standard error is below 1% of the mean in every run; in part, in most.",
+    )  # fmt: skip
 
 
-def judge_strategies(grids: dict[str, Grid]) -> Iterator[Claim]:
-    """The claims about strategies, under the default reading, with a note where others differ."""
-    for claim, setting, test in FINDINGS:
-        findings = {reading: test(grid) for reading, grid in grids.items()}
-        measured, verdict = findings["default"]
-        holding = [name for name, (_, other) in findings.items() if other == "holds"]
-        note = f"It holds under another reading of the equations: {', '.join(holding)}."
-        yield Claim(
-            claim, setting, measured, verdict, note if holding and verdict != "holds" else ""
-        )
+def _on_grids(grids: Mapping[str, Grid]) -> ByReading:
+    return {
+        reading: [
+            Claim(each.claim, each.setting, *each.judge(grid), place=each.place,
+                  pass_mark=each.pass_mark, figure=each.figure)
+            for each in STATEMENTS
+        ]
+        for reading, grid in grids.items()
+    }  # fmt: skip
+
+
+def judge_strategies(grids: Mapping[str, Grid]) -> Iterator[Claim]:
+    """The claims about the five strategies, from a grid of runs for each reading."""
+    return across_readings(_on_grids(grids))
+
+
+def by_reading(grids: Mapping[str, Grid]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The verdict on each claim about strategies under each reading, and what each rests on."""
+    found = evidence(_on_grids(grids))
+    verdicts = found.pivot_table("verdict", "claim", "reading", aggfunc="first", sort=False)
+    return verdicts.reset_index().rename_axis(columns=None), found
 
 
 def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
     """The size of the gain, which rests on initial thresholds that the paper does not give."""
-    gain, other = grid.gain.max().max(), over_starts(wide)["gain"].max()
-    ceiling = 100 * (optimize("courtship").outcomes["matings"] / fixed_matings(STARTS) - 1)
-    within_reach = min(gain, other) <= 4 and max(gain, other) >= 3
+    gains = tables.gain_by_starts(wide)
+    tops = np.arange(round(100 * grid.best_threshold), round(100 * gains.index[-1]) + 1) / 100
+    fitting = tops[pd.Series(np.interp(tops, gains.index, gains)).between(3, 4)]
+    measured = (
+        f"The best gain is {grid.gain.max().max():.1f}% with starts up to {STARTS[-1]}, and "
+        f"{gains.iloc[-1]:.0f}% with starts up to {gains.index[-1]}. "
+    )
+    if len(fitting):
+        measured += f"It would hold if the highest start were {fitting[0]} to {fitting[-1]}."
+    else:
+        measured += "No range of starts gives 3% to 4%."
     return Claim(
-        "Learning gains at most 3% to 4% over a fixed threshold.",
-        "The best learner and cell",
-        f"It gains {gain:.1f}% if males start at thresholds of {STARTS[0]} to {STARTS[-1]}, but "
-        f"{other:.0f}% if they start at {WIDE_STARTS[0]} to {WIDE_STARTS[-1]}. In the first case, "
-        f"the best threshold from birth would gain {ceiling:.1f}%.",
-        "holds" if 3 <= min(gain, other) <= max(gain, other) <= 4
-        else "untestable" if within_reach else "fails",
+        "The greatest gain from learning is between 3% and 4%.",
+        f"Full memory and knowledge; initial thresholds spread evenly upwards from {STARTS[0]}",
+        measured, _at_values(len(fitting), len(tops)),
         "The gain is recovery from a poor start, and the paper does not give its starts.",
+        place="Section 4.2", pass_mark="The best learner gains 3% to 4%.", figure="figure-5",
     )  # fmt: skip
 
 
 def judge_slopes(changes: pd.DataFrame) -> Iterator[Claim]:
-    """Figure 8's two claims."""
-    cells = changes.set_index(["slope_scale", "memory", "knowledge"])
-    for scale, level, words in ((0.9, 0.0, "shallower"), (1.1, 1.0, "steeper")):
-        change, se = cells.loc[(scale, level, level), ["change", "change_se"]]
-        yield Claim(
-            f"The linear strategy does better with slopes 10% {words} when memory and knowledge "
-            f"are {'high' if level else 'low'}.",
-            f"Memory {level:g}, knowledge {level:g}",
-            f"The gain changes by {change:+.2f} ± {se:.2f} points.",
-            by_parts(change > 2 * se),
-        )
+    """What the paper says of the linear strategy with other slopes."""
+    change = changes.set_index(["slope_scale", "memory", "knowledge"])["change"]
+    low, high = change[0.9, 0.0, 0.0], change[1.1, 1.0, 1.0]
+    yield Claim(
+        "Slopes 10% shallower do better with little memory and knowledge, and slopes 10% steeper "
+        "with much.", "Memory and knowledge both 0, and both 1",
+        *together((f"Shallower slopes change the gain by {low:+.2f} points,", by_margin(low)),
+                  (f"and steeper by {high:+.2f}.{lower_mark(min(low, high))}", by_margin(high))),
+        place="Figure 8", figure="figure-8",
+        pass_mark="Both gain over 1 point. A smaller change either way decides nothing.",
+    )  # fmt: skip
+    better = (change > PAPER_ERROR).groupby("slope_scale").mean()
+    somewhere = f"The best change gains up to {change.max():+.1f} points,", by_margin(change.max())
+    limited = f"and over 1 in {better.max():.0%} of the cells.", by_parts(better.max() < 0.5)
+    yield Claim(
+        "Other slopes can beat the Bayesian ones, but only in limited regions.",
+        "Both slopes changed by up to 10%",
+        *together(somewhere, limited),
+        place="Section 4.3", figure="figure-8",
+        pass_mark="Some change gains over 1 point somewhere, and none does in half of the cells.",
+    )  # fmt: skip
 
 
 def judge_populations(grid: Grid, others: pd.DataFrame) -> Claim:
     """Whether the gains carry over to females who follow the full model."""
-    both = over_starts(others).merge(over_starts(grid.runs), on=CELL, suffixes=("", "_limit"))
-    close = (both["gain"] - both["gain_limit"]).abs() < PAPER_ERROR
-    populations = both.groupby(["beta", "gamma"])
-    patterns = [cells["gain"].corr(cells["gain_limit"]) for _, cells in populations]
+    both = tables.over_starts(others).merge(
+        tables.over_starts(grid.runs), on=CELL, suffixes=("", "_limit")
+    )
+    close = (both["gain"] - both["gain_limit"]).abs() <= PAPER_ERROR
+    shares = close.groupby([both["beta"], both["gamma"]]).mean()
+    shares.index = [f"({beta:g}, {gamma:g})" for beta, gamma in shares.index]
+    similar = shares.index[shares > 0.5]
+    patterns = (own["gain"].corr(own["gain_limit"]) for _, own in both.groupby(["beta", "gamma"]))
+    found = ", ".join(
+        f"{share:.0%} at {name} (correlation {pattern:.2f})"
+        for (name, share), pattern in zip(shares.items(), patterns, strict=True)
+    )
+    holds = f"would hold at {' and '.join(similar)}" if len(similar) else "holds at none of these"
     return Claim(
         "Other distributions of attractiveness give very similar results.",
-        "Females as in Figure 2A, with (β, γ) = "
-        + " and ".join(f"({b:g}, {g:g})" for b, g in populations.groups),
-        f"Gains are within {PAPER_ERROR:g} point of those among the paper's females in "
-        f"{count(close)} cases, and correlate with them at "
-        f"{' and '.join(f'{r:.2f}' for r in patterns)}. The best gains are "
-        f"{' and '.join(f'{gain:.1f}%' for gain in populations['gain'].max())}.",
-        by_share(close),
-        "Males still set their thresholds for the paper's females.",
+        "Females of the full model, at several (β, γ)",
+        f"The share of gains within 1 point of those among the paper's females is {found}. It "
+        f"{holds}.", "untestable", "The paper does not say which distributions it tried.",
+        place="Section 4.2", figure="populations",
+        pass_mark="Over half of the gains are within 1 point of those among the paper's females.",
+    )  # fmt: skip
+
+
+def judge_change(cells: pd.DataFrame) -> Claim:
+    """The abstract's claim about changing environments, from runs at several rates and shifts.
+
+    The slowest rate stands for no change: each male stays in the state in which he was born.
+    """
+    limited = cells.query("strategy == 'linear' and memory <= 0.25")
+    best = tables.best_of(limited, ["environment_shift", "environment_rate"])
+    best = best.sort_values("environment_rate")
+    unchanged = best.groupby("environment_shift")["expected_matings"].transform("first")
+    rapid = best.assign(
+        loss=100 * (1 - best["expected_matings"] / unchanged),
+        lead=100 * (best["expected_matings"] / best["best_fixed_matings"] - 1),
+    ).query(f"environment_rate >= {RAPID}")
+    robust = (rapid["loss"] <= PAPER_ERROR) & (rapid["gain"] > PAPER_ERROR)
+    measured = (
+        f"It is robust in {count(robust)} environments. Change costs it up to "
+        f"{rapid['loss'].max():z.1f}% of its matings. It gains {_span(rapid['gain'])} on the fixed "
+        f"strategy, and {_span(rapid['lead'])} on the best fixed threshold."
     )
+    if robust.any() and not robust.all():
+        rates = rapid[robust].groupby("environment_shift")["environment_rate"]
+        cases = (f"a shift of {shift:g} at {', '.join(f'{rate:g}' for rate in own)}"
+                 for shift, own in rates)  # fmt: skip
+        measured += f" It would hold for {'; and '.join(cases)} changes a minute."
+    shifts = ", ".join(f"{shift:g}" for shift in sorted(set(rapid["environment_shift"])))
+    return Claim(
+        "The linear strategy succeeds with limited memory, which would make it robust in rapidly "
+        "changing environments.",
+        f"Memory up to 0.25, at the best knowledge; {RAPID:g} to "
+        f"{rapid['environment_rate'].max():g} changes a minute; attractiveness shifts by {shifts}",
+        measured, _at_values(robust.sum(), len(robust)),
+        "The paper infers this from limited memory. It simulates no change, and gives no rate or "
+        "size for one.", place="Abstract; section 5", figure="changing",
+        pass_mark="In every such environment it gains over 1% on the fixed strategy, and change "
+        "costs it no more than 1% of its matings.",
+    )  # fmt: skip
 
 
-def by_reading(grids: dict[str, Grid]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The verdict on each claim about strategies under each reading, and what each rests on."""
-    rows = [
-        (claim, reading, *test(grid))
-        for claim, _, test in FINDINGS
-        for reading, grid in grids.items()
-    ]
-    evidence = pd.DataFrame(rows, columns=["claim", "reading", "measured", "verdict"])
-    verdicts = evidence.pivot_table("verdict", "claim", "reading", aggfunc="first", sort=False)
-    return verdicts.reset_index().rename_axis(columns=None), evidence
+def _at_values(passed: int, tried: int) -> Verdict:
+    """The verdict on a claim that was tried at several values of what the paper leaves out."""
+    return "holds" if passed == tried else "untestable" if passed else "fails"
+
+
+def _span(percentages: pd.Series) -> str:
+    return f"{percentages.min():+z.1f}% to {percentages.max():+z.1f}%"

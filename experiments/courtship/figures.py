@@ -1,6 +1,7 @@
 """Figures 5 to 8 of Lange & Dukas (2009), and two that it lacks. Each draws one table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,99 +9,140 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import SymLogNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
 
-from experiments.courtship.design import LEARNERS, LEVELS
+from experiments.courtship.design import LEARNERS, LEVELS, MAIN_READINGS, READINGS
 from matechoice import style
 
 COLOURS = {name: style.colour(name) for name in LEARNERS}
+# The quadratic learner often lies under the cubic.
+MARKERS: dict[str, dict[str, Any]] = {"quadratic": {"marker": "s", "markersize": 7, "mfc": "none"}}
 TICKS = ["0", ".25", ".5", ".75", "1"]
 KNOWLEDGE, MEMORY = "Innate knowledge κ", "Memory m"
 SLOPE_COLOURS = {0.9: "#B2182B", 0.95: "#EF8A62", 1.05: "#67A9CF", 1.1: "#2166AC"}
+LINEAR_GAINS = 4  # per cent: axes and colours are linear up to here, and logarithmic beyond
+
+
+def main_readings(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The rows of each main reading in the table, by its name in a figure."""
+    rows = {READINGS[name].capitalize(): table[table["reading"] == name] for name in MAIN_READINGS}
+    return {name: own for name, own in rows.items() if len(own)}
+
+
+def gain_axis(ax: Axes, which: str) -> None:
+    """Scale the axis "x" or "y" to keep small gains apart, and still show the great losses."""
+    getattr(ax, f"set_{which}scale")("symlog", linthresh=LINEAR_GAINS, linscale=1.5)
+    ticks = [-100, -30, -10, -4, -2, 0, 2, 4, 10, 30]
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    axis.set_ticks(ticks, [f"{tick}".replace("-", "−") for tick in ticks])
+    axis.set_minor_locator(NullLocator())
 
 
 def plot_success(cells: pd.DataFrame) -> Figure:
-    """Figure 5: matings over memory and knowledge, whole and magnified."""
-    figure, (whole, near) = style.panels(2, 5, sharex=True, sharey="row", figsize=(10.5, 5.8))
-    fixed = cells.loc[cells["strategy"] == "fixed", "expected_matings"].iloc[0]
-    best = cells["best_fixed_matings"].iloc[0]
-    for row in (whole, near):
-        _over_knowledge(row, cells, "expected_matings")
-        _level(row, fixed, "fixed", color=style.colour("fixed"), lw=1.5)
-        _level(row, best, "best fixed threshold", color=style.INK, ls="--", lw=1)
-    near[0].set(ylabel="The same, magnified", ylim=(fixed - 0.01, best + 0.005))
-    whole[0].set_ylabel("Matings in a life")
-    return _finish(figure, whole)
+    """Figure 5: success over memory and knowledge, with a row for each main reading."""
+    readings, fixed = main_readings(cells), cells[cells["strategy"] == "fixed"].iloc[0]
+    figure, grid = _rows_over_memory(len(readings), sharey=True, height=3.3)
+    exact = fixed["expected_matings"] / (1 + fixed["gain"] / 100)
+    for row, (name, own) in zip(grid, readings.items(), strict=True):
+        _over_knowledge(row, own, "gain")
+        _level(row, 0, f"Fixed ({exact:.2f} matings)", color=style.colour("fixed"), lw=1.5)
+        best = fixed["best_fixed_matings"]
+        _level(row, 100 * (best / exact - 1), f"Best fixed threshold ({best:.2f})",
+               color=style.INK, ls="--", lw=1)  # fmt: skip
+        gain_axis(row[0], "y")
+        row[0].set_ylabel(f"{name}\nMatings above the fixed strategy's (%)")
+    grid[0, 0].set_ylim(min(1.25 * cells["gain"].min(), -5), max(cells["gain"].max(), 4))
+    return _finish(figure, grid[0])
 
 
 def plot_errors(errors: pd.DataFrame) -> Figure:
     """Figure 6: the sampling error of the mean matings of 10,000 males."""
-    figure, (surface, boxes) = style.panels(1, 2, figsize=(9.5, 3.8))
-    linear = errors[errors["strategy"] == "linear"]
-    mean = linear.pivot_table("counted_error", "memory", "knowledge")
-    _tiles(surface, mean, "{:.2f}", cmap="Blues", vmin=0.48, vmax=0.62)
+    figure, (surface, boxes) = style.panels(1, 2, figsize=(10.5, 4), width_ratios=(2, 3))
+    readings = main_readings(errors)
+    name, first = next(iter(readings.items()))
+    mean = first[first["strategy"] == "linear"].pivot_table("counted_error", "memory", "knowledge")
+    _tiles(surface, mean, "{:.2f}", cmap="Blues", vmin=0, vmax=1)
+    figure.colorbar(surface.images[0], ax=surface, label="Standard error (% of the mean)")
     surface.set(xlabel=KNOWLEDGE, ylabel=MEMORY)
-    surface.set_title("A  Error of the linear strategy (%)", loc="left")
-    names = list(errors["strategy"].unique())
-    for column, label in (
-        ("counted_error", "matings counted"),
-        ("expected_error", "chances summed"),
-    ):
-        values = [errors.loc[errors["strategy"] == name, column] for name in names]
-        drawn = boxes.boxplot(values, tick_labels=names, whis=(0, 100), patch_artist=True,
-                              medianprops={"color": style.INK},
-                              manage_ticks=column == "counted_error")  # fmt: skip
-        for box, name in zip(drawn["boxes"], names, strict=True):
-            box.set_facecolor(style.colour(name))
-        boxes.text(0.6, errors[column].max() + 0.03, label, fontsize=9)
-    boxes.axhline(1, color=style.INK, ls="--", lw=1)
-    boxes.text(0.6, 1.02, "the paper's bound", fontsize=9)
-    boxes.set(ylabel="Standard error (% of the mean)", ylim=(0, 1.1))
-    boxes.set_title("B  Over all cells and initial thresholds", loc="left")
+    surface.set_title(f"A  The linear strategy, {name.lower()}", loc="left")
+    groups = [
+        (f"{learner.capitalize()}, {name.lower()}", learner, own[own["strategy"] == learner])
+        for name, own in readings.items()
+        for learner in LEARNERS
+    ]
+    drawn = boxes.boxplot(
+        [runs["counted_error"] for *_, runs in groups], tick_labels=[label for label, *_ in groups],
+        whis=(0, 100), orientation="horizontal", patch_artist=True, medianprops={"color": style.INK},
+    )  # fmt: skip
+    for box, (_, learner, _) in zip(drawn["boxes"], groups, strict=True):
+        box.set_facecolor(COLOURS[learner])
+    boxes.axvline(1, color=style.INK, ls="--", lw=1, label="The paper's bound")
+    # Most errors lie within a few hundredths of each other, and a few are several times as large.
+    shown = pd.concat(readings.values())["counted_error"]
+    knots, places = [0, 0.6, 1, 100], [0, 0.6, 0.63, 2]
+    scale = partial(np.interp, xp=knots, fp=places), partial(np.interp, xp=places, fp=knots)
+    boxes.set_xscale("function", functions=scale)
+    ticks = [0.45, 0.5, 0.52, 0.54, 0.56, 0.58, 0.6, 1, 2, 3, 4, 6]
+    boxes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    boxes.set(xlabel="Standard error (% of the mean), compressed above 0.6",
+              xlim=(shown.min() - 0.005, max(1.1 * shown.max(), 1.5)))  # fmt: skip
+    boxes.invert_yaxis()
+    boxes.set_title("B  Every cell and initial threshold", loc="left")
+    boxes.legend(loc="lower right")
     return figure
 
 
 def plot_thresholds(cells: pd.DataFrame) -> Figure:
-    """Figure 7: the mean threshold, and how far the last one lies below it."""
-    figure, (mean, flexible) = style.panels(2, 5, sharex=True, sharey="row", figsize=(10.5, 5.8))
-    _over_knowledge(mean, cells, "mean_threshold")
-    _over_knowledge(flexible, cells, "flexibility")
+    """Figure 7: the mean threshold, and how far the last one lies from it."""
+    readings = main_readings(cells)
+    figure, grid = _rows_over_memory(2 * len(readings), sharey="row", height=2.2)
     best = cells["best_threshold"].iloc[0]
-    _level(mean, best, "best fixed threshold", color=style.INK, ls="--", lw=1)
-    _level(flexible, 0, "", color=style.GREY, lw=0.6)
-    mean[0].set_ylabel("A  Mean threshold")
-    flexible[0].set_ylabel("B  Flexibility (mean − last)")
-    return _finish(figure, mean)
+    for mean, flexible, (name, own) in zip(*np.split(grid, 2), readings.items(), strict=True):
+        _over_knowledge(mean, own, "mean_threshold")
+        _over_knowledge(flexible, own, "absolute_flexibility")
+        _level(mean, best, "Best fixed threshold", color=style.INK, ls="--", lw=1)
+        mean[0].set(ylabel=f"A  {name}\nMean threshold", ylim=(0, None))
+        flexible[0].set(ylabel=f"B  {name}\nFlexibility, |mean − last|", ylim=(0, None))
+    return _finish(figure, grid[0])
 
 
 def plot_slopes(changes: pd.DataFrame) -> Figure:
     """Figure 8: what scaling both slopes does to the linear strategy."""
-    figure, row = style.panels(1, 5, sharey=True, figsize=(10.5, 3.5))
-    scaled = changes[changes["slope_scale"] != 1]
-    names = {scale: f"slopes {scale - 1:+.0%}".replace("-", "−") for scale in SLOPE_COLOURS}
-    colours = {names[scale]: colour for scale, colour in SLOPE_COLOURS.items()}
-    _over_knowledge(
-        row, scaled.assign(strategy=scaled["slope_scale"].map(names)), "change", colours
-    )
-    _level(row, 0, "slopes as derived", color=style.INK, lw=1)
-    row[0].set_ylabel("Change in gain (points)")
-    return _finish(figure, row)
+    readings = main_readings(changes)
+    memories = sorted(set(pd.concat(readings.values())["memory"]))
+    figure, grid = _rows_over_memory(len(readings), sharey=True, height=2.6, memories=memories)
+    for row, (name, own) in zip(grid, readings.items(), strict=True):
+        names = {
+            scale: f"slopes {scale - 1:+.0%}".replace("-", "−") for scale in own["slope_scale"]
+        }
+        colours = {label: SLOPE_COLOURS.get(scale, style.GREY) for scale, label in names.items()}
+        own = own.assign(strategy=own["slope_scale"].map(names))
+        _over_knowledge(row, own, "change", colours, memories)
+        _level(row, 0, "Slopes as derived", color=style.INK, lw=1)
+        for ax in row:
+            ax.axhspan(-1, 1, color=style.GREY, alpha=0.15, lw=0, label="The paper's error")
+        row[0].set_ylabel(f"{name}\nChange in gain (points)")
+    return _finish(figure, grid[0], memories)
 
 
 def plot_gains(cells: pd.DataFrame, by: list[str]) -> Figure:
     """Each learner's gain in every cell, with a row of tiles for each value of `by`."""
     variants = cells.groupby(by, sort=False)
-    size = (10.5, 0.7 + 2.1 * len(variants))
+    size = (10.5, 0.7 + 1.9 * len(variants))
     figure, grid = style.panels(len(variants), 4, sharex=True, sharey=True, figsize=size)
-    scale = SymLogNorm(4, vmin=-12, vmax=12)
+    grid, scale = grid.reshape(-1, 4), SymLogNorm(LINEAR_GAINS, vmin=-12, vmax=12)
     for row, (values, variant) in zip(grid, variants, strict=True):
         for ax, name in zip(row, LEARNERS, strict=True):
             own = variant[variant["strategy"] == name]
             gains = own.pivot(index="memory", columns="knowledge", values="gain")
             _tiles(ax, gains, "{:z.1f}", cmap="RdBu", norm=scale)
-        label = values[0] if by == ["reading"] else "β = {:g}, γ = {:g}".format(*values)
+        if by == ["reading"]:
+            label = READINGS[str(values[0])].capitalize()
+        else:
+            label = "β = {:g}, γ = {:g}".format(*values)
         row[0].set_ylabel(f"{label}\n{MEMORY}")
     for ax, name in zip(grid[0], LEARNERS, strict=True):
-        ax.set_title(name)
+        ax.set_title(name.capitalize())
     figure.supxlabel(KNOWLEDGE, fontsize=10)
     return figure
 
@@ -117,10 +159,12 @@ def plot_competition(table: pd.DataFrame) -> Figure:
         own = table[table["threshold_kept"] == name]
         if own.empty:
             continue
-        run = own.dropna(subset="matings")
-        matings.loglog(own["sex_ratio"], own["matings_theory"], color=colour)
-        style.points(matings, nudge * run["sex_ratio"], run["matings"], run["matings_se"],
-                     color=colour, marker=marker, label=name)  # fmt: skip
+        matings.loglog(own["sex_ratio"], own["matings_theory"], color=colour,
+                       label="" if "matings" in own else name)  # fmt: skip
+        if "matings" in own:
+            run = own.dropna(subset="matings")
+            style.points(matings, nudge * run["sex_ratio"], run["matings"], run["matings_se"],
+                         color=colour, marker=marker, label=name)  # fmt: skip
         if own["threshold"].notna().any():
             thresholds.plot(own["sex_ratio"], own["threshold"], color=colour, label=name)
         else:
@@ -139,15 +183,27 @@ def plot_competition(table: pd.DataFrame) -> Figure:
     return figure
 
 
+def _rows_over_memory(
+    rows: int, sharey: bool | str, height: float, memories: Sequence[float] = LEVELS
+) -> tuple[Figure, Any]:
+    size = (10.5, 0.8 + height * rows)
+    figure, grid = style.panels(rows, len(memories), sharex=True, sharey=sharey, figsize=size)
+    return figure, grid.reshape(rows, -1)
+
+
 def _over_knowledge(
-    row: Iterable[Axes], cells: pd.DataFrame, outcome: str, colours: Mapping[str, str] = COLOURS
+    row: Iterable[Axes],
+    cells: pd.DataFrame,
+    outcome: str,
+    colours: Mapping[str, str] = COLOURS,
+    memories: Sequence[float] = LEVELS,
 ) -> None:
     """A panel for each level of memory, and in it a line for each strategy."""
-    for ax, memory in zip(row, LEVELS, strict=True):
+    for ax, memory in zip(row, memories, strict=True):
         for name, colour in colours.items():
             own = cells[(cells["memory"] == memory) & (cells["strategy"] == name)]
             style.points(ax, own["knowledge"], own[outcome], own[f"{outcome}_se"], color=colour,
-                         ls="-", lw=1, markersize=3, label=name)  # fmt: skip
+                         ls="-", lw=1, label=name.capitalize(), **MARKERS.get(name, {}))  # fmt: skip
         ax.set_xticks(LEVELS, TICKS)
 
 
@@ -156,8 +212,8 @@ def _level(row: Iterable[Axes], height: float, label: str, **look: Any) -> None:
         ax.axhline(height, label=label, **look)
 
 
-def _finish(figure: Figure, top: Iterable[Axes]) -> Figure:
-    for ax, memory in zip(top, LEVELS, strict=True):
+def _finish(figure: Figure, top: Iterable[Axes], memories: Sequence[float] = LEVELS) -> Figure:
+    for ax, memory in zip(top, memories, strict=True):
         ax.set_title(f"{MEMORY} = {memory:g}")
     figure.supxlabel(KNOWLEDGE, fontsize=10)
     handles, labels = figure.axes[0].get_legend_handles_labels()

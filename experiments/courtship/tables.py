@@ -1,25 +1,40 @@
 """The tables behind the study's figures and claims, made from its experiments and from theory."""
 
 from collections.abc import Iterable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import minimize_scalar
 
-from experiments.courtship.design import APPROXIMATIONS, CELL, MEASURES, PAPER_MALES, TRUE_MEANS
+from abm.courtship.full_model import populations
+from experiments.courtship.design import (
+    APPROXIMATIONS,
+    CELL,
+    FEMALES,
+    MEASURES,
+    PAPER_MALES,
+    STARTS,
+    TRUE_MEANS,
+    VISIBLE_PREVALENCE,
+    best_matings,
+    fixed_matings,
+)
 from matechoice import courtship
 
-CYCLE_PANELS = ("ACE", "BDF")  # Figure 2 has a column for each population
+CYCLE_PANELS = ("ACEG", "BDFH")  # Figure 2 has a column for each population
+STAGES = ["jump", "refusing", "accepting"]
 
 
 class Cycle(NamedTuple):
     """One population of females, as Figure 2 shows it."""
 
     name: str
-    stages: pd.DataFrame  # the densities of the distances that a cycle covers
-    her: pd.DataFrame  # one female through a week
+    stages: pd.DataFrame  # beta, gamma and the densities of the distances that a cycle covers
+    her: pd.DataFrame | None  # one simulated female through a week
     densities: pd.DataFrame  # of attractiveness, by theory
-    pool: pd.DataFrame  # a row for each simulated female
+    pool: pd.DataFrame | None  # a row for each simulated female
 
 
 def stage_lengths(beta: float, gamma: float) -> pd.DataFrame:
@@ -30,19 +45,46 @@ def stage_lengths(beta: float, gamma: float) -> pd.DataFrame:
         "refusing": ((beta <= x) & (x <= gamma)) / (gamma - beta),
         "accepting": (x <= rest) / rest if rest else np.nan,
     }
-    return pd.DataFrame({"distance": x} | stages)
+    return pd.DataFrame({"beta": beta, "gamma": gamma, "distance": x} | stages)
+
+
+def trajectories(cycle: Cycle) -> pd.DataFrame:
+    """Where and when each stage ends, if all three distances are at their mean or their maximum."""
+    beta, gamma = cycle.stages[["beta", "gamma"]].iloc[0]
+    world = courtship.world(beta=beta, gamma=gamma, prevalence=VISIBLE_PREVALENCE)
+    rest, paces = 1 - beta - gamma, [0, world.refusing_pace, world.accepting_pace]
+    distances = {"mean": [beta / 3, (beta + gamma) / 2, rest / 2], "maximal": [beta, gamma, rest]}
+    return pd.concat(
+        pd.DataFrame({
+            "trajectory": name, "stage": STAGES, "attractiveness": np.cumsum(rises),
+            "day": np.cumsum(np.multiply(rises, paces)) / 1440,
+        })
+        for name, rises in distances.items()
+    )  # fmt: skip
 
 
 def cycle_table(cycles: Iterable[Cycle]) -> pd.DataFrame:
     """Figure 2: the numbers in each of its panels."""
     parts = []
     for cycle, letters in zip(cycles, CYCLE_PANELS, strict=True):
-        stages = cycle.stages.melt("distance", var_name="stage", value_name="theory").dropna()
-        exact = cycle.densities.melt("attractiveness", var_name="stage", value_name="theory")
-        drawn = (stages, cycle.her, pd.concat([courtship.cross_section_of(cycle.pool), exact]))
-        parts += [part.assign(panel=letter) for part, letter in zip(drawn, letters, strict=True)]
-    columns = ["panel", "stage", "distance", "day", "attractiveness", "theory", "simulated", "se"]
-    return pd.concat(parts, ignore_index=True)[columns].sort_values("panel", kind="stable")
+        stages = cycle.stages.melt("distance", STAGES, "stage", "theory").dropna()
+        section = cycle.densities.melt("attractiveness", var_name="stage", value_name="theory")
+        if cycle.pool is not None:
+            section = pd.concat([courtship.cross_section_of(cycle.pool), section])
+        drawn = zip((stages, trajectories(cycle), section, cycle.her), letters, strict=True)
+        parts += [part.assign(panel=letter) for part, letter in drawn if part is not None]
+    columns = ["panel", "stage", "trajectory", "distance", "day", "attractiveness", "theory"]
+    table = pd.concat(parts, ignore_index=True).reindex(columns=[*columns, "simulated", "se"])
+    return table.sort_values("panel", kind="stable")
+
+
+def full_model() -> pd.DataFrame:
+    """Figure 9: the two means and the best threshold of each population."""
+    every = populations()
+    (u, v), best = every.means.T, every.best_thresholds(courtship.world().waste)
+    return pd.DataFrame(
+        {"beta": every.beta, "gamma": every.gamma, "u": u, "v": v, "best_threshold": best}
+    )
 
 
 def surfaces() -> pd.DataFrame:
@@ -82,6 +124,23 @@ def costs() -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
+def optima() -> pd.DataFrame:
+    """The threshold with the highest mating rate, found by search, for sets of four durations."""
+    rows = []
+    for ratio, search, mate, refusal in product((0.5, 1, 8), (1, 4), (5, 60), (0, 0.5)):
+        wasted = ratio * search
+        times = {"search_time": search, "court_time": (1 - refusal) * wasted}
+        times |= {"mate_time": mate, "refusal_time": refusal * wasted}
+        world = courtship.world(**times)
+        best = minimize_scalar(
+            lambda z, world: -courtship.Encounters.at(z, world).mating_rate, bounds=(0, 1),
+            args=(world,), options={"xatol": 1e-8},
+        ).x  # fmt: skip
+        acceptance = float(courtship.limit_pool().acceptance(best))
+        rows.append(times | {"cost_ratio": ratio, "best_threshold": best, "acceptance": acceptance})
+    return pd.DataFrame(rows)
+
+
 def ridge_slope() -> float:
     """Δv/Δu, the direction in which beliefs can move and leave the best threshold unchanged."""
     b = courtship.taylor_coefficients(courtship.world().waste)
@@ -90,8 +149,9 @@ def ridge_slope() -> float:
 
 def over_starts(runs: pd.DataFrame) -> pd.DataFrame:
     """Average independent runs over their initial thresholds, with standard errors."""
-    settings = [name for name in ("reading", "slope_scale", "beta", "gamma") if name in runs]
-    keys = [runs[name] for name in settings + CELL]
+    settings = ["reading", "slope_scale", "population_model", "initial_count", *FEMALES, *CELL]
+    settings += ["reward_step", "refusal_step"]
+    keys = [runs[name] for name in settings if name in runs]
     means = runs[MEASURES].groupby(keys, sort=False, dropna=False).mean()
     variances = runs[[f"{name}_se" for name in MEASURES]] ** 2
     cells = variances.groupby(keys, sort=False, dropna=False)
@@ -101,16 +161,43 @@ def over_starts(runs: pd.DataFrame) -> pd.DataFrame:
 def sampling_errors(runs: pd.DataFrame) -> pd.DataFrame:
     """The standard error of each run's matings, in per cent, at the paper's number of males."""
     scale = 100 * np.sqrt(runs["males"] / PAPER_MALES) / runs["expected_matings"]
-    return runs[[*CELL, "initial_threshold"]].assign(
+    return runs[["reading", *CELL, "initial_threshold"]].assign(
         counted_error=scale * runs["matings_se"], expected_error=scale * runs["expected_matings_se"]
     )
 
 
 def slope_changes(scaled: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     """The linear strategy's gain with scaled slopes, less its gain in the unscaled `runs`."""
-    usual = over_starts(runs)[[*CELL, "gain", "gain_se"]]
-    both = over_starts(scaled).merge(usual, on=CELL, suffixes=("", "_unscaled"))
-    return both[["slope_scale", *CELL, "expected_matings", "expected_matings_se"]].assign(
+    usual = over_starts(runs)[["reading", *CELL, "gain", "gain_se"]]
+    both = over_starts(scaled).merge(usual, on=["reading", *CELL], suffixes=("", "_unscaled"))
+    return both[
+        ["reading", "slope_scale", *CELL, "expected_matings", "expected_matings_se"]
+    ].assign(
         change=both["gain"] - both["gain_unscaled"],
         change_se=np.hypot(both["gain_se"], both["gain_se_unscaled"]),
     )
+
+
+def gain_by_starts(wide: pd.DataFrame) -> pd.Series:
+    """The best learner's gain when initial thresholds are spread evenly, by the highest of them."""
+    matings = wide.pivot_table("expected_matings", "initial_threshold", CELL).cumsum().max(axis=1)
+    fixed = np.cumsum([fixed_matings((start,)) for start in matings.index])
+    return 100 * (matings / fixed - 1)
+
+
+def with_yardsticks(runs: pd.DataFrame) -> pd.DataFrame:
+    """The runs over their starts, beside exact theory for males who do not learn."""
+    cells = over_starts(runs)
+    females = [name for name in FEMALES if name in cells]
+    worlds = cells[females].drop_duplicates().to_dict("records")
+    exact = [
+        world | {"best_fixed_matings": best_matings(**world),
+                 "fixed_matings": fixed_matings(STARTS, **world)}
+        for world in worlds
+    ]  # fmt: skip
+    return cells.merge(pd.DataFrame(exact), on=females)
+
+
+def best_of(cells: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """For each value of `by`, the row with the most matings."""
+    return cells.loc[cells.groupby(by, sort=False)["expected_matings"].idxmax()]
