@@ -48,6 +48,9 @@ def measure() -> Iterator[Row]:
             "forgetful linear": encounters(memory=0, knowledge=0),
             "forgetful bayes": encounters(strategy="bayes", memory=0, knowledge=0),
             "full": encounters(20_000, beta=0.1, gamma=0.8),
+            "as printed": encounters(reading="printed"),
+            "re-expanded": encounters(10_000, reading="reexpanded"),
+            "in a changing environment": encounters(environment_rate=0.01),
             "mesa": encounters(1000, engine="mesa"),
         }
     )
@@ -56,6 +59,8 @@ def measure() -> Iterator[Row]:
     for name in ("fixed", "linear", "bayes"):
         yield Row(f"Courtship, {name}, compiled", rate[name], "encounters/s")
     yield Row("Courtship, linear, among full-model females", rate["full"], "encounters/s")
+    for name in ("as printed", "re-expanded", "in a changing environment"):
+        yield Row(f"Courtship, linear, {name}", rate[name], "encounters/s")
     yield Row("Linear learner against plain Mesa", linear / rate["plain"], "times", 100)
     yield Row("Encounters for each look of plain Mesa search", linear / rate["looks"], "times", 50)
     yield Row("Linear learner as Mesa agents, against plain", rate["mesa"] / rate["plain"], "times")

@@ -55,7 +55,7 @@ def bayes(me: Learner, world: BayesWorld) -> None:
         me.threshold = best_if_true(me.refusing_mean, me.accepting_mean, world)
 
 
-@learning_rule("bayes_stages", uses=LEARNING, population_model="full")
+@learning_rule("bayes_stages", uses=LEARNING)
 def bayes_stages(me: Learner, world: InferenceWorld) -> None:
     """Infer the females' beta and gamma from his beliefs, and set the best threshold for those."""
     update_beliefs(me, world)

@@ -1,6 +1,6 @@
 """From a learner's two beliefs to a threshold, by tables that are worked out before the run."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -15,7 +15,7 @@ from abm.courtship.policy import (
     taylor_coefficients,
     threshold_table,
 )
-from abm.engine.parameters import derived
+from abm.engine.parameters import derived, parameter
 
 POWERS = [(h, j) for h in range(4) for j in range(4 - h)]
 EXPANSION = np.dtype([(f"b{h}{j}", "f8") for h, j in POWERS], align=True)
@@ -84,6 +84,11 @@ def best_if_true(u: float, v: float, world: BayesWorld) -> float:
 
 class InferenceWorld(LearnerWorld):
     """A world in which each pair of beliefs has been matched with a population beforehand."""
+
+    population_model: Literal["full"] = parameter(
+        "full", "the females that he assumes: the full model, whose true beta and gamma give his "
+        "innate ratio and his first beliefs", strategy=True,
+    )  # fmt: skip
 
     @derived
     def inferred(self) -> Any:

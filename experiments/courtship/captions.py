@@ -66,10 +66,11 @@ CAPTIONS = {
     "figure-4": (
         "Figure 4. What a threshold costs",
         "A higher threshold makes acceptance likelier (A, solid) but means more searching. The "
-        "time spent on each mating (dashed; the three curves nearly coincide) is least at the dots, "
-        "and the minimum is shallow: that is why learning can gain only a few per cent. The paper's two families of curves "
-        "intersect around the best threshold. Its cost is in arbitrary units, so here the right "
-        "axis is set to give that intersection; the place of the minimum does not depend on it.\n\n"
+        "time spent on each mating (dashed; the three curves nearly coincide) is least at the "
+        "dots, and the minimum is shallow: that is why learning can gain only a few per cent. The "
+        "paper's two families of curves intersect around the best threshold. Its cost is in "
+        "arbitrary units, so here the right axis is set to give that intersection; the place of "
+        "the minimum does not depend on it.\n\n"
         "Many wrong beliefs give the right threshold; they form the dark ridge in B, whose "
         f"slope is {ridge_slope():.2f} (black arrow). Innate knowledge ties v to 1.5 u (orange "
         "arrow), so it moves beliefs across the ridge and changes the threshold (C).",
@@ -175,7 +176,8 @@ def summary(males: int) -> str:
         f"A cell is one of 25 pairs of memory and knowledge. Each was run with {males:,} males at "
         f"each of the initial thresholds {', '.join(map(str, STARTS))}. Gain is the per cent by "
         "which a strategy's matings exceed the fixed strategy's, and differences in gain are given "
-        "in points.\n\n"
+        "in points. Within an experiment, runs from the same start share their random numbers, so "
+        "differences between them are more precise than their intervals suggest.\n\n"
         "The learning equations can be read in several ways, so every claim about learners is "
         "tested under each reading. The readings were not all chosen in advance: the one called "
         "“as printed” was found by a search, and none is the authors' own program. Nor does the "

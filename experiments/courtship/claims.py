@@ -69,7 +69,7 @@ def judge_optimum(costs: pd.DataFrame, beliefs: pd.DataFrame, optima: pd.DataFra
     small = costs[costs["du"].abs().between(1e-9, 0.011)].sort_values("ratio")
     slopes = (small["correction"] / small["du"]).groupby(small["ratio"]).mean()
     ridge = float(np.interp(0, slopes, slopes.index))
-    near = beliefs[(abs(beliefs[["u", "v"]] / TRUE_MEANS - 1) <= 0.25).all(axis=1)]
+    near = beliefs[(abs(beliefs[["u", "v"]] / list(TRUE_MEANS) - 1) <= 0.25).all(axis=1)]
     bend = (near["bayes"] - near["linear"]).abs().max()
     spread = optima.groupby("cost_ratio")["best_threshold"].agg(np.ptp).max()
     likeliest = optima["acceptance"].max()

@@ -45,7 +45,7 @@ MEASURES = [
 
 
 def run_each(settings: Iterable[Mapping[str, Any]], rng: np.random.Generator) -> pd.DataFrame:
-    """Simulate these settings side by side, each at a seed of its own: one row a run."""
+    """Simulate these settings side by side, each at a new seed unless it has one: a row a run."""
 
     def run(setting: Mapping[str, Any], pause: Callable[[], None]) -> dict[str, Any]:
         row = dict(setting)
@@ -53,7 +53,7 @@ def run_each(settings: Iterable[Mapping[str, Any]], rng: np.random.Generator) ->
             row |= {name: outcome.value, f"{name}_se": outcome.se}
         return row
 
-    seeded = [{**setting, "rng": int(rng.integers(10**9))} for setting in settings]
+    seeded = [{"rng": int(rng.integers(10**9)), **setting} for setting in settings]
     return pd.DataFrame(in_order((partial(run, each) for each in seeded), thread_count(None)))
 
 
@@ -68,7 +68,10 @@ def run_grid(rng: np.random.Generator, males: int, **levels: Iterable[Any]) -> p
     settings = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
     # The fixed strategy has neither memory nor knowledge, so its cells are all one.
     distinct = {tuple(Courtship.applicable(setting).items()): None for setting in settings}
-    runs, starts = run_each(map(dict, distinct), rng), tuple(axes["initial_threshold"])
+    # Runs from one start meet the same females, which takes much of the noise out of a comparison.
+    starts = tuple(axes["initial_threshold"])
+    seeds = {start: int(rng.integers(10**9)) for start in starts}
+    runs = run_each((s | {"rng": seeds[s["initial_threshold"]]} for s in map(dict, distinct)), rng)
     fixed = [fixed_matings(starts, **females) for _, females in runs.filter(FEMALES).iterrows()]
     return runs.assign(
         gain=100 * (runs["expected_matings"] / fixed - 1),

@@ -72,7 +72,8 @@ def plot_errors(errors: pd.DataFrame) -> Figure:
     ]
     drawn = boxes.boxplot(
         [runs["counted_error"] for *_, runs in groups], tick_labels=[label for label, *_ in groups],
-        whis=(0, 100), orientation="horizontal", patch_artist=True, medianprops={"color": style.INK},
+        whis=(0, 100), orientation="horizontal", patch_artist=True,
+        medianprops={"color": style.INK},
     )  # fmt: skip
     for box, (_, learner, _) in zip(drawn["boxes"], groups, strict=True):
         box.set_facecolor(COLOURS[learner])
@@ -203,7 +204,8 @@ def _over_knowledge(
         for name, colour in colours.items():
             own = cells[(cells["memory"] == memory) & (cells["strategy"] == name)]
             style.points(ax, own["knowledge"], own[outcome], own[f"{outcome}_se"], color=colour,
-                         ls="-", lw=1, label=name.capitalize(), **MARKERS.get(name, {}))  # fmt: skip
+                         ls="-", lw=1, label=name.capitalize(),
+                         **MARKERS.get(name, {}))  # fmt: skip
         ax.set_xticks(LEVELS, TICKS)
 
 

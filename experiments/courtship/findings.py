@@ -161,7 +161,9 @@ def knowledge_helps(grid: Grid) -> Judgement:
 
 
 def extensions_pay(grid: Grid) -> Judgement:
-    return ranking("His best cell", grid.gain.max() - grid.gain.loc[1.0, 0.0])
+    return ranking(
+        "His best other cell", grid.gain.drop([(1.0, 0.0)]).max() - grid.gain.loc[1.0, 0.0]
+    )
 
 
 def much_knowledge(grid: Grid) -> Judgement:

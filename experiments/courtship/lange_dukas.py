@@ -135,7 +135,7 @@ def changing_environments(males: int, rng: np.random.Generator, quick: bool) -> 
     """The linear strategy while attractiveness shifts: with poor memory, and with good."""
     run = partial(
         run_grid, rng, males, strategy=["linear"], environment_shift=SHIFTS,
-        environment_rate=RATES[::2] if quick else RATES,
+        environment_rate=[RATES[0], *RATES[2:]] if quick else RATES,
     )  # fmt: skip
     poor = run(reading=READINGS, memory=[0.25] if quick else [0, 0.25],
                knowledge=[0.5, 1] if quick else LEVELS)  # fmt: skip

@@ -100,8 +100,9 @@ def _label_contours(contours: ContourSet, along: float) -> None:
     """Write each level this far along its longest piece, clear of whatever line lies beneath."""
     for level, pieces in zip(contours.levels, contours.allsegs, strict=True):
         if len(piece := max(pieces, key=len)):
+            u, v = piece[int(along * len(piece))]
             contours.axes.text(
-                *piece[int(along * len(piece))], f"{level:.2f}", fontsize=8, ha="center",
+                u, v, f"{level:.2f}", fontsize=8, ha="center",
                 va="center", color=contours.get_edgecolor()[0],
                 bbox={"facecolor": "white", "linewidth": 0, "pad": 1},
             )  # fmt: skip

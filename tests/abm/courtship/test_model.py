@@ -51,6 +51,8 @@ def assert_cross_section_is(pool, females):
             "prevalence": 0.4,
         },
         {"search_time": 2**0.5, "refusal_time": np.pi, "lifetime": 50, "prevalence": 0.2},
+        {"environment_rate": 0.02, "environment_shift": 0.7, "lifetime": 100, "prevalence": 0.1},
+        {"environment_rate": 0.4, "court_time": 2**0.5, "lifetime": 30, "prevalence": 0.3, **FULL},
     ],
 )
 def test_a_fixed_threshold_in_an_endless_pool_agrees_with_exact_theory(world):
@@ -127,6 +129,18 @@ def test_mesa_agents_and_compiled_rows_give_the_same_bits(pool):
         pd.testing.assert_frame_equal(stepped.partners(), compiled.partners(), check_exact=True)
 
 
+def test_the_environment_changes_at_the_stated_rate_and_scales_the_females():
+    changing = {"environment_rate": 0.05, "environment_shift": 0.75, "lifetime": 5000, "males": 1}
+    life = fixed(1, **changing).replay(0)  # he courts nobody, so meets one female a minute
+    scale, chance = life["environment_scale"], (1 - np.exp(-0.1)) / 2
+    changes = int((scale.diff().abs() > 0).sum())
+    assert set(scale) == {1, 0.25}
+    assert stats.binomtest(changes, len(life) - 1, chance).pvalue > 1e-3
+    assert life.groupby(scale)["attractiveness"].max().tolist() == pytest.approx(
+        [0.25, 1], rel=0.05
+    )
+
+
 def test_a_learners_outcomes_summarise_his_trace():
     result = simulate(Courtship, males=3, rng=2)
     life, him = result.replay(1), result.agents().loc[1]
@@ -134,4 +148,5 @@ def test_a_learners_outcomes_summarise_his_trace():
     assert (life["courted"] == (life["attractiveness"] >= in_force)).all()
     assert him["mean_threshold"] == pytest.approx(in_force.mean())
     assert him["flexibility"] == pytest.approx(in_force.mean() - life["threshold"].iloc[-1])
+    assert him["absolute_flexibility"] == abs(him["flexibility"])
     assert life["time"].iloc[-1] <= 598 < him["clock"]

@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 
 from abm.courtship.policy import (
     bayes_threshold,
+    fresh_correction,
     optimal_threshold,
     taylor_coefficients,
     threshold_table,
@@ -81,3 +82,17 @@ def test_each_order_of_expansion_gains_one_power_of_accuracy_at_other_costs(orde
         return abs(approximate - bayes_threshold(1 / 3 + step, 1 / 2 - step, 4.5))
 
     assert math.log2(error(0.002) / error(0.001)) == pytest.approx(order + 1, abs=0.1)
+
+
+@settings(derandomize=True, deadline=None, max_examples=30)
+@given(st.floats(-1, 1), st.floats(-1, 1), magnitudes(-1, 1), magnitudes(-2, 2))
+def test_a_fresh_expansion_at_the_true_means_or_a_multiple_has_the_taylor_terms(du, dv, y, waste):
+    h, j = np.indices((4, 4))
+    terms = y * taylor_coefficients(waste) * (du / y) ** h * (dv / y) ** j
+    expected = [terms[h + j == order].sum() for order in (1, 2, 3)]
+    found = fresh_correction(y / 3, y / 2, du, dv, waste)
+    assert found == pytest.approx(expected, rel=1e-6, abs=1e-7)
+
+
+def test_a_fresh_expansion_from_no_beliefs_is_the_best_threshold_itself():
+    assert fresh_correction(0, 0, 1 / 3, 1 / 2, 0.99) == pytest.approx((0.1811722298, 0, 0))

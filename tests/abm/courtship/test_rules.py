@@ -1,19 +1,24 @@
 from types import SimpleNamespace
+from typing import get_args
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from abm.compiler.sources import Sources
 from abm.courtship.agents import MaleFly, learning_rule, meet, take_stock
 from abm.courtship.model import Courtship
-from abm.courtship.parameters import CourtshipWorld
-from abm.courtship.policy import bayes_threshold
+from abm.courtship.parameters import CourtshipWorld, Reading
+from abm.courtship.policy import bayes_threshold, taylor_coefficients
 from abm.engine.animal import columns
 from abm.engine.parameters import parameter
 from abm.engine.setup import Setup
 from abm.errors import InputError
 from analysis.results.simulation import simulate
 
+BEST, FIXED_MATINGS = 0.18117222976207803, 2.864936  # the latter over the five starts
+FULL = {"beta": 0.2, "gamma": 0.6}
 FEMALES = [
     (0.4, False), (0.05, False), (0.62, True), (0.3, False), (0.02, True), (0.9, False),
     (0.35, True), (0.15, False),
@@ -31,6 +36,18 @@ def after_meeting(females, **parameters):
         meet(me, world, *female)
         learn_from(me, world)
         yield SimpleNamespace(**vars(me))
+
+
+def over_starts(**parameters):
+    """Each outcome's mean over five initial thresholds, and its standard error."""
+    runs = [
+        simulate(Courtship, initial_threshold=start, rng=seed, progress=False, **parameters)
+        for seed, start in enumerate((0.02, 0.10, 0.18, 0.26, 0.34))
+    ]
+    found = {
+        name: np.array([run.outcomes[name][:2] for run in runs]).T for name in runs[0].outcomes
+    }
+    return {name: (means.mean(), np.linalg.norm(se) / 5) for name, (means, se) in found.items()}
 
 
 @pytest.mark.parametrize(
@@ -58,6 +75,111 @@ def test_beliefs_and_threshold_after_eight_females_match_independent_values(
     assert found == pytest.approx((u, v, threshold), abs=1e-9)
 
 
+def test_as_printed_an_uncourted_female_moves_both_means_and_the_threshold_by_their_changes():
+    start = {"reading": "printed", "knowledge": 0, "initial_threshold": BEST}
+    passed, refused = after_meeting([(0.1, False), (0.6, False)], **start)
+    u, v = (1 / 3 + 0.1) / 2, (1 / 2 + 0.1) / 2
+    assert (passed.refusing_mean, passed.accepting_mean) == pytest.approx((u, v))
+    assert (refused.refusing_count, refused.accepting_count) == (3, 2)
+    b = taylor_coefficients(0.99)
+    assert passed.threshold == pytest.approx(BEST + b[1, 0] * (u - 1 / 3) + b[0, 1] * (v - 1 / 2))
+    assert refused.threshold == pytest.approx(passed.threshold + b[1, 0] * (0.6 - u) / 3)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "gains"),
+    [("linear", [-10.5, -2.6, 0.8, 1.2, -3.2]), ("bayes", [-4.2, -4.0, -3.9, -3.6, -3.3])],
+)
+def test_as_printed_the_gains_without_knowledge_match_an_independent_simulation(strategy, gains):
+    for memory, expected in zip((0, 0.25, 0.5, 0.75, 1), gains, strict=True):
+        given = {"strategy": strategy, "reading": "printed", "memory": memory, "knowledge": 0}
+        matings, se = over_starts(males=1000, **given)["expected_matings"]
+        error = np.hypot(100 * se / FIXED_MATINGS, 0.06)
+        assert 100 * (matings / FIXED_MATINGS - 1) == pytest.approx(expected, abs=4 * error)
+
+
+def test_expanding_afresh_follows_the_best_threshold_closer_with_each_order():
+    def error(strategy):
+        *_, me = after_meeting(
+            FEMALES,
+            strategy=strategy,
+            reading="reexpanded",
+            knowledge=0,
+            initial_count=30,
+            initial_threshold=0.3,
+        )
+        return abs(me.threshold - bayes_threshold(me.refusing_mean, me.accepting_mean, 0.99))
+
+    assert error("cubic") < error("quadratic") / 5 < error("linear") / 25 < 1e-4
+
+
+@pytest.mark.parametrize(("reading", "weight"), [("printed", 1 / 10), ("step_memory", 2 / 5)])
+def test_memory_above_one_gives_a_female_the_weight_that_the_reading_says(reading, weight):
+    given = {"memory": 2, "initial_count": 4, "knowledge": 0, "initial_threshold": BEST}
+    (me,) = after_meeting([(0.9, False)], reading=reading, **given)
+    assert me.refusing_mean == pytest.approx(1 / 3 + weight * (0.9 - 1 / 3))
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.sampled_from(get_args(Reading)), st.floats(0, 1), st.floats(1, 5), st.floats(0, 1),
+    st.lists(st.tuples(st.floats(0, 1), st.booleans()), min_size=1, max_size=6),
+)  # fmt: skip
+def test_within_the_limit_on_memory_beliefs_stay_averages(reading, share, count, start, females):
+    given = {"memory": share * count, "initial_count": count, "initial_threshold": start * BEST}
+    for me in after_meeting(females, strategy="cubic", reading=reading, knowledge=0, **given):
+        assert min(me.refusing_mean, me.accepting_mean) >= -1e-12
+        assert max(me.refusing_mean, me.accepting_mean) <= 1 + 1e-12
+        assert 0 <= me.threshold <= 1
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"memory": 1.5}, "at most initial_count.*got memory=1.5, initial_count=1$"),
+        ({"memory": 3, "initial_count": 2, "strategy": "bayes"}, "memory must be at most initial"),
+        ({"reading": "reexpanded", "population_model": "full", **FULL}, "needs population_model"),
+        ({"strategy": "bayes_stages", "population_model": "limit"}, "choose from full"),
+        ({"environment_shift": 0.2}, "no effect while environment_rate is 0"),
+    ],
+)
+def test_a_learner_who_cannot_exist_is_refused_in_one_line(given, message):
+    with pytest.raises(InputError, match=message):
+        Setup(Courtship, given)
+
+
+@pytest.mark.parametrize("strategy", ["linear", "bayes"])
+def test_a_male_who_knows_the_full_model_finds_its_best_threshold(strategy):
+    def last_threshold(model):
+        life = {"males": 20, "lifetime": 30_000, "prevalence": 0.01, "rng": 1, **FULL}
+        result = simulate(Courtship, strategy=strategy, population_model=model, **life)
+        return result.outcomes["final_threshold"].value
+
+    # He mates only with females above his threshold, so he overrates them and stays a little high.
+    assert 0.344243 < last_threshold("full") < 0.36
+    assert last_threshold("limit") < 0.24
+
+
+def test_a_male_who_infers_the_stages_takes_the_best_threshold_of_the_population_he_believes_in():
+    # With so many observations behind them, his first beliefs hardly move.
+    (me,) = after_meeting(
+        [(0.3, False)],
+        strategy="bayes_stages",
+        initial_count=1000,
+        initial_threshold=0.344243,
+        **FULL,
+    )
+    assert me.threshold == pytest.approx(0.344243, abs=0.01)
+
+
+def test_bush_and_mostellers_operator_is_linear_in_his_chance_of_courting():
+    steps = {"reward_step": 0.5, "refusal_step": 0.1, "initial_threshold": 0.2}
+    females = [(0.9, False), (0.01, True), (0.9, False), (0.9, True)]
+    life = after_meeting(females, strategy="bush_mosteller", **steps)
+    chances = [0.64 * 0.9, 0.64 * 0.9, 0.64 * 0.81, (1 + 0.64 * 0.81) / 2]
+    assert [(1 - me.threshold) ** 2 for me in life] == pytest.approx(chances)
+
+
 def test_scaling_the_slopes_scales_the_linear_departure_from_the_optimum():
     (usual,), (steep,) = (after_meeting(FEMALES[:1], slope_scale=scale) for scale in (1, 1.1))
     assert steep.threshold - 0.1811722298 == pytest.approx(1.1 * (usual.threshold - 0.1811722298))
@@ -73,18 +195,12 @@ def test_scaling_the_slopes_scales_the_linear_departure_from_the_optimum():
     ],
 )
 def test_learners_match_an_independent_simulation(strategy, memory, knowledge, reference):
-    runs = [
-        simulate(
-            Courtship, strategy=strategy, memory=memory, knowledge=knowledge,
-            initial_threshold=start, males=4000, rng=seed, progress=False,
-        ).outcomes
-        for seed, start in enumerate((0.02, 0.10, 0.18, 0.26, 0.34))
-    ]  # fmt: skip
     names = ("expected_matings", "mean_threshold", "flexibility")
+    found = over_starts(strategy=strategy, memory=memory, knowledge=knowledge, males=4000)
     for name, expected in zip(names, reference, strict=True):
-        values, errors = np.array([run[name][:2] for run in runs]).T
-        se = np.linalg.norm(errors) / 5 * np.sqrt(1 + 4000 / 10_000)  # the reference's error too
-        assert values.mean() == pytest.approx(expected, abs=4 * se), name
+        mean, se = found[name]
+        se *= np.sqrt(1 + 4000 / 10_000)  # the reference's error too
+        assert mean == pytest.approx(expected, abs=4 * se), name
 
 
 @pytest.mark.parametrize("court_time", [0.01, 30])
