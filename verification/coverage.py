@@ -3,8 +3,8 @@
     python -m verification.coverage [--experiments N] [--seed N] [SCENARIO ...]
 
 Experiments are run on the chorus's agents and fitted with the defaults. Where females differ, each
-has her own liking for each stimulus, with SD τ about ψ. Over females that is more noise, so the
-population's preference, which the fit estimates, is ψ/√(1 + τ²). Exits 1 on failure.
+has her own liking for each stimulus, with SD τ about ψ, and the fit estimates ψ. Without ids her
+liking counts as noise, so the fit estimates the population's ψ/√(1 + τ²). Exits 1 on failure.
 """
 
 import argparse
@@ -80,8 +80,9 @@ def coverage(
 ) -> tuple[float, float]:
     """The share of intervals that hold the true preference, and its standard error."""
     counts = simulate(scenario, experiments, seed, population)
-    truth = pd.Series(PREFERENCES) / np.hypot(1, scenario.spread)
-    options = {"id": "female"} if scenario.repeats and scenario.ids else {}
+    truth, options = pd.Series(PREFERENCES), {"id": "female"} if scenario.repeats else {}
+    if not scenario.ids:
+        truth, options = truth / np.hypot(1, scenario.spread), {"independent": True}
     if scenario.forced:
         counts["no_response"] = np.nan
         truth, options["reference"] = (truth - truth["b"]).drop("b"), "b"

@@ -23,11 +23,12 @@ from analysis.preferences.quadrature import (
     binary_kernel,
     general_kernel,
     pair_kernel,
+    several_kernel,
     usual_nodes,
 )
 
 MOST_DIMENSIONS = 100
-MOST_WORK = 10_000_000  # cells times nodes
+MOST_WORK = 50_000_000  # nodes times the cost of the cells: five seconds for one evaluation
 _CHUNK = 60_000  # cells times nodes, to keep the working arrays in the cache
 PREFERENCE, THRESHOLD = "preference", "threshold"
 GROUP_PREFERENCE, GROUP_THRESHOLD = "preference by group", "threshold by group"
@@ -165,18 +166,18 @@ class TooLargeError(InputError):
     """Integrating every animal's deviations would take too long."""
 
 
-def check_size(cells: int, dimensions: int) -> None:
-    advice = "fit fewer at a time with --where, or keep one trial of each animal"
+def check_size(work: float, dimensions: int) -> None:
+    """Refuse a fit whose cells take `work` at each node, if it would run for many minutes."""
+    advice = "fit fewer at a time with --where, or take the trials as --independent"
     if dimensions > MOST_DIMENSIONS:
         raise TooLargeError(
             f"one animal met {dimensions:,} different stimuli or treatments, and a fit of "
             f"individuals takes at most {MOST_DIMENSIONS}; {advice}"
         )
-    most = MOST_WORK // usual_nodes(max(dimensions, 1), MOST_WORK)
-    if cells > most:
+    if (excess := work * usual_nodes(max(dimensions, 1), work) / MOST_WORK) > 1:
         raise TooLargeError(
-            f"with {dimensions} deviations an animal, a fit of individuals takes at most {most:,} "
-            f"combinations of animal and test, got {cells:,}; {advice}"
+            f"these trials are {excess:.1f} times what a fit of individuals can integrate, with "
+            f"{dimensions} deviations for each animal; {advice}"
         )
 
 
@@ -189,7 +190,12 @@ class Deviations:
         self.cells, self.copies, self.placed = cells, copies, placed
         self.names = list(dict.fromkeys(name for layer in layers for name in layer.variances))
         self.loadings = np.dstack([layer.loadings for layer in layers])
-        check_size(len(cells.who), self.loadings.shape[2])
+        self.work = sum(
+            _cost(kind[0], part.block.size) * counts.any(axis=1).sum()
+            for part in placed
+            for kind, _, counts in _factors(part.block, cells.counts[part.cells])
+        )
+        check_size(self.work, self.loadings.shape[2])
         self.variances = np.zeros((len(copies), self.loadings.shape[2], len(self.names)))
         start = 0
         for layer in layers:
@@ -204,7 +210,7 @@ class Deviations:
     def integral(self, size: int) -> Integral:
         """The marginal likelihood of `size` fixed parameters and the SDs."""
         who, dimensions = self.cells.who, self.loadings.shape[2]
-        nodes = usual_nodes(dimensions, len(who))
+        nodes = usual_nodes(dimensions, self.work)
         ends = np.cumsum(np.bincount(who)) * nodes // _CHUNK
         chunk_of = np.unique(ends, return_inverse=True)[1]
         chunks = [self._chunk(np.flatnonzero(chunk_of == c)) for c in range(chunk_of[-1] + 1)]
@@ -215,7 +221,9 @@ class Deviations:
             squares = np.square(own - forced * own.mean(axis=1, keepdims=True)).sum(axis=1)
             squares *= self.copies[who[part.cells], None] / (block.size - forced)
             shares += np.einsum("cd,cdk->k", squares, self.variances[who[part.cells]])
-        return Integral(chunks, size, np.maximum(shares / self.copies[who].sum(), 1e-3), nodes)
+        return Integral(
+            chunks, size, np.maximum(shares / self.copies[who].sum(), 1e-3), nodes, self.work
+        )
 
     def _chunk(self, animals: Integers) -> Chunk:
         first, last = np.searchsorted(self.cells.who, [animals[0], animals[-1] + 1])
@@ -233,28 +241,26 @@ class Deviations:
             for kind, weights, counts in _factors(block, self.cells.counts[part.cells]):
                 used = counts.any(axis=1)
                 piece = self.cells.who[part.cells[used]], weights @ both[used], counts[used]
-                rows.setdefault(kind, []).append(piece)
+                rows.setdefault((len(weights), *kind), []).append(piece)
         merged = {k: [np.concatenate(x) for x in zip(*v, strict=True)] for k, v in rows.items()}
         merged = {kind: arrays for kind, arrays in merged.items() if len(arrays[0])}
         width = max(design.shape[1] for _, design, _ in merged.values())
         kernels, designs, start = [], [], 0
         for kind, (_, design, counts) in merged.items():
             own = slice(start, start := start + len(counts))
-            kernels.append((own, design.shape[1], partial(*kind, counts)))
+            kernels.append((own, design.shape[1], partial(*kind[1:], counts)))
             designs.append(np.pad(design, ((0, 0), (0, width - design.shape[1]), (0, 0))))
         fixed, random = np.split(np.concatenate(designs), [len(columns)], axis=2)
         who = np.concatenate([arrays[0] for arrays in merged.values()]) - animals[0]
         variances = self.variances[animals]
-        cost = sum(_cost(kind) * len(arrays[0]) for kind, arrays in merged.items())
         copies = self.copies[animals]
-        return Chunk(who, copies, columns, fixed.copy(), random, variances, kernels, cost)
+        return Chunk(who, copies, columns, fixed.copy(), random, variances, kernels)
 
 
-def _cost(kind: tuple[Any, ...]) -> float:
+def _cost(kernel: Any, size: int) -> float:
     """The measured time of a kernel, over that of a binary outcome."""
-    if kind[0] is not general_kernel:
-        return 1 if kind[0] is binary_kernel else 5
-    return 40 if kind[-1] <= 2 else 50 * kind[-1] ** 2
+    general = 40 if size == 2 else 50 * size**2
+    return {binary_kernel: 1, pair_kernel: 5, several_kernel: 10 * size}.get(kernel, general)
 
 
 def _parameters(part: Placed) -> Integers:
@@ -275,14 +281,17 @@ def _factors(block: TrialBlock, counts: Floats) -> Iterator[tuple[Any, Floats, F
     """A block's likelihood as factors: a kernel, the coordinates that it takes, and its counts."""
     size, forced = block.size, block.paradigm == "forced"
     chosen, silent, same = counts[:, :size], counts[:, -1:], np.eye(block.columns.shape[1])
-    if size > 2 or block.gain or block.shared or block.paradigm == "traditional":
+    if block.gain or block.shared or block.paradigm == "traditional":
         kind = general_kernel, block.paradigm, block.gain, block.shared, size
         yield kind, same, np.hstack([chosen, silent]) if block.paradigm == "unforced" else chosen
         return
     for place in range(size):
-        own, wins = np.roll(same, place, axis=0), chosen[:, place, None]
-        if forced:
+        own, wins = np.roll(same, -place, axis=0), chosen[:, place, None]
+        if size > 2:
+            yield (several_kernel, forced), own, wins
+        elif forced:
             yield (binary_kernel,), (own[:1] - own[1:]) / np.sqrt(2), wins
         else:
             yield (pair_kernel if size == 2 else binary_kernel,), own, wins
+        if not forced:
             yield (binary_kernel,), -own[:1], silent

@@ -124,7 +124,7 @@ class Extended:
         sided: bool = False,
     ) -> None:
         self.parts, self.method, self.predictors, self.who = parts, method, predictors, who
-        self.sided = sided
+        self.sided, self.lone = sided, all(part.rows.sizes.max() == 1 for part in parts)
         self.details = [self._detail(part) for part in parts]
         if (size := sum(len(d.fit.design.names) for d in self.details)) > MOST_PARAMETERS:
             raise TooLargeError(
@@ -159,11 +159,12 @@ class Extended:
             self.consistent, cells = True, self._cells()
         cells, copies = cells.distinct()
         placed = list(self._placed(cells))
-        df = self.animals - self._between(cells, copies, placed)
-        if df < 1:  # each animal has a parameter to herself, which leaves nothing to compare
+        between = self._between(cells, copies, placed)
+        if self.animals - between < 1:  # a parameter for each animal leaves nothing to compare
             self.details, self.consistent = given, False
             return
-        forced = np.zeros(len(cells.who), bool)
+        trials = np.repeat(np.bincount(cells.who, cells.trials), copies.astype(int))
+        reference, forced = Reference.of(trials, between), np.zeros(len(cells.who), bool)
         for part in placed:
             forced[part.cells] = part.block.paradigm == "forced"
         layers, measured = own_preferences(cells, forced), {}
@@ -182,9 +183,10 @@ class Extended:
             if chosen:
                 self.deviations = Deviations(cells, copies, placed, chosen)
                 integral = self.deviations.integral(self.regression.size)
-            reference = Reference(self.animals, df)
             self.regression = Regression(fits, integral, reference, self.consistent)
-            if not self.consistent and self.regression.runs_away:
+            # Animals that always or never respond still choose with noise.
+            choosing = [self.lone or n not in (THRESHOLD, GROUP_THRESHOLD) for n in self._sd_names]
+            if not self.consistent and self.regression.runs_away(np.array(choosing, bool)):
                 self.regression = Regression(fits, integral, reference, unbounded=True)
 
         fit(layers)
@@ -194,11 +196,9 @@ class Extended:
     def _differ_in(self, term: Term) -> bool:
         """Whether the animals' scores for a term scatter clearly more than the fit allows."""
         weights = np.vstack([self.weights(g, term.columns) for g in range(len(self.parts))])
-        spread, q = self.regression.spread(weights), len(term.columns)
-        return bool(
-            spread > 1.25
-            and chdtrc(self.regression.reference.df * q, self.animals * q * spread) < 0.1
-        )
+        spread, reference = self.regression.spread(weights), self.regression.reference
+        statistic, df = len(term.columns) * np.array([reference.animals * spread, reference.df])
+        return bool(spread > 1.25 and chdtrc(df, statistic) < 0.1)
 
     def _cells(self) -> Cells:
         assert self.who is not None
@@ -368,10 +368,14 @@ class Extended:
     def picking(self, parameters: Integers) -> Floats:
         return 1.0 * (parameters[:, None] == np.arange(len(self.regression.lower)))
 
+    @property
+    def _sd_names(self) -> list[str]:
+        return self.deviations.names if self.deviations else []
+
     @cached_property
     def sd_weights(self) -> Floats:
         """The squared SDs to the variances of a preference and of the threshold in any group."""
-        names, apart = self.deviations.names if self.deviations else [], 1 - 1 / len(self.parts)
+        names, apart = self._sd_names, 1 - 1 / len(self.parts)
         rows = {PREFERENCE: 1, GROUP_PREFERENCE: apart}, {THRESHOLD: 1, GROUP_THRESHOLD: apart}
         return np.array([[row.get(name, 0.0) for name in names] for row in rows])
 
@@ -386,8 +390,8 @@ class Extended:
         regression = self.regression
         if not regression.reference.animals:
             return None
-        sds = dict(zip(self.deviations.names if self.deviations else (), self.sds, strict=True))
-        lone = all(part.rows.sizes.max() == 1 for part in self.parts)
+        sds = dict(zip(self._sd_names, self.sds, strict=True))
+        lone = self.lone
         into_sd = np.array([1.0, 1.0] if lone else [2.0, 0.0])
         weights = np.vstack([into_sd @ self.sd_weights, self.sd_weights])
         lasting = [float(np.sqrt(row @ self.sds**2)) if row.any() else None for row in weights]

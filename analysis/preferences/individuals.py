@@ -5,7 +5,7 @@ degrees of freedom is exactly n log(1 + qF/(n − p)). The same link turns Λ in
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from scipy.special import chdtrc, fdtrc, fdtri
 
 from analysis.arrays import Floats, Integers
 from analysis.preferences.scoring import Z_95
+
+HALF_WEIGHT = 15  # the trials at which an animal has half her full weight; set by simulation
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,24 @@ class Reference:
     go below 0 to show it, so F is divided by it instead. P is never below that of χ².
     """
 
-    animals: int = 0
+    animals: float = 0
     df: float = np.nan
     spread: float = 1.0
+    evenness: float = 1.0  # of the animals' numbers of trials, from near 0 to 1
+
+    @classmethod
+    def of(cls, trials: Floats, between: float) -> "Reference":
+        """For animals with so many `trials` each, and so many parameters `between` them.
+
+        Animals with few trials say little about the SD, so they count for less (Kish's
+        effective number).
+        """
+        df = max(_effective(trials / (trials + HALF_WEIGHT)) - between, 1.0)
+        return cls(df + between, df, evenness=_effective(trials) / len(trials))
+
+    def with_spread(self, spread: float) -> "Reference":
+        """The fit passes close to a very busy animal, so a low spread then means little."""
+        return replace(self, spread=float(np.clip(spread, 1 - self.evenness**2 + 1e-9, 1)))
 
     def p_value(self, ratio: Any, df: int = 1) -> Any:
         plain = chdtrc(df, ratio)
@@ -77,6 +94,10 @@ class Reference:
         return float(np.sqrt(self.spread * fdtri(1, self.df, 0.95) * self.animals / self.df))
 
 
+def _effective(weights: Floats) -> float:
+    return round(float(weights.sum() ** 2 / (weights @ weights)), 9)
+
+
 @dataclass(frozen=True)
 class Uncertainty:
     """The covariance of a fit's parameters, and the reference for Wald intervals."""
@@ -84,7 +105,6 @@ class Uncertainty:
     covariance: Floats
     reference: Reference = Reference()
     individuals: int | None = None  # None unless some individual was tested more than once
-    dispersion: float = 1.0
 
     def errors(self, weights: Floats) -> Floats:
         """The standard error of each row's weighted sum of the parameters."""

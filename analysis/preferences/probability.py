@@ -23,6 +23,8 @@ _TAIL_NODES, _TAIL_WEIGHTS = np.polynomial.legendre.leggauss(96)
 Paradigm = Literal["unforced", "traditional", "forced"]
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+_FEW_NODES, _FEW_WEIGHTS = np.polynomial.legendre.leggauss(24)
+_SPAN = 5.0  # with 24 nodes over twice this, chances are good to a few parts in a million
 _REACH = 7.5  # a normal response strays further than this once in 10^13
 
 
@@ -118,6 +120,33 @@ def first_of_two(a: Floats, b: Floats) -> tuple[Floats, Floats, Floats]:
     slope, turn = np.array([border + between, -between]), lead * root * between
     bend = np.array([[a * border + turn - corner, corner - turn], [corner - turn, turn + corner]])
     return log_p, slope, bend + slope * slope[:, None]
+
+
+def first_of_several(z: Floats, forced: bool) -> tuple[Floats, Floats, Floats]:
+    """The same for the first of any number of callers, who lie along the first axis of `z`.
+
+    It integrates over his response x, with nodes about the peak of φ(x − z₁) Π Φ(x − z_j).
+    """
+    ranked = np.concatenate([z[:1], -np.sort(-z[1:], axis=0)])
+    peak = (ranked.cumsum(axis=0).T / np.arange(1, len(z) + 1)).T.max(axis=0)
+    low = peak - _SPAN if forced else np.maximum(peak - _SPAN, 0)
+    width = peak + np.hypot(np.maximum(low - peak, 0), _SPAN) - low
+    gap = low[..., None] + width[..., None] * (_FEW_NODES + 1) / 2 - z[..., None]
+    log_below = log_ndtr(gap[1:])
+    hazard = np.exp(log_density(gap[1:]) - log_below)
+    terms = log_density(gap[0]) + log_below.sum(axis=0)
+    top = terms.max(axis=-1)
+    weights = np.exp(terms - top[..., None]) * _FEW_WEIGHTS
+    total = weights.sum(axis=-1)
+    weights /= total[..., None]
+    scores = np.concatenate([gap[:1], -hazard])
+    slope = np.vecdot(scores, weights)
+    scores -= slope[..., None]
+    bend = -np.vecdot((scores * weights)[:, None], scores)
+    bend[0, 0] += 1
+    rivals = np.arange(1, len(z))
+    bend[rivals, rivals] += np.vecdot(hazard * (gap[1:] + hazard), weights)
+    return top + np.log(total * width / 2), slope, bend
 
 
 def _broadcast(z_a: ArrayLike, z_b: ArrayLike, shared_noise: ArrayLike) -> Floats:

@@ -16,7 +16,12 @@ from scipy.special import log_ndtr, ndtri
 
 from analysis.arrays import Floats, Integers
 from analysis.preferences.likelihood import Evaluation, scaled_outcomes
-from analysis.preferences.probability import LOG_ROOT_TWO_PI, Paradigm, first_of_two
+from analysis.preferences.probability import (
+    LOG_ROOT_TWO_PI,
+    Paradigm,
+    first_of_several,
+    first_of_two,
+)
 
 # Coordinates (cells by coordinates by nodes) to log L, its gradient, and minus its Hessian.
 Kernel = Callable[[Floats], tuple[Floats, Floats, Floats]]
@@ -31,8 +36,8 @@ _STEEP = {
     2: ((3.0, 16, 15), (1.0, 9, 9)),
     3: ((3.0, 12, 7), (1.2, 8, 5)),
 }
-_SOBOL_WORK = 20_000  # cells times points
-_NUDGE, _BATCH = 1e-5, 5_000
+_SOBOL_WORK = 100_000  # points times the cost of the cells
+_NUDGE, _BATCH = 1e-5, 2_000
 _DROP = 15.0  # the integrand is followed until its log has fallen by this much
 
 
@@ -47,7 +52,6 @@ class Chunk:
     random: Floats  # Z: cells by coordinates by dimensions
     variances: Floats  # animals by dimensions by SDs: s² is this times the squared SDs
     kernels: Sequence[tuple[slice, int, Kernel]]  # cells, their coordinates, their likelihood
-    cost: float  # of all cells at one node, in binary outcomes
 
     @cached_property
     def by_animal(self) -> csr_array:
@@ -63,6 +67,13 @@ class Chunk:
         cell, coordinate, column = np.nonzero(both)
         places = self.who[cell] * size + column, cell * width + coordinate
         return csr_array((both[both != 0], places), (len(self.copies) * size, cells * width))
+
+    @cached_property
+    def turns(self) -> Floats:
+        """A fixed rotation of each animal's Sobol points, so that their errors do not add up."""
+        animals, dimensions, _ = self.variances.shape
+        rng = np.random.default_rng(len(self.who))
+        return np.asarray(np.linalg.qr(rng.normal(size=(animals, dimensions, dimensions)))[0])
 
     def cells(self, coordinates: Floats) -> tuple[Floats, Floats, Floats]:
         if len(self.kernels) == 1:
@@ -154,17 +165,20 @@ class Posterior:
 class Integral:
     """The marginal likelihood of β and the SDs, which follow β among the parameters."""
 
-    def __init__(self, chunks: Sequence[Chunk], size: int, shares: Floats, points: int) -> None:
+    def __init__(
+        self, chunks: Sequence[Chunk], size: int, shares: Floats, points: int, work: float
+    ) -> None:
         self.chunks, self.size = chunks, size
         self.shares = shares  # each variance's mean part in a trial, against its noise
         self.points = points
+        self.work = work  # of all cells at one node, in binary outcomes
         self.dimensions = chunks[0].random.shape[2]
         self._modes = [np.zeros(chunk.variances.shape[:2]) for chunk in chunks]
 
     @property
     def largest_sd(self) -> float:
         """The SD, against the noise, up to which the rule is accurate."""
-        return {1: 100.0, 2: 30.0, 3: 20.0}.get(self.dimensions, 6.0)
+        return {1: 100.0, 2: 30.0}.get(self.dimensions, 6.0)
 
     @property
     def name(self) -> str:
@@ -192,7 +206,7 @@ class Integral:
         """The work of one evaluation, in binary outcomes at one node."""
         steep = self._steep_rule(theta[self.size :])
         nodes = 3 * steep[1] * steep[2] ** (self.dimensions - 1) if steep else self.points
-        return nodes * sum(chunk.cost for chunk in self.chunks)
+        return nodes * self.work
 
     def _steep_rule(self, sds: Floats) -> tuple[float, int, int] | None:
         sd = np.sqrt(self.shares @ sds**2)
@@ -211,6 +225,8 @@ class Integral:
                 _hermite(d, _HERMITE[d]) if d in _HERMITE else sobol_rule(d, self.points)
             )
             root, log_volume = _inverse_root(curvature)
+            if d not in _HERMITE:
+                root = root @ posterior.chunk.turns
             return mode[..., None] + _times(root, nodes), log_weights + log_volume[:, None]
         sharpness = posterior.chunk.summed(_times(posterior.loadings.mT, posterior.loadings))
         turn = np.linalg.eigh(sharpness)[1]
@@ -238,29 +254,41 @@ def _moments(
     scales = posterior.scales[..., None]
     growth = chunk.variances * sds / scales  # of each scale with each SD
     scores = (chunk.chain @ slope.reshape(-1, nodes)).reshape(animals, -1, nodes)
-    in_scales = scores[:, size:] * u
-    scores = np.concatenate([scores[:, :size], _times(growth.mT, in_scales)], axis=1)
-    mean = np.vecdot(scores, weights[:, None])
-    weights *= chunk.copies[:, None]
-    spread = (scores - mean[..., None]) * np.sqrt(weights)[:, None]
-    spread = spread.transpose(1, 0, 2).reshape(len(mean.T), -1)
-    information = -spread @ spread.T
+    in_deviations, copies = scores[:, size:], chunk.copies[:, None, None]
+    scores = np.concatenate([scores[:, :size], _times(growth.mT, in_deviations * u)], axis=1)
 
+    # Each cell's mean curvature: between its coordinates, and between them and each parameter.
     bend *= weights[who, None, None]
-    fixed = chunk.fixed.reshape(-1, size)
-    information[:size, :size] += fixed.T @ _times(bend.sum(axis=3), chunk.fixed).reshape(-1, size)
-    own = u[who]
+    own, mean_bend = u[who], bend.sum(axis=3)
     moves = [_times(chunk.random * growth[who, None, :, k], own) for k in range(len(sds))]
-    for k, move in enumerate(moves, size):
-        bent = (bend * move[:, None]).sum(axis=2) if move.shape[1] > 1 else bend[:, 0] * move
-        information[k, :size] += bent.sum(axis=2).ravel() @ fixed
-        information[:size, k] = information[k, :size]
-        information[k, size:] += [np.vdot(bent, other) for other in moves]
-    pull = np.vecdot(in_scales, weights[:, None])[..., None] / scales  # a scale is not linear
-    flat = growth.reshape(-1, len(sds))
-    information[size:, size:] += (pull.reshape(-1, 1) * flat).T @ flat
+    bent = [(bend * m[:, None]).sum(axis=2) if m.shape[1] > 1 else bend[:, 0] * m for m in moves]
+    mixed = np.dstack([_times(mean_bend, chunk.fixed), *(each.sum(axis=2) for each in bent)])
+    information = np.zeros((len(mixed.T),) * 2)
+    information[:size] = _inner(chunk.fixed * copies[who], mixed)
+    information[size:, :size] = information[:size, size:].T
+    counted = [each * copies[who] for each in bent]
+    information[size:, size:] = [[np.vdot(a, b) for b in moves] for a in counted]
+    pull = np.vecdot(in_deviations * u, weights[:, None])[..., None] * copies / scales
+    information[size:, size:] += _inner(pull * growth, growth)  # a scale is not linear in the SDs
     information[size:, size:] -= np.diag((pull * chunk.variances).sum(axis=(0, 1)))
+
+    # Letting u drift with the parameters changes no integral, but leaves the scores little
+    # variance. Otherwise a busy animal's information is a small difference of large terms.
+    loadings = posterior.loadings
+    curvature = chunk.summed(_times(loadings.mT, _times(mean_bend, loadings))) + np.eye(len(u[0]))
+    coupling = chunk.summed(_times(loadings.mT, mixed))
+    coupling[..., size:] -= np.vecdot(in_deviations, weights[:, None])[..., None] * growth
+    drift = _solve(curvature, coupling)
+    scores -= _times(drift.mT, scales * in_deviations - u)
+    mean = np.vecdot(scores, weights[:, None])
+    spread = ((scores - mean[..., None]) * np.sqrt(weights[:, None] * copies)).mT
+    information -= _inner(coupling * copies, drift) + _inner(spread, spread)
     return (peak + np.log(total))[:, 0], mean, information
+
+
+def _inner(a: Floats, b: Floats) -> Floats:
+    """The products of the last axes, summed over all others."""
+    return np.asarray(a.reshape(-1, a.shape[-1]).T @ b.reshape(-1, b.shape[-1]))
 
 
 def binary_kernel(counts: Floats, coordinates: Floats) -> tuple[Floats, Floats, Floats]:
@@ -277,6 +305,17 @@ def pair_kernel(counts: Floats, coordinates: Floats) -> tuple[Floats, Floats, Fl
     log_p, slope, bend = first_of_two(coordinates[:, 0], coordinates[:, 1])
     slope, bend = np.moveaxis(slope * counts, 1, 0), np.moveaxis(bend * counts, 2, 0)
     return counts * log_p, slope, bend
+
+
+def several_kernel(
+    forced: bool, counts: Floats, coordinates: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Choices of the first of three stimuli or more."""
+    step = max(_BATCH // coordinates.shape[2], 1)
+    batches = (coordinates[start : start + step] for start in range(0, len(counts), step))
+    found = [first_of_several(batch.swapaxes(0, 1), forced) for batch in batches]
+    log_p, slope, bend = (counts * np.concatenate(x, axis=-2) for x in zip(*found, strict=True))
+    return log_p, np.moveaxis(slope, 1, 0), np.moveaxis(bend, 2, 0)
 
 
 def general_kernel(
@@ -298,11 +337,11 @@ def general_kernel(
     return value.reshape(cells, nodes), slopes[:, -1], (bend + bend.swapaxes(1, 2)) / 2
 
 
-def usual_nodes(dimensions: int, cells: int) -> int:
+def usual_nodes(dimensions: int, cost: float) -> int:
     """The nodes for each animal. Beyond a product rule, smaller fits can afford more."""
     if dimensions in _HERMITE:
         return int(_HERMITE[dimensions] ** dimensions)
-    wanted = max(min(_SOBOL_WORK / cells, MOST_POINTS), FEWEST_POINTS, 4 * dimensions)
+    wanted = max(min(_SOBOL_WORK / cost, MOST_POINTS), FEWEST_POINTS, 16 * dimensions)
     return int(2 ** np.ceil(np.log2(wanted)))
 
 

@@ -16,11 +16,12 @@ from analysis.preferences.individuals import Reference
 from analysis.preferences.joint import JointFit, RatioTest
 from analysis.preferences.likelihood import Evaluation
 from analysis.preferences.quadrature import Integral
-from analysis.preferences.scoring import FURTHEST, LONGEST_STEP, profile_reach
+from analysis.preferences.scoring import FURTHEST, LONGEST_STEP, Mask, profile_reach
 
 PROFILED_ANIMALS = 50  # with more, the Wald interval is as good and far quicker
-PROFILE_WORK = 1_000_000  # parameters times the cost of one evaluation: about two seconds
+PROFILE_WORK = 500_000  # parameters times the cost of one evaluation: about two seconds
 LEAST_SD = 1e-4  # stands for 0, where the gradient of an SD always vanishes
+_LARGE = 9.0  # a variance, against the noise
 _MOST_STEPS = 200
 
 
@@ -184,13 +185,12 @@ class Regression:
         """The maximum of the unpenalised likelihood."""
         return self.maximise(self.best.theta, False) if self.penalised else self.best
 
-    @property
-    def runs_away(self) -> bool:
-        """Whether the likelihood would be no lower if the noise counted for less still."""
+    def runs_away(self, among: Mask) -> bool:
+        """Whether some SDs have no finite estimate: the noise might as well count for less still."""
         theta = self.best.theta
-        if (theta >= self.upper)[self.sds].any():
+        if (theta >= self.upper)[self.sds[among]].any():
             return True
-        if self.widening(theta) < 3:
+        if self.shares[among] @ theta[self.sds[among]] ** 2 < _LARGE:
             return False
         further = theta.copy()
         further[self.sds] *= 1.5
@@ -205,8 +205,8 @@ class Regression:
     def covariance(self) -> Floats:
         """The inverse of the information, which with individuals is the observed one."""
         theta = self.best.theta
-        endless = self.unbounded & (self.shares * theta[self.sds] ** 2 > 9)
-        free = np.setdiff1d(self.free, self.sds[endless])
+        endless = self.unbounded & (self.shares * theta[self.sds] ** 2 > _LARGE)
+        free = np.setdiff1d(self.free, self.sds[endless | (theta >= self.upper)[self.sds]])
         covariance, within = np.zeros((len(theta),) * 2), np.ix_(free, free)
         covariance[within] = _solve(self.best.information[within], np.eye(len(free)))
         return covariance
@@ -248,8 +248,7 @@ class Regression:
         """The reference distribution for a test of these sums."""
         if not (self.best.theta[self.sds] < 100 * LEAST_SD).any():
             return self.reference
-        spread = np.clip(self.spread(weights), 1e-6, 1)
-        return Reference(self.reference.animals, self.reference.df, spread)
+        return self.reference.with_spread(self.spread(weights))
 
     def _shifted(self, point: Evaluation, held: Floats, values: Floats) -> Floats:
         """A start near `point` at which the held sums have these values."""
