@@ -55,12 +55,18 @@ def measure() -> Iterator[Row]:
             "compiled": trials(5_000_000, preferences=FIVE),
             "mesa": trials(PLAIN_FEMALES, preferences=FIVE, engine="mesa"),
             "waiting": trials(2_000_000, preferences=FIVE, looks=5),
+            "differing": trials(1_000_000, preferences=FIVE, individual_sd=1, threshold_sd=1),
+            "hierarchy": trials(3_000_000, preferences=FIVE, attraction=FIVE, rule="species-first"),
+            "deferring": trials(500_000, preferences=FIVE, rule="deferred-decision"),
         }
     )
     ours = rate["compiled"]
     yield Row("Five callers in plain Mesa", rate["plain"], "trials/s")
     yield Row("Five callers, compiled", ours, "trials/s")
     yield Row("Five callers, up to five looks, compiled", rate["waiting"], "trials/s")
+    yield Row("Five callers, females who differ lastingly", rate["differing"], "trials/s")
+    yield Row("Five callers of two features, species first", rate["hierarchy"], "trials/s")
+    yield Row("Five callers, deferred decision", rate["deferring"], "trials/s")
     yield Row("Five callers against plain Mesa", ours / rate["plain"], "times", 100)
     yield Row("The same, with plain Mesa's agents already made", ours / rate["steps"], "times")
     yield Row("Five callers against vectorised NumPy", ours / rate["numpy"], "times")
@@ -80,6 +86,8 @@ def measure() -> Iterator[Row]:
             "ten times": trials(1_000_000, **POND, mate_time=0.001),
             "usual": trials(200, theory=True, **POND | {"replicates": 10}),
             "theory": trials(1, theory=True, callers=1000),
+            "repeats": trials(1, theory=True, callers=200, individual_sd=1, trials=2),
+            "deferral": trials(1, theory=True, rule="deferred-decision"),
         },
         3,
     )
@@ -89,3 +97,5 @@ def measure() -> Iterator[Row]:
     )
     yield Row("Ten nights of 200 females at that pond, with theory", 200 / rate["usual"], "s")
     yield Row("Exact probabilities of 1,000 callers", 1 / rate["theory"], "s")
+    yield Row("Exact repeatability among 200 callers", 1 / rate["repeats"], "s")
+    yield Row("Exact latencies of a deferred decision", 1 / rate["deferral"], "s")

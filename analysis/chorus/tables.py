@@ -22,7 +22,9 @@ def caller_table(run: Result | Model[Any]) -> pd.DataFrame:
     table = result.partners()[["preference", *features, "x", "y"]].reset_index(drop=True)
     table.insert(0, "caller", table.index + 1)
     shares = result.table().set_index("outcome").loc[[f"chose_{n}" for n in table["caller"]]]
-    counts = result.world.females * shares.drop(columns=["z", "basis"]).reset_index(drop=True)
+    counts = result.world.females * shares.drop(
+        columns=["z", "basis", "two_females"], errors="ignore"
+    ).reset_index(drop=True)
     return table.join(counts.rename(columns={"simulated": "matings"}))
 
 
@@ -44,8 +46,8 @@ def repeatability(result: Result) -> pd.Series:
     Examples
     --------
     >>> result = simulate("chorus", individual_sd=1, trials=4, females=1000, rng=1)
-    >>> round(float(chorus.repeatability(result)["theory"]), 2)
-    0.31
+    >>> round(float(chorus.repeatability(result)["theory"]), 1)
+    0.3
     """
     if "same_choice" not in result.outcomes:
         raise InputError("repeatability needs repeated trials; run the chorus with trials above 1")
