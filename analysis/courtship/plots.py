@@ -18,6 +18,7 @@ from analysis.results.result import Result, pooled_agents
 from analysis.results.scores import widened
 
 STAGE_COLOURS = {"refusing": style.VERMILION, "accepting": style.GREEN}
+LABELS = {"bayes_stages": "stage-inferring", "bush_mosteller": "Bush–Mosteller"}
 ACCEPTING_ARC = 1 / 6  # of the circle; to scale it would be too thin to see
 MOST_ENCOUNTERS = 30_000_000  # simulated again for a result's figure
 
@@ -152,7 +153,7 @@ def plot_matings(
     if shares["theory"].notna().any():
         ax.plot(shares["matings"], shares["theory"], color=style.INK, lw=1, label=label)
     style.points(ax, shares["matings"], shares["simulated"], shares["se"],
-                 color=style.colour(strategy), label=style.text(strategy))  # fmt: skip
+                 color=style.colour(strategy), label=_label(strategy))  # fmt: skip
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.set(xlabel="Matings in a life", ylabel="Share of males", ylim=(0, 1.25 * ax.get_ylim()[1]))
     ax.legend(loc="upper right")
@@ -176,7 +177,11 @@ def plot_success(
         matings = rows.loc["expected_matings" if "expected_matings" in rows.index else "matings"]
         style.points(ax, rows.loc["mean_threshold", "simulated"], matings["simulated"],
                      matings["se"], color=style.colour(strategy),
-                     label=f"{style.text(strategy)} males")  # fmt: skip
+                     label=f"{_label(strategy)} males")  # fmt: skip
     ax.set(xlabel="Mean threshold", ylabel="Matings in a life")
     ax.legend()
     return figure
+
+
+def _label(strategy: str) -> str:
+    return LABELS.get(strategy) or style.text(strategy)

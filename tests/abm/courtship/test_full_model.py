@@ -33,8 +33,12 @@ def test_the_table_and_the_expansion_follow_the_surface(beta, gamma, waste):
     assert len(set(pieces[abs(tabled - exact) > 1e-4])) <= 2  # those with a corner or a jump
     u0, v0 = cross_section(beta, gamma).means
     terms = full_model.stretched_coefficients(beta, gamma, waste)
-    near = full_model.stretched_threshold(u0 + 1e-3, v0 - 1e-3, beta, gamma, waste)
-    assert np.polynomial.polynomial.polyval2d(1e-3, -1e-3, terms) == pytest.approx(near, abs=1e-8)
+
+    def error(step):
+        near = full_model.stretched_threshold(u0 + step, v0 - step, beta, gamma, waste)
+        return abs(np.polynomial.polynomial.polyval2d(step, -step, terms) - near)
+
+    assert error(8e-4) / error(4e-4) == pytest.approx(2**4, rel=0.1)  # exact to the third order
 
 
 def test_the_grid_of_populations_has_the_exact_means_and_thresholds():
