@@ -21,6 +21,13 @@ class Comparer(Diffuser):
     """A female who assesses a group of males at once.
 
     Her usual fields are about the male at `focus`, and the arrays keep them for the whole group.
+    A rule with fields of its own can race if its class derives from this one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> class Counter(search.Comparer):
+    ...     lead: np.ndarray = np.zeros(20)  # a rule reads his as me.lead[me.focus]
     """
 
     focus: int

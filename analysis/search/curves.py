@@ -82,7 +82,7 @@ def choice_among(world: SearchWorld, qualities: ArrayLike) -> pd.DataFrame:
     Examples
     --------
     >>> search.choice_among(search.world(), [11, 12])["chosen"].round(2).tolist()
-    [0.3, 0.7]
+    [0.28, 0.72]
     """
     quality = _numbers("qualities", qualities)
     if len(quality) > MOST_AT_ONCE or world.males_at_once not in (1, len(quality)):
