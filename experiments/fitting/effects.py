@@ -12,7 +12,7 @@ IN_INTERACTIONS = (
     "If a term is also in an interaction, its effect holds with its partners at 0 or at baseline."
 )
 _FACTOR = re.compile(r"(?:`[^`]*`|\[.*?\](?=:|$)|[^:])+")  # a level may itself hold a colon
-_LEVEL = re.compile(r"(?:C\(`?(.+?)`?(?:,.*)?\)|`?(.+?)`?)\[(?:T\.)?(.*)\]")
+_LEVEL = re.compile(r"(?!poly\()(?:C\(`?(.+?)`?(?:,.*)?\)|`?(.+?)`?)\[(?:T\.)?(.*)\]")
 
 
 def _factors(column: str) -> Iterator[tuple[str, str | None]]:
