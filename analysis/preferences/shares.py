@@ -119,7 +119,7 @@ class ShareGroup:
     @property
     def share_with_sides_balanced(self) -> Estimate | None:
         """The first stimulus's share, had it stood on each side equally often."""
-        return self.fit_with_sides and self._share(self.fit_with_sides)
+        return self._share(self.fit_with_sides) if self.fit_with_sides else None
 
     @cached_property
     def animals(self) -> pd.DataFrame:

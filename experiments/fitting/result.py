@@ -23,7 +23,7 @@ from analysis.preferences.groups import (
 )
 from analysis.preferences.predictors import Predictors
 from analysis.preferences.scale import Scale
-from experiments.fitting import FIT_FORMAT, report
+from experiments.fitting import FIT_FORMAT
 from experiments.fitting.answer import choices_answer
 from experiments.fitting.effects import IN_INTERACTIONS, drawn_effects, kinds
 from experiments.fitting.individuals import own_shares
@@ -36,7 +36,6 @@ from experiments.fitting.sections import (
 )
 from experiments.fitting.words import methods_paragraph
 from experiments.output import REPORT, json_text, save, table_file
-from experiments.report.page import Panel, page
 from experiments.trials.account import Account, ChoiceTrials
 from experiments.trials.flags import ReadOptions
 
@@ -345,6 +344,9 @@ class Fit:
 
     def files(self) -> dict[str, str | bytes]:
         """The contents of the files that `--out` writes, by name."""
+        from experiments.fitting import report  # only saving needs the templates
+        from experiments.report.page import Panel, page
+
         panels = []
         for kind, figure in self.figures().items():
             table, title, caption = _FIGURES[kind]

@@ -55,7 +55,7 @@ def choice_sections(
 def _group_sections(
     group: GroupFit, settings: FitSettings, predictors: Predictors | None
 ) -> list[Section]:
-    sections = []
+    sections: list[Section] = []
     if predictors:
         tests = group.tests.rename(columns={"statistic": "likelihood ratio"})
         what = f"The change in {group.acts_on}, in noise SDs,"
