@@ -37,7 +37,10 @@ _VARIANTS = {
 def p_number(p: float) -> str:
     if np.isnan(p):
         return ""
-    return "<0.0001" if p < 1e-4 else f"{p:.{4 if p < 1e-3 else 3 if p < 0.1 else 2}f}"
+    if p < 1e-4:
+        return "<0.0001"
+    borderline = round(p, 3) == LEVEL  # so that the reader sees on which side it lies
+    return f"{p:.{4 if p < 1e-3 or borderline else 3 if p < 0.1 else 2}f}"
 
 
 def p_text(p: float) -> str:
