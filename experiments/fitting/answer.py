@@ -92,7 +92,8 @@ def _several(
         (least, last), (most, top) = rates[0], rates[-1]
         yield f"responses run from {percent(least)} in {last} to {percent(most)} in {top}"
     else:
-        yield by_group({g.name: _brief(g.scale) for g in groups if g.scale})
+        scales = {g.name: g.scale for g in groups if g.scale and len(g.scale.tests.stimuli) > 1}
+        yield by_group({name: _brief(scale) for name, scale in scales.items()})
 
 
 def _acted_on(group: GroupFit) -> str:
@@ -132,8 +133,9 @@ def _pair(scale: Scale, group: GroupFit) -> str:
     finding = f"the trials do not show a preference between {a} and {b}"
     if clear:
         finding = f"animals preferred {a} to {b}"
-    if not group.acts_on:  # otherwise the fitted chances are not those of the baseline
-        test = int(tests.sizes.argmax())
+    met = np.flatnonzero((tests.sizes == 2) & (tests.offered[:, 0] != tests.offered[:, 1]))
+    if len(met) and not group.acts_on:  # with predictors, fitted chances are not the baseline's
+        test = met[0]
         chances = dict(zip(tests.names(test), scale.fit.chances[test], strict=False))
         finding += (
             f": {a} takes an estimated {percent(chances[a] / sum(chances.values()))} of choices"
@@ -274,7 +276,7 @@ def by_group(findings: Mapping[str, str | None]) -> str:
     parts = [f"in {some(names)}, animals {finding}" for finding, names in alike.items()]
     if unclear:
         parts.append(f"in {some(unclear)}, the trials do not show a preference")
-    return "; ".join(parts)
+    return "taken one by one, " * (len(findings) > NAMED) + "; ".join(parts)
 
 
 def _favoured_sides(bias: pd.DataFrame) -> Iterator[str]:
