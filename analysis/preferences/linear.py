@@ -18,6 +18,7 @@ from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from analysis.preferences.counts import number_alike
 
+MOST_WORK = 20_000_000_000  # animals times the squared size of a hypothesis: a few seconds
 _ROUNDING = 1e-9
 
 
@@ -81,12 +82,15 @@ class LinearFit:
     def test(self, weights: Floats) -> FTest:
         """The F test that each row's weighted sum of the coefficients is 0."""
         count, weights = len(weights), self._standardised(weights)
+        if self.paired and self._sum.shape[0] * weights.size**2 > MOST_WORK:
+            raise InputError(
+                f"a test of {count + 1:,} groups or categories is too large where animals meet "
+                "several conditions; take fewer at a time with --where"
+            )
         covariance, df = self._covariance(weights)
         within_df = df - count + 1 if self.paired else df
-        if (
-            within_df <= 0
-            or np.linalg.eigvalsh(covariance)[0] < _ROUNDING**2 + 1e-12 * covariance.max()
-        ):
+        variances = np.linalg.eigvalsh(covariance)
+        if within_df <= 0 or variances[0] < _ROUNDING**2 + 1e-12 * variances[-1]:
             return FTest(np.nan, count, np.nan, np.nan)
         values = weights @ self.coefficients
         statistic = float(values @ np.linalg.solve(covariance, values)) / count * within_df / df
@@ -119,9 +123,10 @@ class LinearFit:
 
         fitted, count = by_animal(self._basis), influence.shape[1]
         own = fitted.transpose(0, 2, 1) @ fitted
-        flat = fitted.reshape(len(fitted), -1)
-        products = (flat.T @ flat).reshape(fitted.shape[1:] * 2)
-        all_pairs = np.square(products).sum() + np.vdot(products, products.transpose(0, 3, 2, 1))
+        flat, all_pairs = fitted.reshape(len(fitted), -1), 0.0
+        for part in fitted.transpose(1, 0, 2):  # the sum over pairs of animals, without the pairs
+            products = (part.T @ flat).reshape(count, -1, count)
+            all_pairs += np.square(products).sum() + np.vdot(products, products.transpose(2, 1, 0))
         total = all_pairs - spread(own) + spread(by_animal(influence) - own)
         return float(count * (count + 1) / total)
 

@@ -61,7 +61,9 @@ def _analyse_times(
         raise InputError(f"--{name} applies to choices, and not to --times; leave it out")
     trials = _one_test_a_group(trials)
     fitted = fit_shares(trials.table, predictors, trials.sides)
-    return TimesFit(trials, options, settings, (), inputs, predictors, fitted=fitted)
+    result = TimesFit(trials, options, settings, (), inputs, predictors, fitted=fitted)
+    _ = result.answer  # so that a test that is too large is refused here, and not in printing
+    return result
 
 
 def _one_test_a_group(trials: ChoiceTrials) -> ChoiceTrials:

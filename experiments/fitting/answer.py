@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from analysis.arrays import Floats
 from analysis.formatting import in_a_row
 from analysis.preferences.groups import GroupFit, holm
 from analysis.preferences.predictors import Predictors
 from analysis.preferences.scale import LEVEL, Scale
 from analysis.preferences.traits import PreferenceFunction
 from experiments.fitting.effects import at_baseline, direction, effect_name
-from experiments.fitting.words import p_text, percent
+from experiments.fitting.words import p_text, pace, percent
 
 NAMED = 4  # names or findings in one list, beyond which they are counted
 
@@ -57,14 +58,7 @@ def _one_group(group: GroupFit, predictors: Predictors | None) -> Iterator[str]:
         yield where + _stimuli(group.scale, group)
     for row in group.latency.dropna().itertuples() if group.latency is not None else ():
         slow = "harder choices" if row.tests == "choice" else "responses to weaker stimuli"
-        found = (
-            "not clearly slower"
-            if row.p_value >= LEVEL
-            else "slower"
-            if row.spearman < 0
-            else "faster"
-        )
-        yield f"{slow} were {found} ({p_text(row.p_value)})"
+        yield f"{slow} were {pace(row)} ({p_text(row.p_value)})"
 
 
 def _several(
@@ -108,7 +102,7 @@ def _stimuli(scale: Scale, group: GroupFit) -> str:
     return _pair(scale, group) if len(names) == 2 else _ranking(scale)
 
 
-def _responding(scale: Scale, group: GroupFit) -> np.ndarray:
+def _responding(scale: Scale, group: GroupFit) -> Floats:
     """By stimulus, the share of all animals who respond to it alone, and its interval."""
     sd = group.individual_sd or 0
     values = scale.preferences[["estimate", "low", "high"]].to_numpy(float)
@@ -311,13 +305,11 @@ def _faults(group: GroupFit) -> Iterator[str]:
     if scale and scale.goodness.verdict in ("fails", "doubtful"):
         model = scale.fit.design.model
         subject = "one scale of preference" if model == "plain" else f"the {model} model"
-        fails = scale.goodness.verdict == "fails"
-        verb = "does not" if fails else "may not"
+        verb = "does not" if scale.goodness.verdict == "fails" else "may not"
         yield f"{subject} {verb} fit the trials, so this is a rough summary"
-    if function and function.shape == "linear" and (test := function.curvature):
-        yield from ["a curve fits the traits better than a straight line"] * bool(
-            test.p_value < LEVEL
-        )
+    curvature = function.curvature if function and function.shape == "linear" else None
+    if curvature and curvature.p_value < LEVEL:
+        yield "a curve fits the traits better than a straight line"
     if group.main_fit.fit.one_sided.any() or group.effects["one_sided"].any():
         yield "some outcome never happened, so some estimates are bounded on one side only"
     if group.individual_sd == np.inf:

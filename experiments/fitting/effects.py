@@ -48,15 +48,13 @@ def kinds(predictors: Predictors) -> dict[str, dict[str, str | float]]:
 
 def kinds_in_words(predictors: Predictors) -> str:
     """One sentence on how each predictor was read."""
-
-    def parts() -> Iterator[str]:
-        for name, read in kinds(predictors).items():
-            if read["kind"] == "number":
-                yield f"{name} as a number (mean {read['mean']:.4g})"
-            else:
-                yield f"{name} as a category (baseline {read['baseline']})"
-
-    return f"The predictors were taken as follows: {in_a_row(list(parts()))}."
+    parts = [
+        f"{name} as a number (mean {read['mean']:.4g})"
+        if read["kind"] == "number"
+        else f"{name} as a category (baseline {read['baseline']})"
+        for name, read in kinds(predictors).items()
+    ]
+    return f"The predictors were taken as follows: {in_a_row(parts)}."
 
 
 def at_baseline(predictors: Predictors) -> str:

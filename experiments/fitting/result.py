@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
 from abm.errors import InputError, unknown
@@ -22,11 +21,11 @@ from analysis.preferences.groups import (
     latency_bands,
 )
 from analysis.preferences.predictors import Predictors
-from analysis.preferences.scale import Scale
 from experiments.fitting import FIT_FORMAT
 from experiments.fitting.answer import choices_answer
 from experiments.fitting.effects import IN_INTERACTIONS, drawn_effects, kinds
 from experiments.fitting.individuals import own_shares
+from experiments.fitting.record import group_record
 from experiments.fitting.sections import (
     LINE_WIDTH,
     Section,
@@ -45,8 +44,6 @@ if TYPE_CHECKING:
 
     from experiments.fitting.agents import FittedChorus
 
-TESTS_IN_JSON = 10_000  # beyond this, the tables with rows for each test are left to the CSV files
-STIMULI_WITH_COVARIANCE = 100  # beyond this it would be most of the file
 TABLES = (
     "preferences", "extras", "choices", "differences", "goodness", "models", "slopes", "intercepts",
     "peaks", "curves", "latency_tests", "group_tests", "group_differences", "effects", "tests",
@@ -333,7 +330,7 @@ class Fit:
         return asdict(self.settings)
 
     def _group_objects(self) -> dict[str, dict[str, Any]]:
-        return {group.name: _results(group) for group in self.groups}
+        return {group.name: group_record(group) for group in self.groups}
 
     def provenance(self) -> dict[str, Any]:
         """What repeats this fit."""
@@ -421,69 +418,3 @@ def save_fit(result: Fit, out: str | Path, overwrite: bool = False) -> Path:
     'report.html'
     """
     return save(result, out, overwrite) / REPORT
-
-
-def _results(group: GroupFit) -> dict[str, Any]:
-    fit = (group.scale or group.main_fit).fit
-    results: dict[str, Any] = {
-        "anchored": fit.design.reference is None,
-        "reference": group.scale and group.scale.reference,
-        "method": fit.method,
-        "individuals": group.main_fit.uncertainty.individuals,
-        "individual_sd": group.individual_sd,
-        "variation": group.variation,
-        "acts_on": group.acts_on,
-        "effects": group.effects,
-        "tests": group.tests,
-        "side_bias": group.side_bias,
-        "preferences": {},
-        "extras": {},
-        "covariance": None,
-        **dict.fromkeys(("deviance", "df", "p_value")),
-    }
-    if scale := group.scale:
-        listed = len(scale.tests.offered) <= TESTS_IN_JSON
-        results |= {
-            "preferences": _keyed(scale.preferences),
-            **scale.goodness._asdict(),
-            "log_likelihood": fit.log_likelihood,
-            "intervals": "profile" if fit.profiled else "wald",
-            "extras": _keyed(scale.extras),
-            "covariance": _covariance(group, scale),
-            "choices": scale.choices if listed else None,
-            "differences": scale.differences if listed else None,
-            "models": scale.models,
-        }
-    if function := group.function:
-        results["traits"] = {
-            "shape": function.shape,
-            "method": function.fit.method,
-            "log_likelihood": function.fit.log_likelihood,
-            "slopes": _keyed(function.slopes),
-            "intercepts": _keyed(function.intercepts),
-            "peaks": _keyed(function.peaks),
-            "curvature": function.curvature and function.curvature._asdict(),
-        }
-    if group.latency is not None:
-        results["latency"] = group.latency
-    return results
-
-
-def _keyed(table: pd.DataFrame) -> dict[str, Any]:
-    """Rows by their first column."""
-    return {row.pop(table.columns[0]): row for row in table.to_dict("records")}
-
-
-def _covariance(group: GroupFit, scale: Scale) -> dict[str, Any] | None:
-    """That of the preferences, the extras and the SDs between animals, as they are reported."""
-    stimuli = len(scale.tests.stimuli)
-    if stimuli > STIMULI_WITH_COVARIANCE:
-        return None
-    fitted, extras = group.covariance, scale.fit.extras
-    slopes = np.ones(len(fitted))
-    for place, (name, value) in enumerate(extras.items(), stimuli):
-        slopes[place] = {"gain": value, "shared_noise": 1 - value}.get(name, 1)  # fitted as logs
-    return {
-        "parameters": list(fitted.index),
-        "matrix": fitted.to_numpy() * np.outer(slopes, slopes),
-    }

@@ -177,6 +177,13 @@ def shape(function: PreferenceFunction) -> Iterator[str]:
             )
 
 
+def pace(row: Any) -> str:
+    """What one row of the latency tests shows of the harder choices."""
+    if row.p_value >= LEVEL:
+        return "not clearly slower"
+    return "slower" if row.spearman < 0 else "faster"
+
+
 def latency(row: Any) -> str:
     """One row of the latency tests."""
     paired = row.tests == "choice"
@@ -187,11 +194,8 @@ def latency(row: Any) -> str:
             "latencies that vary and tests that differ in difficulty (more stimuli, or --traits)."
         )
     subject = "Harder choices" if paired else "Responses to less preferred stimuli"
-    finding = (
-        "not clearly slower" if row.p_value >= LEVEL else "slower" if row.spearman < 0 else "faster"
-    )
     return (
-        f"{subject} are {finding}: in {timed}, Spearman's correlation of latency with "
+        f"{subject} are {pace(row)}: in {timed}, Spearman's correlation of latency with "
         f"{'the difference in preference' if paired else 'preference'} is {row.spearman:.3f} "
         f"({p_text(row.p_value)})."
     )

@@ -61,6 +61,17 @@ def test_a_treatment_within_animals_gets_the_paired_t_test(fish):
     assert result.effects["estimate"].tolist() == pytest.approx(expected)
 
 
+def test_three_conditions_within_animals_get_hotellings_test():
+    shares = np.random.default_rng(3).uniform(0.2, 0.8, (9, 3))
+    trials = pd.DataFrame({"fish": np.arange(27) // 3, "tank": list("abc") * 9})
+    result = timed(
+        trials.assign(big=shares.ravel(), small=1 - shares.ravel()), id="fish", by="tank"
+    )
+    gaps = np.diff(shares)
+    square = 9 * gaps.mean(axis=0) @ np.linalg.solve(np.cov(gaps.T), gaps.mean(axis=0))
+    assert result.group_tests["p_value"][0] == pytest.approx(stats.f.sf(square * 7 / 16, 2, 7))
+
+
 def test_a_balanced_design_gets_the_analysis_of_variance_of_its_animals(fish):
     trials = fish.groupby("fish").head(4)
     each = trials.groupby(["line", "fish"])["share"]
