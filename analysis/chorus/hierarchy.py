@@ -16,7 +16,7 @@ from analysis.chorus.choice import gauss_panels
 from analysis.preferences.probability import log_density
 from analysis.results.theory import NoTheoryError
 
-MOST_WORK = 6e7  # nodes times callers: about two seconds
+MOST_WORK = 6e7  # nodes times callers: about a second
 _CELLS = 2**20  # of those, held at once
 
 
@@ -35,7 +35,9 @@ def species_first_table(
     shared_panels = math.ceil(13 * max(ramp / width, 0.5))
     cells = 8 * (panels + len(kinks)) * len(attraction)
     if cells * len(z) * (8 * shared_panels if ramp else 1) > most_work:
-        raise NoTheoryError("too many or too unlike callers for exact theory of species-first")
+        raise NoTheoryError(
+            "exact theory of species-first would take too long for these callers and places"
+        )
     shared, weights = np.zeros(1), np.ones(1)
     if ramp:
         shared, weights = gauss_panels(np.linspace(-6.5, 6.5, shared_panels + 1), 8)
@@ -45,7 +47,11 @@ def species_first_table(
         means = rows + attraction
         grid = np.linspace(means.min(axis=1) - 7, means.max(axis=1) + 7, panels + 1, axis=1)
         edges = np.sort(np.hstack([grid, kinks.clip(grid[:, :1], grid[:, -1:])]))
-        x, steps = gauss_panels(edges, 8)
+        pieces = math.ceil(cells / _CELLS)  # among many callers, even one row is too large
+        x, steps = (np.array_split(each, pieces, axis=1) for each in gauss_panels(edges, 8))
+        return np.asarray(sum(integral(rows, *piece) for piece in zip(x, steps, strict=True)))
+
+    def integral(rows: Floats, x: Floats, steps: Floats) -> Floats:
         species = x[:, None, :] - attraction[:, None]
         gap = species.clip(min=0) - rows[:, :, None]
         beaten = ndtr(gap)

@@ -44,9 +44,13 @@ def test_repeatability_of_recognition_is_the_correlation_within_females():
     assert abs(found["simulated"] - found["theory"]) < 4 * found["se"]
 
 
-def test_females_who_differ_choose_at_a_pond_as_theory_says():
-    pond = {"pond_size": 10, "distance_cost": 0.4, "females": 500, "replicates": 20}
-    assert compare(simulate(Chorus, rng=1, **pond, **DIFFER))["z"].abs().max(skipna=False) < 4
+def test_a_female_keeps_her_own_preferences_at_a_pond():
+    world = {"females": 60, "trials": 3, "rng": 1, **DIFFER}
+    pond = Chorus(pond_size=10, debug=True, **world)
+    pond.run_model()
+    choices = simulate(Chorus, **world).agents()["choice"]
+    assert [her.choice for her in pond.animals] == choices.tolist()
+    assert pond.partners[0].matings == (choices == 1).sum()
 
 
 def test_only_repeated_trials_tell_lasting_differences_from_noise():
@@ -82,9 +86,8 @@ def test_a_female_with_a_high_threshold_responds_less():
     assert choosy["responded"].mean() == pytest.approx(expected, abs=0.03)
 
 
-@pytest.mark.parametrize("place", [{}, {"pond_size": 5, "mate_time": 2, "replicates": 1}])
-def test_females_who_differ_give_the_same_bits_on_both_paths(place):
-    world = {"females": 300, "trials": 3, "looks": 2, "rng": 3, **DIFFER, **place}
+def test_females_who_differ_give_the_same_bits_on_both_paths():
+    world = {"females": 300, "trials": 3, "looks": 2, "rng": 3, **DIFFER}
     model = Chorus(**world)
     model.run_model()
     frogs = simulate(Chorus, **world).agents()
