@@ -83,7 +83,7 @@ def judge_optimum(costs: pd.DataFrame, beliefs: pd.DataFrame, optima: pd.DataFra
         Claim(
             "The best threshold depends on costs only through the ratio ω, not on mating time.",
             f"The mating rate maximised numerically in {len(optima)} sets of four durations",
-            f"At the same ω it differs by at most {spread:.6f}.", by_parts(spread < 1e-4),
+            f"At the same ω it differs by at most {spread:.0e}.", by_parts(spread < 1e-4),
             place="Section 2.3", pass_mark="It differs by less than 0.0001.",
         ),
         Claim(
@@ -120,7 +120,7 @@ def judge_errors(errors: pd.DataFrame) -> Claim:
     below = error < PAPER_ERROR
     return Claim(
         "Sampling error is below 1%.", "Matings counted in 10,000 males, in every run of the grid",
-        f"It is in {count(below)} runs, with a median of {error.median():.2f}%.",
+        f"It is below 1% in {count(below)} runs, with a median of {error.median():.2f}%.",
         by_parts(below.all(), below.mean() > 0.5),
         "The relative error is large where a learner seldom mates.",
         place="Section 4.2; Figure 6", figure="figure-6",
@@ -161,7 +161,9 @@ def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
         f"{gains.iloc[-1]:.0f}% with starts up to {gains.index[-1]}. "
     )
     if len(fitting):
-        measured += f"It would hold if the highest start were {fitting[0]} to {fitting[-1]}."
+        measured += (
+            f"It would hold if the highest start were {fitting[0]:.2f} to {fitting[-1]:.2f}."
+        )
     else:
         measured += "No range of starts gives 3% to 4%."
     return Claim(

@@ -77,7 +77,7 @@ def plot_errors(errors: pd.DataFrame) -> Figure:
     )  # fmt: skip
     for box, (_, learner, _) in zip(drawn["boxes"], groups, strict=True):
         box.set_facecolor(COLOURS[learner])
-    boxes.axvline(1, color=style.INK, ls="--", lw=1, label="The paper's bound")
+    boxes.axvline(1, color=style.INK, ls="--", lw=1)
     # Most errors lie within a few hundredths of each other, and a few are several times as large.
     shown = pd.concat(readings.values())["counted_error"]
     knots, places = [0, 0.6, 1, 100], [0, 0.6, 0.63, 2]
@@ -88,8 +88,7 @@ def plot_errors(errors: pd.DataFrame) -> Figure:
     boxes.set(xlabel="Standard error (% of the mean), compressed above 0.6",
               xlim=(shown.min() - 0.005, max(1.1 * shown.max(), 1.5)))  # fmt: skip
     boxes.invert_yaxis()
-    boxes.set_title("B  Every cell and initial threshold", loc="left")
-    boxes.legend(loc="lower right")
+    boxes.set_title("B  All runs, and the paper's bound (dashed)", loc="left")
     return figure
 
 

@@ -16,6 +16,7 @@ from experiments.courtship.tables import over_starts
 from experiments.report.study import Verdict, by_parts, by_share, count
 
 PAPER_ERROR = 1.0  # per cent (section 4.2)
+OUR_ERROR = 0.2  # points: about three standard errors in the smaller experiments of a full run
 NEAR = 0.05  # of attractiveness: a threshold this far from the best loses about 0.3% of matings
 HIGH = "memory >= 0.75 and knowledge >= 0.75"
 RANKED = (
@@ -72,7 +73,8 @@ def ranking(subject: str, margins: pd.Series) -> Judgement:
 
 def lower_mark(margin: float) -> str:
     """Says at which mark a claim would hold, if its least margin is too small to decide it."""
-    return f" It would hold at a mark below {margin:.2f} points." * bool(0 < margin <= PAPER_ERROR)
+    is_clear = OUR_ERROR < margin <= PAPER_ERROR
+    return f" It would hold at a mark below {margin:.2f} points." if is_clear else ""
 
 
 def by_margin(margin: float) -> Verdict:

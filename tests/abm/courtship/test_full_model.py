@@ -38,7 +38,8 @@ def test_the_table_and_the_expansion_follow_the_surface(beta, gamma, waste):
         near = full_model.stretched_threshold(u0 + step, v0 - step, beta, gamma, waste)
         return abs(np.polynomial.polynomial.polyval2d(step, -step, terms) - near)
 
-    assert error(8e-4) / error(4e-4) == pytest.approx(2**4, rel=0.1)  # exact to the third order
+    # The steps are small, since the second threshold lies just below a corner of the densities.
+    assert error(2e-4) / error(1e-4) == pytest.approx(2**4, rel=0.1)
 
 
 def test_the_grid_of_populations_has_the_exact_means_and_thresholds():

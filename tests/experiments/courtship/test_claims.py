@@ -121,7 +121,7 @@ def test_sampling_error_is_held_to_one_per_cent(errors, verdict):
 
 @pytest.mark.parametrize(
     ("gains", "verdict", "words"),
-    [((3.5, 3.5), "holds", "0.18 to 0.58"), ((0.1, 10), "untestable", "0.3 to 0.33"),
+    [((3.5, 3.5), "holds", "0.18 to 0.58"), ((0.1, 10), "untestable", "0.30 to 0.33"),
      ((1, 1), "fails", "No range")],
 )  # fmt: skip
 def test_the_size_of_the_gain_says_at_which_starts_it_would_hold(gains, verdict, words):
