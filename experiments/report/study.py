@@ -108,7 +108,7 @@ class Study:
         for figure in [c.figure for c in self.claims] + [f.figure for f in self.findings]:
             if figure and figure not in panels:
                 raise unknown("figure", figure, panels)
-        for claim in self.claims:
+        for claim in self.claims if self.readings else ():
             for reading in claim.readings.keys() - self.readings.keys():
                 raise unknown("reading", reading, self.readings)
 

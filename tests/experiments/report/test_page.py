@@ -132,4 +132,4 @@ def test_findings_errors_damage_and_choices_are_four_lists_that_no_tally_counts(
 )
 def test_a_claim_cannot_point_to_what_its_study_lacks(given, message):
     with pytest.raises(InputError, match=message):
-        Study("mine", "", "", "", [panel()], [Claim("It pays", "", "", "holds", **given)])
+        Study("", "", "", "", [panel()], [Claim("", "", "", "holds", **given)], readings={"a": ""})
