@@ -155,8 +155,10 @@ def tables_and_figures(result: Saveable) -> dict[str, bytes]:
     return files
 
 
-def _escape_formula(cell: object) -> object:
+def _safe_cell(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
+    if getattr(cell, "ndim", 0):  # NumPy's own text drops digits, and the middle of a long array
+        return cast(Any, cell).tolist()
     if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
         return f"'{cell}"
     return cell
@@ -166,8 +168,8 @@ def csv_text(table: "pd.DataFrame", header: bool = True) -> str:
     """A table as CSV that is safe to open in a spreadsheet. A named index becomes columns."""
     safe = table.reset_index(drop=not any(table.index.names))
     for column in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = safe[column].astype(object).map(_escape_formula)
-    return str(safe.rename(columns=_escape_formula).to_csv(index=False, header=header))
+        safe[column] = safe[column].astype(object).map(_safe_cell)
+    return str(safe.rename(columns=_safe_cell).to_csv(index=False, header=header))
 
 
 def json_text(content: Mapping[str, Any]) -> str:

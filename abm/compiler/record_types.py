@@ -15,6 +15,7 @@ from numba.extending import lower_getattr_generic, lower_setattr_generic, models
 
 from abm.compiler.diagnosis import REFUSED, cannot_write
 from abm.compiler.records import shape_field, writable_fields
+from abm.errors import InputError
 
 
 class ReadOnly(types.Record):
@@ -121,6 +122,9 @@ def type_of(value: Any) -> Any:
     """numba's type for an argument, in which read-only rows are read-only."""
     if isinstance(value, tuple):
         return BaseTuple.from_types([type_of(item) for item in value])
+    for name in getattr(getattr(value, "dtype", None), "names", None) or ():
+        if value.dtype[name].shape and value.dtype[name].base == np.bool_:  # numba cannot nest it
+            raise InputError(f"{name} cannot be an array of true and false; use np.int8")
     kind = numba.typeof(value)
     if isinstance(value, np.ndarray) and (writable := writable_fields(value.dtype)) is not None:
         return types.Array(ReadOnly(kind.dtype, writable), kind.ndim, kind.layout, readonly=True)

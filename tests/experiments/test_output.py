@@ -175,6 +175,12 @@ def test_a_result_that_cannot_be_saved_is_still_printed(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out) == {"count": 1}
 
 
+def test_an_array_field_is_saved_with_all_its_digits_and_values():
+    values = np.arange(2000) / 3
+    saved = pd.read_csv(io.StringIO(csv_text(pd.DataFrame({"memory": [values]}))))
+    assert json.loads(saved["memory"][0]) == values.tolist()
+
+
 def test_formulas_are_marked_as_text_and_numbers_are_left_alone():
     table = pd.DataFrame({"=a": ["=1+1", "@x", "-whine", "-3.5", "+12%"], "n": [-1, 2, 3, 4, 5]})
     lines = ["'=a,n", "'=1+1,-1", "'@x,2", "'-whine,3", "-3.5,4", "+12%,5"]

@@ -318,3 +318,15 @@ def test_a_rule_takes_the_parameters_that_set_its_first_state():
     learning_rule("mine")(lambda me, world: None)
     assert search_rule.choose({"rule": "mine"}).uses == ("start",)
     assert learning_rule.choose({"strategy": "mine"}).uses == ("initial_threshold",)
+
+
+def test_an_array_of_booleans_is_refused_by_name(own_rules):
+    class Keeper(Female):
+        liked: np.ndarray = np.zeros(3, bool)
+
+    @search_rule("keeper")
+    def keeper(me: Keeper, world: SearchWorld) -> None:
+        accept(me)
+
+    with pytest.raises(InputError, match="liked cannot be an array of true and false"):
+        simulate("search", rule="keeper", rng=1)
