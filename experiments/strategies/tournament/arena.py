@@ -31,9 +31,12 @@ _REFUSED = {
     "rule": "name the rules as rules=[...], or with --rules A,B",
     "males": "the optimal policy is known only for an endless pool of males",
     "replicates": "the optimal policy is known only for an endless pool of males",
+    "males_at_once": "the optimal policy is known only for one male at a time",
+    "males_heard": "the optimal policy knows the males' qualities without hearing any",
     "process": "the optimal policy takes whole looks, so every rule must walk",
     "max_time": "it sets its own deadline, and a female who misses it is unmated",
 }
+_ALLOWED = {"males": "0", "males_at_once": "1", "males_heard": "0", "process": "walk"}
 
 
 class Arena:
@@ -79,13 +82,18 @@ def _best_payoff(world: SearchWorld) -> float:
 def home_arena(parameters: Mapping[str, Any]) -> Arena:
     """The world that the rules are tuned for."""
     for name, reason in _REFUSED.items():
-        if name in parameters and str(parameters[name]) not in _allowed(name):
+        if name in parameters and str(parameters[name]) != _ALLOWED.get(name):
             raise InputError(f"a tournament cannot take {name}={parameters[name]}: {reason}")
     return Arena({name: value for name, value in parameters.items() if name in WORLD_PARAMETERS})
 
 
 def _allowed(name: str) -> tuple[str, ...]:
-    return {"males": ("0",), "process": ("walk",)}.get(name, ())
+    return {
+        "males": ("0",),
+        "males_at_once": ("1",),
+        "males_heard": ("0",),
+        "process": ("walk",),
+    }.get(name, ())
 
 
 def other_arenas(
