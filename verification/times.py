@@ -2,11 +2,13 @@
 
     python -m verification.times [--experiments N] [--seed N] [DESIGN ...]
 
-Each design is run with 10 and 100 animals, who have 2 to about 50 trials each. A trial's share is
-the logistic of the animal's own liking, her own response to any treatment or side, and
-noise. "consistent" animals have no noise. Nothing that is tested
-has any effect on average, and a t interval misses 0 exactly when its test rejects. Exits 1 on
-failure.
+Each design is run with 10 and 100 animals, who have from 2 to 200 trials each, and mostly few. A
+trial's share is the logistic of the animal's own liking, her own response to any treatment or side,
+and noise. "consistent" animals have no noise. Nothing that is tested has any effect on average, and
+an interval misses 0 exactly when its test rejects.
+
+The band is only three standard errors each way at 2,000 experiments, so a rate outside it is
+measured on to five times as many. Exits 1 if it stays outside.
 """
 
 import argparse
@@ -84,11 +86,13 @@ def main() -> int:
     given = parser.parse_args()
     failed = False
     for design, animals, kind in product(given.designs or DESIGNS, (10, 100), NOISE):
-        rate = false_alarms(design, animals, NOISE[kind], given.experiments, given.seed)
-        right = BAND[0] <= rate <= BAND[1]
+        for experiments in (given.experiments, 5 * given.experiments):
+            rate = false_alarms(design, animals, NOISE[kind], experiments, given.seed)
+            if right := BAND[0] <= rate <= BAND[1]:
+                break
         failed |= not right
-        verdict = "ok" if right else "FAILED"
-        print(f"{DESIGNS[design]:36} {animals:4} {kind:11} {rate:.1%}  {verdict}", flush=True)
+        found = f"{rate:.1%} of {experiments:,}  {'ok' if right else 'FAILED'}"
+        print(f"{DESIGNS[design]:36} {animals:4} {kind:11} {found}", flush=True)
     return int(failed)
 
 
