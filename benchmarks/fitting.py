@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +13,9 @@ import pandas as pd
 import statsmodels.api as sm
 from scipy.special import ndtr
 
+from benchmarks.mixed import seconds, trials_of
 from benchmarks.reading import FLAGS, TRIALS, write_trials
-from benchmarks.timing import Row, rates
+from benchmarks.timing import Row
 from matechoice import chorus, fit
 
 BRADLEY_TERRY_MS = (31 + 56) / 2  # R's BradleyTerry2 on 50 stimuli, on this kind of machine
@@ -23,11 +24,6 @@ PRINTED = """stimulus_a,stimulus_b,chose_a,chose_b,no_response
 20nsf,,8,0,12 20+ch,,17,0,3 40nsf,,3,0,17 40+ch,,13,0,7
 20+ch,20nsf,14,1,5 20nsf,whine,3,9,8 20+ch,whine,10,4,6 40+ch,40nsf,14,0,6
 40nsf,whine,0,13,7 40+ch,whine,6,11,3 20nsf,40nsf,9,1, 20+ch,40+ch,14,1,""".replace(" ", "\n")
-
-
-def seconds(jobs: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, float]:
-    once = {name: lambda _, job=job: (job(), 1)[1] for name, job in jobs.items()}
-    return {name: 1 / rate for name, rate in rates(once, repeats).items()}
 
 
 def round_robin(stimuli: int) -> pd.DataFrame:
@@ -118,7 +114,7 @@ def command(*words: object) -> float:
 
 
 def commands() -> Iterator[Row]:
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in FLAGS.items()]
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in FLAGS.items() if name != "id"]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         paper, trials = folder / "paper.csv", folder / "trials.csv"
@@ -130,13 +126,12 @@ def commands() -> Iterator[Row]:
         )
         for rows in (TRIALS // 10, TRIALS):
             write_trials(trials, rows)
-            yield Row(
-                f"matechoice fit, {rows:,} trials with ids and latencies",
-                command(trials, *flags),
-                "s",
-                10,
-                True,
-            )
+            taken = command(trials, *flags, "--independent")
+            yield Row(f"matechoice fit, {rows:,} trials with latencies", taken, "s", 10, True)
+            pair = trials_of(rows, rows // 10, ageing=False)
+            pair.to_csv(trials, index=False, encoding="utf-8")
+            taken = command(trials, "--choice=choice", "--offered=a,b", "--id=animal")
+            yield Row(f"matechoice fit --id, {rows:,} trials of one pair", taken, "s", 10, True)
 
 
 def measure() -> Iterator[Row]:

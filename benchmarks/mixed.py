@@ -4,15 +4,14 @@ import json
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from benchmarks.fitting import seconds
-from benchmarks.timing import Row
+from benchmarks.timing import Row, rates
 from matechoice import fit
 
 # The least CPU time of three fits, after a first that loads what they need.
@@ -36,6 +35,11 @@ CASES = (
     (2_000, 100, True, 2),
     (2_000, 40, False, 2),
 )
+
+
+def seconds(jobs: Mapping[str, Callable[[], object]], repeats: int) -> dict[str, float]:
+    once = {name: lambda _, job=job: (job(), 1)[1] for name, job in jobs.items()}
+    return {name: 1 / rate for name, rate in rates(once, repeats).items()}
 
 
 def trials_of(trials: int, animals: int, ageing: bool) -> pd.DataFrame:

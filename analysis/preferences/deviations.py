@@ -6,12 +6,11 @@ met, and their mean against her threshold, need a dimension each.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
@@ -26,13 +25,14 @@ from analysis.preferences.quadrature import (
     several_kernel,
     usual_nodes,
 )
+from analysis.preferences.scoring import Mask
 
 MOST_DIMENSIONS = 100
 MOST_WORK = 50_000_000  # nodes times the cost of the cells: five seconds for one evaluation
 _CHUNK = 60_000  # cells times nodes, to keep the working arrays in the cache
 PREFERENCE, THRESHOLD = "preference", "threshold"
-GROUP_PREFERENCE, GROUP_THRESHOLD = "preference by group", "threshold by group"
-Mask = NDArray[np.bool_]
+BY_GROUP = " by group"
+GROUP_PREFERENCE, GROUP_THRESHOLD = PREFERENCE + BY_GROUP, THRESHOLD + BY_GROUP
 
 
 @dataclass(frozen=True)
@@ -67,8 +67,8 @@ class Cells:
         number = np.full(len(sums), -1)
         number[np.sort(first)] = np.arange(len(first))
         kept = np.flatnonzero(number[who] >= 0)
-        cells = self[kept[np.argsort(who[kept], kind="stable")]]
-        object.__setattr__(cells, "who", np.sort(number[who[kept]]))
+        kept = kept[np.argsort(who[kept], kind="stable")]
+        cells = replace(self[kept], who=number[who[kept]])
         return cells, copies[np.argsort(first)].astype(float)
 
 
@@ -104,30 +104,35 @@ def own_preferences(cells: Cells, forced: Mask) -> list[Layer]:
     contrasts[present] = _helmert(rank, met[who], met.max() - 1)
     level = (present & ~forced[:, None])[..., None].astype(float)
 
-    def layers(by: Floats, key: Integers, preference: str, threshold: str) -> Iterator[Layer]:
-        def crossed(loadings: Floats) -> Floats:
-            return (loadings[..., None] * by[:, None, None]).reshape(*present.shape, -1)
-
+    def layers(key: Integers) -> Iterator[Layer]:
         spread: dict[str, Floats | float] = {}
         keys = np.broadcast_to(key[:, None], present.shape)[present]
         if met.max() > 1 and np.bincount(number_alike(keys, rank), trials).max() > 1:
-            spread[preference] = 1 / met
-            yield Layer(crossed(contrasts), {preference: 1.0})
+            spread[PREFERENCE] = 1 / met
+            yield Layer(contrasts, {PREFERENCE: 1.0})
         if np.bincount(key, cells.trials * ~forced).max() > 1:
-            spread[threshold] = 1.0
+            spread[THRESHOLD] = 1.0
         if spread and not forced.all():
-            yield Layer(crossed(level), spread)
+            yield Layer(level, spread)
 
-    found = list(layers(np.ones((len(cells.who), 1)), cells.who, PREFERENCE, THRESHOLD))
+    each_group = layers(number_alike(cells.who, cells.group))
+    return [*layers(cells.who), *by_group(cells, list(each_group))]
+
+
+def by_group(cells: Cells, layers: Sequence[Layer]) -> Iterator[Layer]:
+    """The same deviations afresh in each group, summing to 0, if an animal was seen in several."""
     order, seen = _ranks(cells.who, cells.group)
-    if seen.max() > 1:
-        groups, own = cells.group.max() + 1, seen[cells.who]
-        by = _helmert(order, own, min(seen.max(), groups - 1))
-        check_size(len(cells.who), (met.max() - forced.all()) * (by.shape[1] + 1))
-        some = np.flatnonzero(own < groups)  # their own groups' deviations need not sum to 0
-        by[some, own[some] - 1] = np.sqrt(1 / own[some] - 1 / groups)
-        found += layers(by, number_alike(cells.who, cells.group), GROUP_PREFERENCE, GROUP_THRESHOLD)
-    return found
+    if seen.max() < 2:
+        return
+    groups, own = cells.group.max() + 1, seen[cells.who]
+    width = min(seen.max(), groups - 1)
+    check_size(len(own), sum(layer.loadings.shape[2] for layer in layers) * (width + 1))
+    contrasts, some = _helmert(order, own, width), np.flatnonzero(own < groups)
+    contrasts[some, own[some] - 1] = np.sqrt(1 / own[some] - 1 / groups)  # the groups she missed
+    for layer in layers:
+        crossed = layer.loadings[..., None] * contrasts[:, None, None]
+        variances = {name + BY_GROUP: share for name, share in layer.variances.items()}
+        yield Layer(crossed.reshape(*cells.stimulus.shape, -1), variances)
 
 
 def own_effects(name: str, columns: Floats, margins: Floats, forced: Mask) -> tuple[Layer, Floats]:
@@ -271,7 +276,7 @@ def _parameters(part: Placed) -> Integers:
 def fixed_design(part: Placed, columns: Integers) -> Floats:
     """Cells by coordinates by parameters, for those parameters that `columns` lists."""
     block = part.block
-    design = 1.0 * (part.span[block.columns[part.tests], None] == columns)
+    design: Floats = 1.0 * (part.span[block.columns[part.tests], None] == columns)
     slopes = part.span[len(part.span) - block.covariates.shape[2] :]
     design[..., np.searchsorted(columns, slopes)] = block.covariates[part.tests]
     return design

@@ -1,17 +1,16 @@
 """The model of each group extended by predictors, sides and individuals, and fitted as a whole."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from abm.errors import InputError
 from analysis.arrays import Floats, Integers
-from analysis.preferences.counts import EMPTY_PLACE, Counts, Pooled, number_alike, pool
+from analysis.preferences.counts import EMPTY_PLACE, Counts, number_alike
+from analysis.preferences.detail import INTERCEPT, Detail, Part, in_group
 from analysis.preferences.deviations import (
     GROUP_PREFERENCE,
     GROUP_THRESHOLD,
@@ -22,94 +21,18 @@ from analysis.preferences.deviations import (
     Layer,
     Placed,
     TooLargeError,
+    by_group,
     fixed_design,
     own_effects,
     own_preferences,
 )
 from analysis.preferences.individuals import Reference, Variation
-from analysis.preferences.joint import JointFit, finite_fit
-from analysis.preferences.likelihood import ModelDesign, UnidentifiableError, build_design
-from analysis.preferences.predictors import Lead, Predictors, Term, place_loadings
+from analysis.preferences.predictors import Predictors, Term
 from analysis.preferences.regression import LEAST_SD, Regression
 
-INTERCEPT, SIDE, GROUP = "Intercept", "side", "group"
+SIDE, GROUP = "side", "group"
 MOST_PARAMETERS = 2_000
 MOST_DOSES = 6  # a numeric predictor with more values than this was measured, and not set
-
-
-@contextmanager
-def in_group(name: str | None) -> Iterator[None]:
-    """Name the group, if there are several, in any refusal."""
-    try:
-        yield
-    except InputError as error:
-        if name is not None:
-            error.args = (f"in group {name!r}: {error}",)
-            if isinstance(error, UnidentifiableError):
-                error.group = name
-        raise
-
-
-@dataclass(frozen=True)
-class Part:
-    """One group's trials, and its model without predictors or individuals."""
-
-    name: str | None  # None for the only group
-    index: Integers  # where its rows stand in the whole table
-    rows: Counts  # with the stimuli in the order in which they were offered
-    pooled: Pooled
-    design: ModelDesign
-
-
-@dataclass(frozen=True)
-class Detail:
-    """A part with its predictors and sides, fitted as if the trials were independent."""
-
-    part: Part
-    pooled: Pooled  # the rows that also agree in their predictors
-    fit: JointFit
-    predictors: Predictors | None
-    lead: Lead | None
-    sides: tuple[str, ...]  # the columns for places, each against the last
-
-    @classmethod
-    def of(cls, part: Part, method: str, predictors: Predictors | None, sided: bool) -> "Detail":
-        rows, design, lead = part.rows, part.design, None
-        keys: list[Floats | Integers] = [part.pooled.test]
-        scores: dict[str, Floats] = {}
-        if predictors:
-            predictors, lead = predictors.among(part.index), Lead.of(rows)
-            scores = predictors.scores(part.index)
-            keys += scores.values()
-        by_place = lead is not None and lead.stimulus is None and not lead.lone
-        pooled = pool(rows, *keys, *(rows.offered.T if sided or by_place else ()))
-        tests, test = pooled.tests, part.pooled.test[pooled.first]
-        terms = {name: values[test] for name, values in design.covariates.items()}
-        if lead:
-            for name in set(scores) & {*design.extras, INTERCEPT}:
-                raise InputError(f"{name!r} is a predictor and also a trait or part of the model")
-            loadings = lead.loadings(tests)
-            terms |= {name: x[pooled.first, None] * loadings for name, x in scores.items()}
-        places = range(rows.sizes.max() - 1 if sided else 0)
-        sides = {f"place {p + 1} (side)": place_loadings(tests, p) for p in places}
-        first = {INTERCEPT: place_loadings(tests, 0)} if by_place else {}
-
-        def fitted(more: Mapping[str, Floats]) -> JointFit:
-            covariates = {**terms, **more}
-            built = build_design(
-                tests, design.model, reference=design.reference, covariates=covariates
-            )
-            return finite_fit(built, method)
-
-        for more in filter(None, (sides, first)):  # unless each stimulus always had one place
-            with suppress(UnidentifiableError):
-                placed = tuple(sides) if more is sides else ()
-                return cls(part, pooled, fitted(more), predictors, lead, placed)
-        return cls(part, pooled, fitted({}), predictors, lead, ())
-
-    def column(self, name: str) -> int:
-        """Where a parameter other than a stimulus stands."""
-        return len(self.pooled.tests.stimuli) + self.fit.design.extras.index(name)
 
 
 class Extended:
@@ -163,7 +86,7 @@ class Extended:
         if self.animals - between < 1:  # a parameter for each animal leaves nothing to compare
             self.details, self.consistent = given, False
             return
-        trials = np.repeat(np.bincount(cells.who, cells.trials), copies.astype(int))
+        trials = np.repeat(np.bincount(cells.who, cells.trials).astype(float), copies.astype(int))
         reference, forced = Reference.of(trials, between), np.zeros(len(cells.who), bool)
         for part in placed:
             forced[part.cells] = part.block.paradigm == "forced"
@@ -173,10 +96,11 @@ class Extended:
             layer, sds = own_effects(f"effect of {term.name}", columns, margins, forced)
             units = self._units(term)
             self._effect_sds[term.name] = float(np.sqrt(np.mean((sds / units) ** 2)))
+            own = [layer, *by_group(cells, [layer])]
             if continuous and layers:
-                measured[term] = layer
+                measured[term] = own
             else:
-                layers.append(layer)
+                layers += own
 
         def fit(chosen: Sequence[Layer]) -> None:
             fits, integral = [detail.fit for detail in self.details], None
@@ -190,7 +114,7 @@ class Extended:
                 self.regression = Regression(fits, integral, reference, unbounded=True)
 
         fit(layers)
-        if differing := [layer for term, layer in measured.items() if self._differ_in(term)]:
+        if differing := [x for term, own in measured.items() if self._differ_in(term) for x in own]:
             fit(layers + differing)
 
     def _differ_in(self, term: Term) -> bool:
@@ -215,7 +139,9 @@ class Extended:
             counts = np.column_stack([np.bincount(cell, column) for column in outcomes])
             test, codes = pooled.test[first], pd.Index(names).get_indexer(pooled.tests.stimuli)
             stimulus = np.append(codes, EMPTY_PLACE)[pooled.tests.offered[test]]
-            cells = Cells(who[first], np.full(len(test), group), test, stimulus, counts)
+            cells = Cells(
+                who[first], np.full(len(test), group), test, stimulus, counts.astype(float)
+            )
             found.append(cells[informative[test] & counts.any(axis=1)])
         cells = Cells.joined(found)
         if len(names) == 1 and cells.stimulus[:, 1:].max(initial=EMPTY_PLACE) != EMPTY_PLACE:
@@ -291,16 +217,16 @@ class Extended:
     def _varies(self, variable: str) -> bool:
         return self._within[variable][0] > 0
 
-    def _most_trials(self, codes: Integers, among: Integers | None = None) -> float:
-        """The most trials of an animal in whom the rows' codes vary, other things being equal."""
+    def _most_trials(self, codes: Integers) -> float:
+        """The most trials that an animal had in one group, if the codes of her rows there vary."""
         assert self.who is not None
         trials, key = np.zeros(len(self.who)), np.zeros(len(self.who), int)
         for group, detail in enumerate(self.details):
             trials[detail.part.index], key[detail.part.index] = detail.part.rows.trials, group
-        unit = number_alike(self.who, key, *([] if among is None else [among]))
+        unit = number_alike(self.who, key)
         first = np.unique(unit, return_index=True)[1]
         varied = np.bincount(unit, codes != codes[first][unit]) > 0
-        return float(np.bincount(self.who, trials)[self.who[first[varied]]].max(initial=0))
+        return float(np.bincount(unit, trials)[varied].max(initial=0))
 
     def _treatments(self) -> Iterator[tuple[Term, bool]]:
         """The terms that vary within animals who have trials to spare, and if each is measured."""
@@ -334,7 +260,7 @@ class Extended:
                 yield term, any(self._within[v][1] > MOST_DOSES for v in numeric)
 
     def _units(self, term: Term) -> Floats:
-        known = self.predictors.unit if self.predictors and term.variables else pd.Series()
+        known = self.predictors.unit if self.predictors and term.variables else self.parts[0].units
         return np.array([known.get(name, 1.0) for name in term.columns])
 
     def _columns(self, cells: Cells, names: Sequence[str]) -> Floats:
@@ -366,7 +292,7 @@ class Extended:
         return self.picking(self.regression.spans[group][known])
 
     def picking(self, parameters: Integers) -> Floats:
-        return 1.0 * (parameters[:, None] == np.arange(len(self.regression.lower)))
+        return np.asarray(parameters[:, None] == np.arange(len(self.regression.lower)), float)
 
     @property
     def _sd_names(self) -> list[str]:
@@ -394,7 +320,9 @@ class Extended:
         lone = self.lone
         into_sd = np.array([1.0, 1.0] if lone else [2.0, 0.0])
         weights = np.vstack([into_sd @ self.sd_weights, self.sd_weights])
-        lasting = [float(np.sqrt(row @ self.sds**2)) if row.any() else None for row in weights]
+        sd, preference, threshold = (
+            float(np.sqrt(w @ self.sds**2)) if w.any() else None for w in weights
+        )
         effects = {
             name: float(scale * sds[key])
             for name, scale in self._effect_sds.items()
@@ -404,14 +332,17 @@ class Extended:
             own = [sds.get(name, 0.0) ** 2 for name in (GROUP_PREFERENCE, GROUP_THRESHOLD)]
             effects[GROUP] = float(np.sqrt(2 * into_sd @ own))
         if regression.unbounded:
-            lasting, effects = [np.inf, *(sd and np.inf for sd in lasting[1:])], {}
-            lasting[2 if lone else 1] = np.inf
+            sd, effects = np.inf, {}
+            preference = preference and np.inf if lone else np.inf
+            threshold = np.inf if lone else threshold and np.inf
         method = "in the limit of an infinite SD, where each animal counts once in each test"
         return Variation(
             self.animals,
             regression.reference.df,
             "the response" if lone else "the lead",
-            *lasting,  # type: ignore[arg-type]
+            sd,
+            preference,
+            threshold,
             effects,
             regression.unbounded,
             f"by {regression.integral.name}"

@@ -9,8 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.arrays import Floats, Integers
+from analysis.preferences.detail import INTERCEPT, Detail
 from analysis.preferences.deviations import Placed
-from analysis.preferences.extended import INTERCEPT, Detail, Extended
+from analysis.preferences.extended import Extended
 from analysis.preferences.individuals import Uncertainty
 from analysis.preferences.joint import JointFit
 from analysis.preferences.likelihood import Draws, Evaluation
@@ -164,17 +165,6 @@ class GroupPart(JointFit):
             rows.append((term.name, *self.whole.regression.test(held, absent)))
         return pd.DataFrame(rows, columns=TESTS)
 
-    def side_bias(self, sides: tuple[str, ...]) -> pd.DataFrame:
-        whole = self.whole.with_sides
-        names = whole.details[self.group].sides
-        if not names:
-            return pd.DataFrame(columns=SIDE_BIAS)
-        table = whole.regression.contrasts(whole.weights(self.group, names))
-        probit = {"probit": table["estimate"] / np.sqrt(2), "probit_se": table["se"] / np.sqrt(2)}
-        return table.assign(side=sides[: len(names)], against=sides[len(names)], **probit)[
-            SIDE_BIAS
-        ]
-
     @cached_property
     def sd_covariance(self) -> pd.DataFrame:
         """The covariance of the estimates and of those SDs that are finite and measured."""
@@ -269,3 +259,13 @@ class GroupPart(JointFit):
                 np.add.at(sums, part.tests[cell], counts)
                 drawn.append(sums.swapaxes(0, 1).copy())
             yield drawn
+
+
+def side_bias(whole: Extended, group: int, sides: tuple[str, ...]) -> pd.DataFrame:
+    """The lead that each side gives over the last, in a fit that has terms for them."""
+    names = whole.details[group].sides
+    if not names:
+        return pd.DataFrame(columns=SIDE_BIAS)
+    table = whole.regression.contrasts(whole.weights(group, names))
+    probit = {"probit": table["estimate"] / np.sqrt(2), "probit_se": table["se"] / np.sqrt(2)}
+    return table.assign(side=sides[: len(names)], against=sides[len(names)], **probit)[SIDE_BIAS]

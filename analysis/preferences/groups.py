@@ -8,20 +8,19 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import null_space
 from scipy.special import chdtrc, stdtr
 
 from abm.errors import InputError, unknown
 from analysis.arrays import Floats, Integers
 from analysis.preferences.counts import Counts, Pooled, pool, row_counts
+from analysis.preferences.detail import Part, in_group
 from analysis.preferences.deviations import TooLargeError
-from analysis.preferences.extended import Extended, Part, in_group
-from analysis.preferences.group_part import EFFECTS, SIDE_BIAS, TESTS, GroupPart
-from analysis.preferences.individuals import Reference, Variation
+from analysis.preferences.extended import Extended
+from analysis.preferences.group_part import EFFECTS, SIDE_BIAS, TESTS, GroupPart, side_bias
+from analysis.preferences.individuals import Variation
 from analysis.preferences.joint import (
     PROFILED_PARAMETERS,
     JointFit,
-    RatioTest,
     check_draws,
     check_method,
     finite_fit,
@@ -35,6 +34,7 @@ from analysis.preferences.likelihood import (
     usual_reference,
 )
 from analysis.preferences.predictors import Predictors
+from analysis.preferences.quantities import GroupTest, alike, quantities, trait_tests
 from analysis.preferences.scale import FEWEST_TRIALS, PROFILED_PAIRS, Scale
 from analysis.preferences.traits import (
     MOST_TRAITS,
@@ -44,13 +44,11 @@ from analysis.preferences.traits import (
     TraitScaling,
     measure,
     trait_design,
+    trait_units,
 )
 
 ALL_PAIRS = 12  # with more groups than this, each is compared with the first alone
 OWN_LEVELS = 50  # the most groups that get a responsiveness each in one fit
-LISTED_PAIRS = 50  # with more pairs of stimuli than this, stimuli are compared only singly
-
-GroupTest = tuple[str, float, int, float, float]  # a row of `group_tests`
 
 
 @dataclass(frozen=True)
@@ -90,18 +88,16 @@ class GroupFit:
     part: Part
     sides: tuple[str, ...] | None = None
 
-    @cached_property
-    def _extended(self) -> GroupPart:
+    @property
+    def _extended(self) -> GroupPart | None:
         fit = self.main_fit.fit
-        if isinstance(fit, GroupPart):
-            return fit
-        return GroupPart.of(Extended([self.part], fit.method, None, None), 0)
+        return fit if isinstance(fit, GroupPart) else None
 
     @property
     def acts_on(self) -> str | None:
         """What the predictors act on, such as "the lead of a over b"; None without any."""
-        fit = self.main_fit.fit
-        return fit.detail.lead.meaning if isinstance(fit, GroupPart) and fit.detail.lead else None
+        lead = self._extended.detail.lead if self._extended else None
+        return lead.meaning if lead else None
 
     @property
     def effects(self) -> pd.DataFrame:
@@ -109,12 +105,12 @@ class GroupFit:
 
         Where there is a single lead or response, `Intercept` is its value with every column at 0.
         """
-        return self._extended.effects if self.acts_on else pd.DataFrame(columns=EFFECTS)
+        return self._extended.effects if self._extended else pd.DataFrame(columns=EFFECTS)
 
     @property
     def tests(self) -> pd.DataFrame:
         """The likelihood-ratio test of each term of the formula: term, statistic, df, p_value."""
-        return self._extended.tests if self.acts_on else pd.DataFrame(columns=TESTS)
+        return self._extended.tests if self._extended else pd.DataFrame(columns=TESTS)
 
     @cached_property
     def side_bias(self) -> pd.DataFrame:
@@ -125,7 +121,10 @@ class GroupFit:
         """
         if self.sides and self.part.rows.sizes.max() > 1:
             with suppress(TooLargeError):
-                return self._extended.side_bias(self.sides)
+                if fit := self._extended:
+                    return side_bias(fit.whole.with_sides, fit.group, self.sides)
+                alone = Extended([self.part], self.main_fit.fit.method, None, None, sided=True)
+                return side_bias(alone, 0, self.sides)
         return pd.DataFrame(columns=SIDE_BIAS)
 
     @property
@@ -207,7 +206,8 @@ def fit_groups(
             if traits:
                 tests, scores[name] = measure(tables[name], rows, scalings)
                 design = trait_design(tests.tests, scores[name], settings.shape)
-                measured[name] = Part(label, index, tests.rows, tests, design)
+                units = trait_units(scores[name])
+                measured[name] = Part(label, index, tests.rows, tests, design, units)
             if found := _named_design(rows, settings, bool(traits)):
                 named[name] = Part(label, index, rows, *found)
 
@@ -278,7 +278,11 @@ def group_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> pd.DataFram
     The statistic is a likelihood ratio (for a trait, Wald's) on `df`. With individuals, P comes
     from F on `df` and `within_df`; see `Reference`.
     """
-    tests = [*_scale_tests(groups, trials), *_trait_tests(groups)] if len(groups) > 1 else []
+    tests = (
+        [*_scale_tests(groups, trials), *trait_tests([g.function for g in groups])]
+        if len(groups) > 1
+        else []
+    )
     rows = [test for test in tests if test[2] > 0]
     return pd.DataFrame(rows, columns=["differ_in", "statistic", "df", "within_df", "p_value"])
 
@@ -292,9 +296,9 @@ def _scale_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> Iterator[G
     relative = anchored == {True} and len(groups) <= OWN_LEVELS
     relative &= all(len(s.tests.stimuli) > 1 for s in scales)
     if parts := [scale.fit for scale in scales if isinstance(scale.fit, GroupPart)]:
-        yield _alike("preferences", parts, anchored == {False})
+        yield alike("preferences", parts, anchored == {False})
         if relative:
-            yield _alike("relative preferences", parts, True)
+            yield alike("relative preferences", parts, True)
         return
     membership = trials["group"].cat.codes.to_numpy(int)
     pooled = pool(row_counts(trials), membership)
@@ -316,92 +320,16 @@ def _scale_tests(groups: Sequence[GroupFit], trials: pd.DataFrame) -> Iterator[G
             yield name, ratio, df, np.nan, chdtrc(df, ratio)
 
 
-def _alike(name: str, parts: Sequence[GroupPart], own_levels: bool) -> GroupTest:
-    """The test that the groups of an extended fit have one set of preferences and extras."""
-    regression = parts[0].whole.regression
-    labels = [
-        [
-            (index < len(part.design.counts.stimuli), label)
-            for index, label in enumerate(part.design.names)
-        ]
-        for part in parts
-    ]
-    codes = pd.factorize(pd.Series([label for own in labels for label in own]))[0]
-    common = np.eye(codes.max() + 1)[codes]
-    if own_levels:
-        group = np.repeat(np.arange(len(parts)), [len(own) for own in labels])
-        stimulus = np.array([label[0] for own in labels for label in own])
-        common = np.hstack([common, np.eye(len(parts))[group] * stimulus[:, None]])
-    held = null_space(common.T).T @ parts[0].whole.picking(
-        np.concatenate([p.places for p in parts])
-    )
-    held[:, np.setdiff1d(np.arange(held.shape[1]), regression.free)] = 0
-    test = regression.test(held) if len(held) else RatioTest(0.0, 0, 1.0)
-    return name, test.statistic, test.df, regression.reference.df, test.p_value
-
-
-def _trait_tests(groups: Sequence[GroupFit]) -> Iterator[GroupTest]:
-    """Wald tests that a trait has one slope, or one peak, in all groups."""
-    known = [_trait_quantities(group) for group in groups]
-    for name in dict.fromkeys(name for found in known for name in found):
-        each = [found[name] for found in known if name in found]
-        estimates, df = np.array([one.estimate for one in each]), len(each) - 1
-        if isinstance(each[0].fit, GroupPart) and df:
-            regression = each[0].fit.whole.regression
-            held = np.diff([one.in_whole for one in each], axis=0)
-            gaps, reference = np.diff(estimates), regression.reference_for(held)
-            square = float(gaps @ np.linalg.solve(held @ regression.covariance @ held.T, gaps))
-            yield name, square, df, reference.df, reference.wald_p_value(square, df)
-        else:
-            errors = np.array([one.error for one in each])
-            spread = estimates - np.average(estimates, weights=errors**-2)
-            square = float(np.square(spread / errors).sum())
-            yield name, square, df, np.nan, chdtrc(df, square)
-
-
-@dataclass(frozen=True)
-class Quantity:
-    """An estimate of one group, and how it changes with the parameters of its fit."""
-
-    fit: JointFit
-    estimate: float
-    error: float
-    in_whole: Floats | None = None  # its weights in an extended fit
-    linear: bool = True
-
-    @classmethod
-    def of(cls, fit: JointFit, estimate: float, weights: Floats, linear: bool = True) -> "Quantity":
-        used = np.flatnonzero(weights)
-        variance = weights[used] @ fit.covariance[np.ix_(used, used)] @ weights[used]
-        whole = fit.spread_out(weights) if isinstance(fit, GroupPart) else None
-        return cls(fit, estimate, np.sqrt(variance), whole, linear)
-
-    def less(self, other: "Quantity", profile: bool) -> tuple[float, float, float, float]:
-        """The difference, its interval and its P."""
-        difference, error = self.estimate - other.estimate, np.hypot(self.error, other.error)
-        reference = Reference()
-        if isinstance(self.fit, GroupPart) and self.in_whole is not None:
-            regression = self.fit.whole.regression
-            weights = (self.in_whole - np.asarray(other.in_whole))[None]
-            if profile and self.linear:
-                return tuple(
-                    regression.contrasts(weights).loc[0, ["estimate", "low", "high", "p_value"]]
-                )
-            error = np.sqrt(weights[0] @ regression.covariance @ weights[0])
-            reference = regression.reference_for(weights)
-        reach, p_value = (
-            reference.wald_critical * error,
-            reference.wald_p_value((difference / error) ** 2),
-        )
-        return difference, difference - reach, difference + reach, p_value
-
-
 def group_differences(groups: Sequence[GroupFit]) -> pd.DataFrame:
     """Each quantity in one group less the same in another, with its interval and Holm's P.
 
     Intervals are Wald's, except for a few in a small fit with individuals or predictors.
     """
-    known = [(group.name, _quantities(group)) for group in groups] if len(groups) > 1 else []
+    known = (
+        [(group.name, quantities(group.scale, group.function)) for group in groups]
+        if len(groups) > 1
+        else []
+    )
     pairs = (
         combinations(known, 2) if len(known) <= ALL_PAIRS else ((known[0], k) for k in known[1:])
     )
@@ -426,42 +354,6 @@ def holm(p_values: Floats) -> Floats:
     adjusted = np.empty_like(p_values)
     adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(adjusted, 1.0)
-
-
-def _quantities(group: GroupFit) -> dict[str, Quantity]:
-    """A group's estimates, under names that say what they are measured from."""
-    found: dict[str, Quantity] = {}
-    if scale := group.scale:
-        fit, names = scale.fit, scale.tests.stimuli
-        same = np.eye(len(fit.design.names))
-        weights = {
-            name if scale.reference is None else f"{name} less {scale.reference}": same[index]
-            for index, name in enumerate(names)
-            if name != scale.reference
-        }
-        if len(scale.pairs) <= LISTED_PAIRS and (scale.tests.sizes.max() > 1 or len(names) == 2):
-            for i, j in np.sort(scale.pairs):  # the same way round in every group
-                if i != j and scale.reference not in (names[i], names[j]):
-                    weights[f"{names[i]} less {names[j]}"] = same[i] - same[j]
-        found = {name: Quantity.of(fit, row @ fit.best.theta, row) for name, row in weights.items()}
-    if isinstance(main := group.main_fit.fit, GroupPart):
-        estimates = main.whole.regression.estimates
-        for name, row in main.effect_weights.items():
-            found[f"effect of {name}"] = Quantity(main, row @ estimates, np.nan, row)
-    return found | _trait_quantities(group)
-
-
-def _trait_quantities(group: GroupFit) -> dict[str, Quantity]:
-    if not (function := group.function):
-        return {}
-    fit, found = function.fit, {}
-    for name, row in zip(fit.design.extras, function.slope_weights, strict=True):
-        found[f"slope of {name}"] = Quantity.of(fit, row @ fit.best.theta, row)
-    for peak in function.peaks.itertuples():
-        if np.isfinite(peak.low):
-            weights = function.peak_weights(str(peak.trait))
-            found[f"peak of {peak.trait}"] = Quantity.of(fit, peak.peak, weights, linear=False)
-    return found
 
 
 def timed_trials(

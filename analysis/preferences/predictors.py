@@ -50,7 +50,8 @@ class Predictors:
         values = pd.DataFrame(np.asarray(matrix, float), columns=spec.column_names)
         if not any(term.degree == 0 for term in spec.terms):
             raise InputError("the stimuli are the intercept, so --predictors cannot remove it")
-        terms, numeric = [], []
+        terms: list[Term] = []
+        numeric: list[str] = []
         for term in (term for term in spec.terms if term.degree):
             columns = tuple(values.columns[spec.term_indices[term]])
             if not np.isfinite(values[list(columns)].to_numpy()).all():
@@ -153,7 +154,7 @@ class Lead:
         """
         present = rows.offered != EMPTY_PLACE
         if self.lone:
-            return 1.0 * present
+            return np.asarray(present, float)
         if self.stimulus is None:
             return place_loadings(rows, 0)
         own = 1.0 * (rows.offered == rows.stimuli.index(self.stimulus))

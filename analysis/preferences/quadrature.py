@@ -34,7 +34,7 @@ _HERMITE = {1: 11, 2: 7, 3: 5}  # nodes along each dimension
 _STEEP = {
     1: ((5.0, 32, 1), (1.0, 11, 1)),
     2: ((3.0, 16, 15), (1.0, 9, 9)),
-    3: ((3.0, 12, 7), (1.2, 8, 5)),
+    3: ((3.0, 12, 7), (1.5, 8, 5)),
 }
 _SOBOL_WORK = 100_000  # points times the cost of the cells
 _NUDGE, _BATCH = 1e-5, 2_000
@@ -146,7 +146,7 @@ class Posterior:
             high = np.minimum(high, t + np.maximum(slope, 0))
             aim = t + slope / bend
             t = np.where((low <= aim) & (aim <= high), aim, (low + high) / 2)
-        sides, aim = np.repeat([-1.0, 1.0], t.shape[1]), np.sqrt(2 * _DROP)
+        sides, aim = np.repeat([-1.0, 1.0], base.shape[2]), np.sqrt(2 * _DROP)
         base, t, top, bend = (np.concatenate([x, x], axis=-1) for x in (base, t, top, bend))
         reach = aim / np.sqrt(bend)
         for _ in range(20):  # Newton's method on the root of the drop
@@ -196,7 +196,7 @@ class Integral:
             u, log_weights = self._nodes(index, posterior, sds)
             own, score, curvature = _moments(posterior, sds, u, log_weights)
             places = self.places(chunk)
-            value += chunk.copies @ own
+            value += float(chunk.copies @ own)
             gradient[places] += chunk.copies @ score
             information[np.ix_(places, places)] += curvature
             scores.append(score)

@@ -19,7 +19,7 @@ from analysis.preferences.quadrature import Integral
 from analysis.preferences.scoring import FURTHEST, LONGEST_STEP, Mask, profile_reach
 
 PROFILED_ANIMALS = 50  # with more, the Wald interval is as good and far quicker
-PROFILE_WORK = 500_000  # parameters times the cost of one evaluation: about two seconds
+PROFILE_WORK = 250_000  # parameters times the cost of one evaluation: about a second
 LEAST_SD = 1e-4  # stands for 0, where the gradient of an SD always vanishes
 _LARGE = 9.0  # a variance, against the noise
 _MOST_STEPS = 200
@@ -41,6 +41,7 @@ class Regression:
         unbounded: bool = False,
     ) -> None:
         self.unbounded = unbounded
+        self._reaches: dict[bytes, float] = {}
         self.fits, self.integral, self.reference = fits, integral, reference or Reference()
         self.shares = integral.shares if integral else np.zeros(0)
         likelihoods = [fit.design.likelihood for fit in fits]
@@ -186,7 +187,7 @@ class Regression:
         return self.maximise(self.best.theta, False) if self.penalised else self.best
 
     def runs_away(self, among: Mask) -> bool:
-        """Whether some SDs have no finite estimate: the noise might as well count for less still."""
+        """Whether some SDs have no finite estimate, so that less noise would fit no worse."""
         theta = self.best.theta
         if (theta >= self.upper)[self.sds[among]].any():
             return True
@@ -299,6 +300,9 @@ class Regression:
 
     def _reach(self, row: Floats, error: float, critical: float) -> float:
         """How far the weighted sum can rise within its profile interval."""
+        key = (row[self.free] + 0.0).tobytes()  # a preference is often also a difference
+        if key in self._reaches:
+            return self._reaches[key]
         point, centre = self.best, row @ self.best.theta
 
         def refit(offset: float) -> tuple[float, float]:
@@ -310,7 +314,7 @@ class Regression:
 
         unit = self.unit(self.best.theta) * np.abs(row).max()
         first = min(critical * error, LONGEST_STEP * unit)
-        return profile_reach(refit, critical, first, FURTHEST * unit)
+        return self._reaches.setdefault(key, profile_reach(refit, critical, first, FURTHEST * unit))
 
 
 def _solve(curvature: Floats, right: Floats) -> Floats:

@@ -148,8 +148,9 @@ class Scale:
             if isinstance(self.fit, GroupPart) and (cost := self.fit.simulation_cost):
                 draws = int(np.clip(SIMULATED_CELLS / cost, 20, 200))
                 simulated = bootstrap(self.fit, draws=draws, seed=0).simulated
-                scale = simulated.var(ddof=1) / (2 * simulated.mean())  # of a χ² that matches
-                p_value = pearson_p = chdtrc(simulated.mean() / scale, fit.deviance / scale)
+                mean, variance = simulated.mean() + 1e-9, simulated.var(ddof=1) + 1e-9
+                scale = variance / (2 * mean)  # of the χ² with that mean and variance
+                p_value = pearson_p = chdtrc(mean / scale, fit.deviance / scale)
         if self.draws:
             bootstrap_p = bootstrap(self.fit, draws=self.draws, seed=self.seed).p_value
             verdict = "fails" if bootstrap_p < LEVEL else "fits"

@@ -118,6 +118,11 @@ def trait_design(tests: Counts, traits: Sequence[TraitScores], shape: str) -> Mo
     )
 
 
+def trait_units(traits: Sequence[TraitScores]) -> dict[str, float]:
+    """What one step of each fitted term is, in its trait's own units."""
+    return {t.name: t.sd for t in traits} | {t.square: t.sd**2 for t in traits}
+
+
 def _relabelled(rows: Counts, measured: list[int]) -> Counts:
     """Stimuli with the same traits measured share an intercept. The rest keep their names."""
     labels = rows.offered + len(measured)
@@ -166,7 +171,7 @@ class PreferenceFunction:
     @property
     def slope_weights(self) -> Floats:
         """For each slope, the weights on the parameters that give it in the trait's own units."""
-        units = {t.name: t.sd for t in self.traits} | {t.square: t.sd**2 for t in self.traits}
+        units = trait_units(self.traits)
         return np.array([self._weights(name) / units[name] for name in self.fit.design.extras])
 
     def peak_weights(self, name: str) -> Floats:

@@ -134,7 +134,7 @@ def test_the_preferences_and_sds_of_simulated_animals_are_recovered(tests, force
 
 def test_animals_that_always_or_never_respond_still_have_a_finite_lead():
     rng = np.random.default_rng(3)
-    own = [1.0, 0.0] + rng.normal(0, 0.5, (30, 2)) + rng.choice([-50, 50], (30, 1))
+    own = rng.normal([1, 0], 0.5, (30, 2)) + rng.choice([-50, 50], (30, 1))
     found = fit(choices(own, [(0, 1)], 8), id="who", method="ml").groups[0]
     assert found.individual_sd < 2
     assert found.scale.fit.estimates @ [1, -1] == pytest.approx(1, abs=0.6)
