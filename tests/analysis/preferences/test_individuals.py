@@ -162,7 +162,7 @@ def test_animals_differ_in_their_slopes_for_a_trait():
         trials, choice="pick", offered="x,y", traits="s:t", id="who", method="ml"
     ).slopes.iloc[0]
     assert slope["se"] == pytest.approx(0.4 / np.sqrt(40), rel=0.35)
-    assert slope["estimate"] == pytest.approx(slopes.mean(), abs=0.08)  # 3 SEs of the trials alone
+    assert slope["slope"] == pytest.approx(slopes.mean(), abs=0.08)  # 3 SEs of the trials alone
 
 
 @pytest.mark.parametrize("slope_sd", [0, 1])
