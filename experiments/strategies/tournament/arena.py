@@ -87,15 +87,6 @@ def home_arena(parameters: Mapping[str, Any]) -> Arena:
     return Arena({name: value for name, value in parameters.items() if name in WORLD_PARAMETERS})
 
 
-def _allowed(name: str) -> tuple[str, ...]:
-    return {
-        "males": ("0",),
-        "males_at_once": ("1",),
-        "males_heard": ("0",),
-        "process": ("walk",),
-    }.get(name, ())
-
-
 def other_arenas(
     home: Arena, name: str, values: Iterable[Any] | None
 ) -> tuple[list[Arena], list[str]]:
