@@ -6,15 +6,15 @@ from string import ascii_lowercase
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError
+from abm.errors import InputError, unknown
 from analysis.arrays import Floats, Integers
 from analysis.preferences.traits import Trait
 from experiments.trials import flags
-from experiments.trials.cells import TextColumn, key, places_of
+from experiments.trials.cells import LACKING, TextColumn, as_text, key, places_of
 from experiments.trials.formula import Predictor, parse_formula
 from experiments.trials.joins import Join
-from experiments.trials.numbers import measurements, split_unit
-from experiments.trials.sheet import Sheet
+from experiments.trials.numbers import measurements, split_unit, with_numbers_for_words
+from experiments.trials.sheet import MISSING, ZERO, Sheet
 from experiments.trials.stimuli import Outcomes, gathered
 from experiments.trials.wording import row_list
 
@@ -60,6 +60,9 @@ def trait_columns(
     parts = [name] if own or places_of(name, list(sheet.joined)) else name.split(":")
     if len(parts) > (width := outcomes.offered.shape[1]):
         raise InputError(f"--traits {name} is for {len(parts)} stimuli, and each row names {width}")
+    if not (joins or sheet.find(parts)):
+        error = unknown("column", name, filter(None, sheet.header))
+        raise InputError(f"{error} (--join takes traits from a second table)")
     return sheet.columns(parts)
 
 
@@ -77,13 +80,25 @@ def read_predictors(sheet: Sheet) -> tuple[str | None, pd.DataFrame]:
 
 
 def values_of(sheet: Sheet, column: TextColumn, predictor: Predictor) -> Floats | pd.Categorical:
-    """A predictor as numbers if it has any, and otherwise as categories in alphabetical order."""
+    """A predictor as numbers if it has any, and otherwise as categories.
+
+    These are in alphabetical order, unless they are a factor of R or pandas, which has its own.
+    """
     sheet.leave_out_missing(column)
-    if predictor.categorical or not sheet.any(column.test(lambda k: split_unit(k)[0] != "")):
+    stored = sheet.cells.dtypes.iloc[sheet.find(column.name)]
+    factor = [as_text(c) for kind in stored if kind == "category" for c in kind.categories]
+    if predictor.categorical or factor or not sheet.any(column.test(is_number)):
         levels = sheet.labels(column)
-        return levels.reorder_categories(sorted(levels.categories, key=natural_order))
+        order = dict.fromkeys([*factor, *sorted(levels.categories, key=natural_order)])
+        return levels.reorder_categories([name for name in order if name in levels.categories])
+    words = ~with_numbers_for_words(sheet, column).test(is_number)
     problem = f"stands among numbers, and needs C({predictor.name}) if they are categories"
-    return measurements(sheet, column, problem=problem)
+    sheet.ask(column, words & ~column.among(LACKING), problem, ZERO, MISSING)
+    return measurements(sheet, column)
+
+
+def is_number(value: str) -> bool:
+    return bool(split_unit(value)[0])
 
 
 def natural_order(name: str) -> tuple[str, str]:

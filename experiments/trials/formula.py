@@ -7,9 +7,9 @@ from keyword import iskeyword
 
 from abm.errors import InputError, unknown
 
-CATEGORICAL = ("C", "factor", "as.factor")
 FUNCTIONS = (
-    *CATEGORICAL, "Treatment", "I", "log", "log2", "log10", "exp", "sqrt", "center", "scale", "poly"
+    "C", "factor", "as.factor", "Treatment", "I", "log", "log2", "log10", "exp", "sqrt", "center",
+    "scale", "poly",
 )  # fmt: skip
 # formulaic lacks these names of R's.
 SYNONYMS = {"factor": "C", "as.factor": "C", "sqrt": "np.sqrt"}
@@ -32,12 +32,10 @@ def parse_formula(
 
     def rewrite(token: re.Match[str]) -> str:
         before = token.string[: token.start()].rstrip()
-        if token["function"]:
-            if token["function"] not in FUNCTIONS:
-                raise InputError(
-                    f"--predictors: {unknown('function', token['function'], FUNCTIONS)}"
-                )
-            return SYNONYMS.get(token["function"], token["function"])
+        if function := (token["function"] or "").strip():
+            if function not in FUNCTIONS:
+                raise InputError(f"--predictors: {unknown('function', function, FUNCTIONS)}")
+            return SYNONYMS.get(function, function)
         if token["sign"]:
             return sign(token["sign"], inside=before.count("(") > before.count(")"))
         if token["literal"]:
@@ -46,7 +44,7 @@ def parse_formula(
         column = column_named(token["quoted"] or token["name"])
         if iskeyword(name) and before.endswith("("):  # formulaic cannot quote it there
             name += "_"
-        categorical = before.endswith(tuple(f"{function}(" for function in CATEGORICAL))
+        categorical = bool(re.search(r"\b(C|factor) *\($", before))
         earlier = found.get(column, Predictor(name, categorical))
         found[column] = Predictor(earlier.name, earlier.categorical and categorical)
         plain = earlier.name.isidentifier() and not iskeyword(earlier.name)
@@ -62,12 +60,13 @@ def tokens(columns: Sequence[str]) -> re.Pattern[str]:
     """The pieces of a formula. A column's name is one piece, whatever signs are in it."""
     odd = sorted((c for c in columns if not re.fullmatch(WORDS, c)), key=len, reverse=True)
     names = "".join(rf"(?i:{re.escape(name)})(?!\w)|" for name in odd)
+    calls = "|".join(FUNCTIONS)
     return re.compile(
         r"`(?P<quoted>[^`]+)`"
         r"""|(?P<literal>"[^"]*"|'[^']*'|\d+\.?\d*(?! *[\w.])|(?:degree|raw) *= *\w+)"""
-        rf"|(?!{names}$)(?P<function>[\w.]+)(?=\()"
+        rf"|(?!{names}$)(?P<function>[\w.]+(?=\()|(?:{calls}) +(?=\())"
         rf"|(?P<name>{names}{WORDS})"
-        r"|(?P<sign>[,|~^])"
+        r"|(?P<sign>[,|~^.])"
     )
 
 
@@ -77,4 +76,6 @@ def sign(written: str, inside: bool) -> str:
         raise InputError("--predictors takes no random effect; give the animals' column as --id")
     if written == "~":
         raise InputError("--predictors takes only the part of a formula that follows the ~")
+    if written == ".":
+        raise InputError("--predictors needs each column by name, in place of the '.'")
     return {"^": "**", ",": "," if inside else " + "}[written]

@@ -100,7 +100,9 @@ def open_join(
     grid = choose(file, tables, table, wanted, lambda t: f"{flag('join', f'{source}#{t}')} instead")
     second = under_header(file, grid, wanted, replace(trials.options, header_row=None))
     if not key:
-        answers = [flag("on", name) for name in second.header[:12] if name]
+        traits = second.find(trials.options.traits)
+        answers = [flag("on", n) for i, n in enumerate(second.names[:12]) if i not in traits]
+        answers = answers or ["such a column"]
         raise question(f"say which column of {second.source} names its rows", *answers)
     return Join(second, second.column(key).name, link, path)
 

@@ -94,18 +94,15 @@ def with_numbers_for_words(sheet: Sheet, column: TextColumn) -> TextColumn:
     return column.recoded({o: n for o, n in recode if split_unit(n)[0] and not split_unit(o)[0]})
 
 
-def measurements(
-    sheet: Sheet,
-    column: TextColumn,
-    optional: Mask | bool = False,
-    problem: str = "is not a number",
-) -> Floats:
+def measurements(sheet: Sheet, column: TextColumn, optional: Mask | bool = False) -> Floats:
     """A column of numbers in one unit. Only the `optional` rows may have none."""
     column = with_numbers_for_words(sheet, column)
     sheet.leave_out_missing(column, spare=optional)
     distinct, units = parse(sheet, column)
     numbers: Floats = distinct[column.codes]
-    sheet.ask(column, np.isnan(numbers) & np.logical_not(optional), problem, ZERO, MISSING)
+    sheet.ask(
+        column, np.isnan(numbers) & np.logical_not(optional), "is not a number", ZERO, MISSING
+    )
     if any(units) and len(used := {units[c] for c in column.codes[sheet.kept]} - {""}) > 1:
         raise InputError(f"column {column.name!r} mixes {' and '.join(sorted(used))}; use one unit")
     return numbers

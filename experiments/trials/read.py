@@ -87,7 +87,8 @@ def read_sheet(sheet: Sheet, joins: list[Join]) -> ChoiceTrials:
     if options.latency is not None:
         times = latencies(sheet, np.any(outcomes.amounts > 0, axis=1))
         table["latency"] = np.fmax.reduce(gathered(times, rows, np.nan), axis=1)
-    measured = tuple(replace(trait, columns=trait.columns[: tests.shape[1]]) for trait in traits)
+    size = int((tests >= 0).any(axis=0).sum())
+    measured = tuple(replace(trait, columns=trait.columns[:size]) for trait in traits)
     for trait, by_side in zip(measured, traits.values(), strict=True):
         table[list(trait.columns)] = gathered(by_side, tests, np.nan)[:, : len(trait.columns)]
     note_joins(sheet, joins)

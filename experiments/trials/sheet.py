@@ -155,10 +155,11 @@ class Sheet:
         if self.any(rows) and kind not in flags.names(self.options.keep_rows):
             runs = spans(self.rows[rows & self.kept], 11)
             which = ",".join(runs) if kind == "summaries" and len(runs) <= 10 else kind
+            them = "it" if (rows & self.kept).sum() == 1 else "them"
             raise question(
                 problem.replace("{}", self.where(rows)),
-                f"--skip-rows {which} to leave them out",
-                f"--keep-rows {which} to read them as they are",
+                f"--skip-rows {which} to leave {them} out",
+                f"--keep-rows {which} to count {them} as written",
             )
 
     def check_case(

@@ -27,14 +27,13 @@ def leave_out_summaries(sheet: Sheet, keep: Mask) -> Mask:
     """Leave out the rows that are surely no trials, and return those that are in doubt."""
     amounts = amount_columns(sheet)
     possible, certain = could_be_trials(sheet, amounts)
-    unsettled = sheet.kept & ~keep & ~certain
+    unsettled = sheet.kept & ~keep
     last = np.flatnonzero(sheet.kept)[1:][-FOOT_ROWS:]
     totals, means, statistics = labelled(sheet, last, certain, counted=bool(amounts)) & unsettled
     notes = sheet.numbered([sheet.rows[i] for i in last if is_note(sheet, i)]) & unsettled
-    foot = np.logical_and.accumulate((totals | means | statistics | notes | ~sheet.kept)[::-1])[
-        ::-1
-    ]
-    units = first_row_of_units(sheet) & unsettled
+    looks = totals | ((means | statistics | notes) & ~certain) | ~sheet.kept
+    foot = np.logical_and.accumulate(looks[::-1])[::-1]
+    units = first_row_of_units(sheet) & unsettled & ~certain
     suspects = totals | units | (foot & sheet.kept)
 
     sure = suspects & ~possible & (totals | means | notes | units)
@@ -65,19 +64,22 @@ def could_be_trials(sheet: Sheet, amounts: list[TextColumn]) -> tuple[Mask, Mask
     """The rows with an outcome that the flags explain, and those that name it in a word."""
     o = sheet.options
     possible, certain = np.ones_like(sheet.kept), np.zeros_like(sheet.kept)
+    stimuli = list(map(sheet.column_at, sheet.find(o.stimuli or flags.OWN_LAYOUT[:2])))
+    named = [~side.among(ABSENT) for side in stimuli]
+    if named:
+        possible = np.any(named, axis=0)
     if amounts:
         filled = np.array([c.test(NUMBER.match if o.times else COUNT.fullmatch) for c in amounts])
         complete = (filled | [column.among(ABSENT) for column in amounts]).all(axis=0)
-        possible = filled.any(axis=0) & (complete | bool(o.matrix))
+        possible &= filled.any(axis=0) & (complete | bool(o.matrix))
     for choice in map(sheet.column_at, sheet.find(o.choice or (not amounts and o.latency) or None)):
-        stimuli = list(map(sheet.column_at, sheet.find(o.stimuli)))
         words = [*flags.offered(o), *sheet.recode, *NOTHING, *(side.name for side in stimuli)]
         words += [value for side in stimuli if side is not choice for value in side.values if value]
         known = choice.among(
             words + flags.values(o.yes, choice) + flags.values(o.no_response, choice)
         )
         if choice in stimuli:  # any winner and loser make a trial
-            known = ~np.any([side.among([""]) for side in stimuli], axis=0)
+            known = np.all(named, axis=0)
         possible &= known | (choice.test(NUMBER.match) & (o.choice in (None, o.latency)))
         wordless = choice.test(lambda k: k in ABSENT or NUMBER.match(k) or MEAN.fullmatch(k))
         certain = known & ~wordless & (not amounts)
@@ -87,11 +89,16 @@ def could_be_trials(sheet: Sheet, amounts: list[TextColumn]) -> tuple[Mask, Mask
 def labelled(sheet: Sheet, last: np.ndarray, certain: Mask, counted: bool) -> Mask:
     """The rows that are called totals, and the `last` ones that are called means or statistics."""
     o = sheet.options
-    places = {0, *sheet.find(o.stimuli, o.choice, o.by, o.id, flags.OWN_LAYOUT[:2])}
+    stimuli = sheet.find(o.stimuli or flags.OWN_LAYOUT[:2])
+    places = {0, *stimuli, *sheet.find(o.choice, o.by, o.id)}
     found = np.zeros((3, len(certain)), dtype=bool)
     for column in map(sheet.column_at, places.union(range(len(sheet.names))[: 6 * counted])):
         if (rows := column.test(TOTAL.fullmatch)).any():
-            names = [*sheet.recode, *flags.offered(o), *column.found(certain)]
+            names = [
+                *sheet.recode,
+                *flags.offered(o),
+                *(column.found(certain) if (rows & certain).sum() > 1 else ()),
+            ]
             found[0] |= rows & ~column.among(names)
     for row in last:
         filled = [(place, key(cell)) for place, cell in enumerate(sheet.row_at(row)) if cell]
@@ -99,7 +106,8 @@ def labelled(sheet: Sheet, last: np.ndarray, certain: Mask, counted: bool) -> Ma
             first = place == filled[0][0]
             mean = MEAN.fullmatch(word) and (first or " " not in word)
             statistic = first and STATISTIC.fullmatch(word) and [place] != sheet.find(o.choice)
-            if (mean or statistic) and sheet.column_at(place).among([word]).sum() == 1:
+            kin = map(sheet.column_at, {place, *stimuli} if place in stimuli else {place})
+            if (mean or statistic) and sum(column.among([word]).sum() for column in kin) == 1:
                 found[1 if mean else 2, row] = True
     return found
 

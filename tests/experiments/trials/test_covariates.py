@@ -39,6 +39,7 @@ def test_a_formula_names_columns_as_users_type_them(read, typed, columns):
         ("pick ~ year", "follows the ~"),
         ("lg(year)", "did you mean 'log'"),
         ("1", "takes columns"),
+        ("year + .", "each column by name"),
     ],
 )
 def test_a_formula_that_cannot_be_used_is_refused(refusal, typed, words):
@@ -50,6 +51,13 @@ def test_a_stray_word_among_numbers_is_never_silently_a_category(answers, read):
     found = answers(text, "'old' in column 'age' (row 3) stands among", predictors="age", **AB)
     assert [trials.predictors["age"].tolist() for trials in found.values()] == [[3, 0, 5], [3, 5]]
     assert read(text, predictors="C(age)", **AB).predictors["age"].tolist() == ["3", "old", "5"]
+
+
+def test_a_factor_of_numbers_stays_categories_in_its_own_order(read):
+    frame = pd.DataFrame({"pick": list("aba"), "line": pd.Categorical([1, 3, 2], [3, 4, 1, 2])})
+    assert list(read(frame, predictors="line", **AB).predictors["line"].cat.categories) == list(
+        "312"
+    )
 
 
 def test_times_are_seconds_or_clock_times_and_an_idle_trial_is_accounted_for(read):

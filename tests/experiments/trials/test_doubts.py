@@ -104,6 +104,11 @@ def test_a_season_called_sum_is_a_question(answered):
     assert [len(groups) for groups in found.values()] == [2, 3]
 
 
+def test_a_lone_total_with_a_choice_is_a_question(answered):
+    found = answered("who,pick\nf1,a\nTotal,a\nf2,b\n", "row 3", **AB)
+    assert list(found.values()) == [{"a b": (1, 1)}, {"a b": (2, 1)}]
+
+
 def test_many_doubtful_rows_are_answered_with_one_word(answered):
     text = "cover,a,b\n" + "total,1,2\npartial,3,5\n" * 12
     assert answered(text, "rows 2, 4", **COUNTS) == {
