@@ -37,12 +37,14 @@ class Mention(NamedTuple):
 def mentions(code: CodeType) -> tuple[Mention, ...]:
     """Every variable and attribute that some code names, inner functions included."""
     found: list[Mention] = []
-    chained = False
+    chained, kind = False, ""
     for step in dis.get_instructions(code):
-        kind, name = step.opname, step.argval
+        previous, kind, name = kind, step.opname, step.argval
         line = (step.positions and step.positions.lineno) or code.co_firstlineno
         before = len(found)
         if kind in ("COPY", "EXTENDED_ARG"):
+            continue
+        if (previous, kind) == ("SWAP", "STORE_ATTR"):  # the end of `me.looks += 1`, already found
             continue
         if kind in _ATTRIBUTE:
             last = found.pop() if chained else Mention("", (), False, line)

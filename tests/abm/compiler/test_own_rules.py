@@ -13,13 +13,17 @@ from numpy.random import normal
 from scipy import stats
 
 from matechoice import (
+    ChorusWorld,
     Female,
+    Frog,
     InputError,
     MateSearch,
     SearchWorld,
     accept,
+    choice_rule,
     derived,
     learning_rule,
+    listen,
     look,
     parameter,
     reject,
@@ -330,3 +334,12 @@ def test_an_array_of_booleans_is_refused_by_name(own_rules):
 
     with pytest.raises(InputError, match="liked cannot be an array of true and false"):
         simulate("search", rule="keeper", rng=1)
+
+
+def test_adding_to_her_own_field_does_not_use_the_parameter_of_that_name(own_rules):
+    @choice_rule("listens-once")
+    def listens_once(me: Frog, world: ChorusWorld, callers) -> None:
+        listen(me, world, callers)  # which adds to me.looks
+
+    with pytest.raises(InputError, match="listens-once does not use looks"):
+        simulate("chorus", rule="listens-once", looks=5, rng=1)
