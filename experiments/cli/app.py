@@ -1,6 +1,8 @@
 """The `matechoice` command."""
 
+import atexit
 import errno
+import gc
 import io
 import sys
 from typing import Annotated, Any
@@ -63,8 +65,12 @@ def _prepare_streams() -> None:
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and give its exit status: 2, after one line, for bad input."""
     _prepare_streams()
-    # Given no list, typer on Windows expands *, ~ and %NAME% in every argument, values included.
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        # Given no list, typer on Windows expands *, ~ and %NAME% in every argument and value.
+        arguments = sys.argv[1:]
+        # Collecting among the libraries' objects, at import and at exit, is a third of a short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     try:
         return int(app(arguments, prog_name="matechoice", standalone_mode=False) or 0)
     except InputError as error:
