@@ -100,3 +100,15 @@ def test_a_docstring_explains_each_argument(name):
     listed = generate.items(f"{sections['Parameters']}\n{sections.get('Other Parameters', '')}")
     explained = {word for names in listed for word in re.findall(r"\w+", names)}
     assert set(inspect.signature(DOCUMENTED[name]).parameters) - explained == set()
+
+
+@pytest.mark.parametrize("model", ["search", "courtship", "chorus"])
+def test_the_table_of_papers_names_only_what_exists(model):
+    sections = (ROOT / "docs/papers.md").read_text(encoding="utf-8").split("\n## ")
+    (section,) = (text for text in sections if f"]({model}.md)" in text)
+    for name in re.findall(rf"`{model}\.(\w+)`", section):
+        assert hasattr(getattr(matechoice, model), name), name
+    page = (ROOT / f"docs/{model}.md").read_text(encoding="utf-8")
+    for words in re.findall(r"`(?!matechoice)([\w= -]+)`", section):
+        for word in re.findall(r"[a-z][\w-]{3,}", words):
+            assert word in page, word
