@@ -68,7 +68,7 @@ class Extended:
     @cached_property
     def with_sides(self) -> "Extended":
         """The same model with a bias for each place."""
-        return Extended(self.parts, self.method, self.predictors, self.who, sided=True)
+        return Extended(self.parts, "ml", self.predictors, self.who, sided=True)
 
     def _add_individuals(self) -> None:
         cells = self._cells()

@@ -117,25 +117,31 @@ class GroupFit:
         """The lead that each side gives over the last, from the same model with that term added.
 
         Its columns are side, against, estimate, se, low, high, p_value, probit and probit_se. It
-        is empty without sides, or where they cannot be told from the stimuli.
+        is by maximum likelihood where that is finite, and is empty without sides, or where they
+        cannot be told from the stimuli.
         """
         if self.sides and self.part.rows.sizes.max() > 1:
             with suppress(TooLargeError):
                 if fit := self._extended:
                     return side_bias(fit.whole.with_sides, fit.group, self.sides)
-                alone = Extended([self.part], self.main_fit.fit.method, None, None, sided=True)
+                alone = Extended([self.part], "ml", None, None, sided=True)
                 return side_bias(alone, 0, self.sides)
         return pd.DataFrame(columns=SIDE_BIAS)
 
     @property
     def variation(self) -> Variation | None:
-        """How animals differ, in the fit of the named stimuli if there is one.
+        """How animals differ. None if trials were taken as independent, as they also are where
+        animals are too few to compare; `main_fit.uncertainty.individuals` then still counts them.
 
-        None if trials were taken as independent. They are even with individuals, if these are
-        too few to compare; `main_fit.uncertainty.individuals` then still counts them.
+        With traits, `sd` and `effect_sds` go with the slopes. The other SDs go with the named
+        stimuli's preferences, which an agent is given.
         """
-        fit = (self.scale or self.main_fit).fit
-        return fit.whole.variation if isinstance(fit, GroupPart) else None
+        fits = (self.scale or self.main_fit).fit, self.main_fit.fit
+        named, main = (fit.whole.variation if isinstance(fit, GroupPart) else None for fit in fits)
+        if named and main and named.unbounded == main.unbounded:
+            sd = named.sd if main.sd is None else main.sd
+            return replace(named, sd=sd, effect_sds=main.effect_sds)
+        return named or main
 
     @property
     def individual_sd(self) -> float | None:

@@ -176,6 +176,17 @@ def test_a_measured_predictor_gets_a_slope_for_each_animal_where_they_differ(slo
     assert sds == pytest.approx({"heat": 1} if slope_sd else {}, abs=0.35)
 
 
+def test_a_slope_between_animals_is_in_the_traits_own_units():
+    rng = np.random.default_rng(7)
+    who, size = np.arange(600) // 30, rng.normal(0, 10, 600).round()
+    slopes = rng.normal(0, 0.1, 20)
+    pick = np.where(slopes[who] * size + rng.normal(0, np.sqrt(2), 600) > 0, "x", "y")
+    trials = pd.DataFrame({"who": who, "size": size, "pick": pick})
+    found = fit(trials, choice="pick", offered="x,y", traits="size", id="who").groups[0]
+    sds = found.variation.effect_sds
+    assert sds["size"] == pytest.approx(slopes.std(), rel=0.35)
+
+
 def test_one_animal_for_each_group_leaves_no_sd_to_fit():
     found = fit(BUSY[11:13], counts="a,b", id="male", by="line").groups[0]
     assert found.variation is None
@@ -245,7 +256,7 @@ def test_a_separated_term_is_flagged_and_still_tested():
 def test_side_bias_is_that_of_a_probit_regression():
     rows = [("x", "y", 17, 3), ("y", "x", 11, 9), ("x", "z", 15, 5), ("z", "x", 12, 8)]
     table = pd.DataFrame(rows, columns=["left", "right", "l", "r"])
-    options = {"stimuli": "left,right", "counts": "l,r", "method": "ml"}
+    options = {"stimuli": "left,right", "counts": "l,r"}
     bias = fit(table, **options).groups[0].side_bias.iloc[0]
     assert (bias["side"], bias["against"]) == ("left", "right")
     assert (bias["probit"], bias["probit_se"]) == pytest.approx((0.519, 0.151), abs=6e-4)
