@@ -93,14 +93,20 @@ def coverage(
     return float(np.mean(shares)), float(np.std(shares, ddof=1) / np.sqrt(experiments))
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)}; all by default")
-    parser.add_argument("--experiments", type=int, default=600)
+def arguments(description: str, names: list[str], experiments: int) -> argparse.Namespace:
+    """The scenarios, the number of experiments and the seed that the command line asks for."""
+    parser = argparse.ArgumentParser(description=description)
+    scenarios = f"of {', '.join(names)}; all by default"
+    parser.add_argument("scenarios", nargs="*", default=names, help=scenarios)
+    parser.add_argument("--experiments", type=int, default=experiments)
     parser.add_argument("--seed", type=int, default=1)
-    given = parser.parse_args()
+    return parser.parse_args()
+
+
+def main() -> int:
+    given = arguments(__doc__, list(SCENARIOS), experiments=600)
     failed = False
-    for name in given.scenarios or SCENARIOS:
+    for name in given.scenarios:
         scenario = SCENARIOS[name]
         share, error = coverage(scenario, given.experiments, given.seed)
         # Ignoring the repeats must fall short, or the other scenarios would prove little.

@@ -8,7 +8,6 @@ that hold 1. Fits use the defaults. A scenario fails if it is outside its band b
 standard errors, and the exit status is then 1.
 """
 
-import argparse
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from scipy.special import ndtr
 
 from analysis.preferences.probability import log_two_callers
 from matechoice import fit
+from verification.coverage import arguments
 
 ALARMS, COVERAGE = (0.035, 0.065), (0.93, 0.97)
 LEAD = 0.3
@@ -104,13 +104,9 @@ def within_band(share: float, band: tuple[float, float], experiments: int) -> bo
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("scenarios", nargs="*", help=f"of {', '.join(SCENARIOS)}; all by default")
-    parser.add_argument("--experiments", type=int, default=1000)
-    parser.add_argument("--seed", type=int, default=1)
-    given = parser.parse_args()
+    given = arguments(__doc__, list(SCENARIOS), experiments=1000)
     failed, n = False, given.experiments
-    for name in given.scenarios or SCENARIOS:
+    for name in given.scenarios:
         alarms = false_alarms(SCENARIOS[name], n, given.seed)
         covered = coverage(SCENARIOS[name], n // 4, given.seed)
         right = within_band(alarms, ALARMS, n) and within_band(covered, COVERAGE, n // 4)
