@@ -27,6 +27,7 @@ DIGITS = frozenset("0123456789")
 INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\ufeff]")
 PLAIN = re.compile("[!-~]*")  # nothing to tidy: a million identifiers are checked at once
 NEEDLESS_END = re.compile(r"(?<=\w)\.$|(?<=\d)[.,]00?$")
+UNTIDY_NUMBER = re.compile(r"[.,](0?0?$|\d{14})", re.MULTILINE)
 LONG_DECIMAL = re.compile(r"-?\d+\.\d{14,}")
 
 
@@ -130,6 +131,9 @@ class TextColumn:
 
     @cached_property
     def keys(self) -> list[str]:
+        text = "\n".join(self.values)
+        if text and text.isascii() and not (self.cased or UNTIDY_NUMBER.search(text)):
+            return text.lower().split("\n")  # the same, for a million identifiers at once
         return list(map(self.key if self.cased else key, self.values))
 
     def test(self, holds: Callable[[str], object]) -> Mask:

@@ -83,9 +83,9 @@ class Sheet:
             self._columns[place] = replace(column, cased=self.cased, separator=self.grid.separator)
         return self._columns[place]
 
-    def row_at(self, place: int) -> list[str]:
-        """The cells of the row at this place, counted from 0."""
-        return list(map(cells.as_text, self.cells.iloc[[place]].to_numpy(object)[0]))
+    def rows_at(self, places: Integers) -> list[list[str]]:
+        """The cells of the rows at these places, counted from 0."""
+        return [list(map(cells.as_text, row)) for row in self.cells.iloc[places].to_numpy(object)]
 
     def numbered(self, numbers: list[int] | None) -> Mask:
         """The rows with these numbers."""

@@ -33,7 +33,7 @@ def sift(sheet: Sheet) -> None:
     # Conditions that may raise a question come last, when the fewest rows are left.
     for name, sign in sorted(conditions, key=lambda c: (not sheet.find(c[0]), c[1] in COMPARISONS)):
         apply_condition(sheet, sheet.column(name), sign, conditions[name, sign])
-    first = listed([", ".join(sheet.row_at(int((summaries & sheet.kept).argmax())))])
+    first = listed(list(map(", ".join, sheet.rows_at(np.flatnonzero(summaries & sheet.kept)[:1]))))
     sheet.ask_about_rows("summaries", summaries, f"{{}} may be a summary or a trial ({first})")
     hidden = sheet.numbered(sheet.grid.hidden) & ~keep
     sheet.ask_about_rows("hidden", hidden, f"{sheet.source} hides {{}}")

@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from experiments.trials import flags, limits
-from experiments.trials.cells import LACKING, NOTHING, Mask, TextColumn, categories, combinations
+from experiments.trials.cells import (
+    LACKING,
+    NOTHING,
+    Mask,
+    TextColumn,
+    categories,
+    combinations,
+    key,
+)
 from experiments.trials.sheet import AS_ABOVE, AS_WRITTEN, MISSING, Sheet
 from experiments.trials.wording import listed
 
@@ -44,6 +52,9 @@ def read_stimuli(
 ) -> tuple[list[str], Integers]:
     """The names of the stimuli, and which is on each side of each row. A side may be empty."""
     written = [column for column in columns if column.name]  # the user named the others
+    if not any(value[:1].isdigit() for column in written for value in column.values):
+        # Among named stimuli, NA=0 is meant for a count or a trait, and makes no stimulus called 0.
+        recode = {old: new for old, new in recode.items() if new != "0" or key(old) not in LACKING}
     columns = [column.recoded(recode) if column.name else column for column in columns]
     doubtful = (LACKING | NOTHING if len(columns) > 1 else LACKING) - {""}
     for side, column in enumerate(columns[: len(written)]):

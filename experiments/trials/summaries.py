@@ -22,15 +22,18 @@ NUMBER = re.compile(r"[-+]?[.,]?\d")
 COUNT = re.compile(r"\d+([ ,.']\d{3})*")
 FOOT_ROWS = 30
 
+Filled = list[tuple[int, str]]
+"""The cells of a row that are not empty: the place and the key of each."""
+
 
 def leave_out_summaries(sheet: Sheet, keep: Mask) -> Mask:
     """Leave out the rows that are surely no trials, and return those that are in doubt."""
     amounts = amount_columns(sheet)
     possible, certain = could_be_trials(sheet, amounts)
     unsettled = sheet.kept & ~keep
-    last = np.flatnonzero(sheet.kept)[1:][-FOOT_ROWS:]
+    last = last_rows(sheet)
     totals, means, statistics = labelled(sheet, last, certain, counted=bool(amounts)) & unsettled
-    notes = sheet.numbered([sheet.rows[i] for i in last if is_note(sheet, i)]) & unsettled
+    notes = sheet.numbered([sheet.rows[i] for i in last if is_note(sheet, last[i])]) & unsettled
     looks = totals | ((means | statistics | notes) & ~certain) | ~sheet.kept
     foot = np.logical_and.accumulate(looks[::-1])[::-1]
     units = first_row_of_units(sheet) & unsettled & ~certain
@@ -49,6 +52,12 @@ def leave_out_summaries(sheet: Sheet, keep: Mask) -> Mask:
         ways = f"to leave it out yourself: --skip-rows {which}; to count it: --keep-rows {which}"
         sheet.leave_out(sure & rows, f"{reason}, never counted ({ways})")
     return np.asarray(suspects & ~sure)
+
+
+def last_rows(sheet: Sheet) -> dict[int, Filled]:
+    places = np.flatnonzero(sheet.kept)[1:][-FOOT_ROWS:]
+    rows = zip(places.tolist(), sheet.rows_at(places), strict=True)
+    return {row: [(i, key(cell)) for i, cell in enumerate(cells) if cell] for row, cells in rows}
 
 
 def amount_columns(sheet: Sheet) -> list[TextColumn]:
@@ -86,22 +95,22 @@ def could_be_trials(sheet: Sheet, amounts: list[TextColumn]) -> tuple[Mask, Mask
     return possible, certain
 
 
-def labelled(sheet: Sheet, last: np.ndarray, certain: Mask, counted: bool) -> Mask:
+def labelled(sheet: Sheet, last: dict[int, Filled], certain: Mask, counted: bool) -> Mask:
     """The rows that are called totals, and the `last` ones that are called means or statistics."""
     o = sheet.options
     stimuli = sheet.find(o.stimuli or flags.OWN_LAYOUT[:2])
     places = {0, *stimuli, *sheet.find(o.choice, o.by, o.id)}
     found = np.zeros((3, len(certain)), dtype=bool)
     for column in map(sheet.column_at, places.union(range(len(sheet.names))[: 6 * counted])):
-        if (rows := column.test(TOTAL.fullmatch)).any():
+        words = [v for v in column.values if v[:1].isalpha() and TOTAL.fullmatch(key(v))]
+        if (rows := column.among(words)).any():
             names = [
                 *sheet.recode,
                 *flags.offered(o),
                 *(column.found(certain) if (rows & certain).sum() > 1 else ()),
             ]
             found[0] |= rows & ~column.among(names)
-    for row in last:
-        filled = [(place, key(cell)) for place, cell in enumerate(sheet.row_at(row)) if cell]
+    for row, filled in last.items():
         for place, word in filled:
             first = place == filled[0][0]
             mean = MEAN.fullmatch(word) and (first or " " not in word)
@@ -112,9 +121,8 @@ def labelled(sheet: Sheet, last: np.ndarray, certain: Mask, counted: bool) -> Ma
     return found
 
 
-def is_note(sheet: Sheet, row: int) -> bool:
+def is_note(sheet: Sheet, filled: Filled) -> bool:
     """Whether a row is a comment or a lone phrase, and not just `Female 12` with nothing after."""
-    filled = [(place, key(cell)) for place, cell in enumerate(sheet.row_at(row)) if cell]
     place, text = filled[0] if filled else (0, "")
     phrase = len(filled) == 1 < len(sheet.names) and (" " in text or text.endswith(":"))
     if text in LACKING or not (phrase or text.startswith(("#", "```"))):
@@ -133,7 +141,7 @@ def first_row_of_units(sheet: Sheet) -> Mask:
         return bool(marked and UNIT.fullmatch(cell) and cell not in below)
 
     places = np.flatnonzero(sheet.kept)[:20]
-    filled = [cells for cells in zip(*map(sheet.row_at, places), strict=True) if cells[0]]
+    filled = [cells for cells in zip(*sheet.rows_at(places), strict=True) if cells[0]]
     named = any(cells[0] == "-" or key(cells[0]) not in ABSENT for cells in filled)
     framed = len(places) > 2 and len(sheet.names) > 1 and sheet.grid.header is None
     units = framed and named and all(is_unit(*cells) for cells in filled)

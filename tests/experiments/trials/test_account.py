@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from abm.errors import InputError
+from experiments.trials.cells import TextColumn, key
 
 AB = {"choice": "pick", "offered": "a,b"}
 MESSY = """Choice tests
@@ -145,6 +146,13 @@ def test_no_row_vanishes_from_any_file_that_is_read(read, rows):
         left = [row for reason in trials.account.left_out for row in reason.rows]
         assert sorted([*trials.table["row"], *left]) == list(range(2, len(rows) + 3))
         assert trials.account.used + trials.account.no_response == len(trials.table)
+
+
+@QUICK
+@given(st.lists(st.text("aA0.,1", max_size=4), min_size=1, max_size=3))
+def test_a_columns_keys_are_those_of_its_values_one_by_one(values):
+    column = TextColumn.of("", pd.Series(values, dtype=object))
+    assert column.keys == [key(value) for value in column.values]
 
 
 def test_reading_imports_neither_mesa_nor_numba():

@@ -109,6 +109,12 @@ def test_a_lone_total_with_a_choice_is_a_question(answered):
     assert list(found.values()) == [{"a b": (1, 1)}, {"a b": (2, 1)}]
 
 
+def test_an_empty_count_that_means_zero_makes_no_stimulus_of_an_empty_side(answered):
+    text, options = "l,r,a,b,n\nx,y,3,,9\nx,,4,,9\n", {"stimuli": "l,r", "total": "n"}
+    found = answered(text, "column 'b' (row 2)", **options, **COUNTS)
+    assert found['--recode "=0"'] == {"x y": (3, 0), "x": (4,)}
+
+
 def test_many_doubtful_rows_are_answered_with_one_word(answered):
     text = "cover,a,b\n" + "total,1,2\npartial,3,5\n" * 12
     assert answered(text, "rows 2, 4", **COUNTS) == {
