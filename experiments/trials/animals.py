@@ -56,7 +56,7 @@ def row_names(rows: Integers) -> list[str]:
 def check_not_repeated(sheet: Sheet, rows: Integers, predictors: list[str]) -> None:
     """Ask about a column that may show animals tested again. `rows` has a row for each test."""
     o = sheet.options
-    if o.id or o.independent or o.animal_per_row or o.matrix:
+    if o.id is not None or o.independent or o.animal_per_row or o.matrix:
         return
     traits = [part for name in flags.names(o.traits) for part in name.split(":")]
     used = sheet.find(o.choice, o.stimuli, o.counts, o.count, o.times, o.by, traits, predictors)

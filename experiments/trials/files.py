@@ -34,7 +34,9 @@ def tables_of(source: TrialSource) -> tuple[str, list[CellGrid]]:
 def named(grids: list[CellGrid], table: object) -> list[CellGrid]:
     """The table of this name, if there is one."""
     names = [as_text(grid.name) for grid in grids]
-    return [grids[i] for i in places_of(table, names)[:1]] if isinstance(table, str) else []
+    return (
+        [grids[i] for i in places_of(table, names)[:1]] if isinstance(table, str) and table else []
+    )
 
 
 def choose(

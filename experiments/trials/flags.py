@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from abm.errors import InputError
@@ -82,6 +83,11 @@ class ReadOptions:
     decimal: str | None = None
     case: str | None = None
     clock: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, pd.Index | pd.Series | np.ndarray):  # they have no truth value
+                object.__setattr__(self, name, value.tolist())
 
 
 def items(given: Any) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError
+from abm.errors import InputError, unknown
 from experiments.output import expand_home
 from experiments.trials import flags
 from experiments.trials.cells import CellGrid, TextColumn
@@ -68,8 +68,9 @@ class Join:
 
 def sources(given: Any) -> list[TrialSource]:
     """What `--join` names."""
-    single = isinstance(given, str | os.PathLike | pd.DataFrame)
-    return [given] if single else list(given or ())
+    if given is None:
+        return []
+    return list(given) if isinstance(given, list | tuple) else [given]
 
 
 def open_joins(trials: Sheet, file: str, grids: list[CellGrid]) -> list[Join]:
@@ -94,6 +95,8 @@ def open_join(
         if "#" in str(source) and not expand_home(source).exists():
             source, _, table = str(source).rpartition("#")
         path = expand_home(source).absolute()
+        if len(grids) > 1 and not path.suffix and not path.exists():
+            raise unknown("sheet", str(source), [grid.name for grid in grids])
     if not tables:
         file, tables = tables_of(source)
     wanted = [key, *flags.names(trials.options.traits)] if key else []

@@ -75,6 +75,7 @@ def read_sheet(sheet: Sheet, joins: list[Join]) -> ChoiceTrials:
         sheet.leave_out_missing(column)
     outcomes = read_layout(sheet)
     who = {"group": groups(sheet), "individual": individuals(sheet)}
+    sheet.check_not_empty()
     side = read_side(sheet, outcomes)
     traits = read_traits(sheet, outcomes, joins)
     formula, values = read_predictors(sheet)

@@ -94,6 +94,7 @@ def test_trials_of_three_are_tallied_in_any_order(read, tallies):
     ("options", "expected"),
     [
         ({"counts": "big,small"}, {"big small": (7, 3, None)}),
+        ({"counts": pd.Index(["big", "small"])}, {"big small": (7, 3, None)}),
         ({"counts": "big,small", "no_response": "none"}, {"big small": (7, 3, 4)}),
         ({"counts": "big,small,none", "offered": "L,S"}, {"L S": (7, 3, 4)}),
         ({"counts": "big,small", "offered": "small,big"}, {"small big": (3, 7, None)}),
