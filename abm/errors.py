@@ -26,10 +26,11 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a mistyped name: it offers the nearest match, or else lists them all."""
     names = list(known)
     typed = str(name).lower()
-    nearest = difflib.get_close_matches(typed, names, n=1) or [
-        candidate for candidate in names if typed and typed in candidate
+    spelt = {candidate.lower(): candidate for candidate in reversed(names)}
+    nearest = difflib.get_close_matches(typed, spelt, n=1) or [
+        candidate.lower() for candidate in names if typed and typed in candidate.lower()
     ]
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(names)}"
+    hint = f"did you mean {spelt[nearest[0]]!r}?" if nearest else f"choose from {', '.join(names)}"
     return InputError(f"unknown {kind} {name!r}; {hint}")
 
 

@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from typing import NamedTuple
@@ -7,6 +8,7 @@ import pytest
 from experiments.cli.app import main
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already fill the cores
+gc.set_threshold(50_000)  # as the command does: compiling and drawing make many small objects
 
 
 class Printed(NamedTuple):

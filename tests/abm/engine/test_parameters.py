@@ -43,3 +43,7 @@ def test_any_value_is_accepted_or_refused_in_one_line(name, data):
     except InputError as error:
         assert "\n" not in str(error)
         assert len(str(error)) < 400
+
+
+def test_the_nearest_name_is_found_whatever_its_case():
+    assert "did you mean 'Males'" in str(unknown("column", "Mlaes", ["Females", "Males"]))
