@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.chorus.tables import Fits
-from experiments.chorus.wording import FORM_NAMES, RULE_NAMES, p_text, p_value
+from experiments.chorus.wording import FORM_NAMES, RULE_NAMES, deviance, p_text, p_value
 from matechoice import Panel
 
 CITATION = (
@@ -55,12 +55,12 @@ CAPTIONS = {
         "with a chuck. "
         "Bars are the paper's real females, and letters its panels. The dashed line is the fewest "
         "responses that are significantly more than the 2 in 20 to a silent speaker. Marks are the "
-        "counts expected when one preference for each call is fitted to all twelve tests. With one "
-        "threshold, too many are expected to ignore a lone call, and choices between two are less "
+        "counts expected when one preference for each call is fitted to all twelve tests. The "
+        "basic model expects too many to ignore a lone call, and choices between two to be less "
         "clear-cut than they were. A raised threshold, the authors' own account, mends the first. "
-        "Noise that is shared between the calls, as it would be if females differ in readiness, "
-        "helps with both. In the last two tests the non-responses are unknown, and only the split "
-        "is fitted. (The paper's Figure 4 shows sonograms, and is not redrawn.)",
+        "Our own variant, in which the calls share their noise, as they would if females differ in "
+        "readiness, helps with both. In the last two tests the non-responses are unknown, and "
+        "only the split is fitted. (The paper's Figure 4 shows sonograms, and is not redrawn.)",
     ),
     "figure-6": (
         "Our stand-in for Figure 6. The same difference, measured in two tasks",
@@ -88,18 +88,22 @@ CAPTIONS = {
         "Our figure. One scale and its three rivals, on the printed counts",
         "Grey bars are the 95% intervals of the share of real females who took the first call, "
         "with a tick at the share itself. In the last two tests it is of those who responded. Each "
-        "rule is fitted to all twelve tests in the form that suits it best: open circles are its "
-        "exact chances, and dots are simulated females who follow it, with 95% intervals.\n\n"
+        "rule is fitted to all twelve tests: open circles are its exact chances, and dots are "
+        "simulated females who follow it, with 95% intervals. One scale has only the raised "
+        "threshold that the authors propose. Each rival has every allowance: in two-choice tests "
+        "its threshold, its noise and the share of that noise common to both calls are all free. "
+        "A table below gives every rule in every form.\n\n"
         "In species first, she recognises a call by its whine and compares chucks only among calls "
         "that she has recognised. In the gated rule, a chuck counts only after a whine that "
-        "signals her species. Neither lets a chuck help 40nsf alone. Feature weighting fits, but "
-        "needs no weight other than 1, at which it is one scale.",
+        "signals her species. Neither lets a chuck help 40nsf alone. Feature weighting owes its "
+        "close fit to the allowances: it needs no weight other than 1, at which it is one scale.",
     ),
     "deferred-decision": (
         "Our figure. The Bayesian deferred decision that the paper suggests",
         "She starts by believing each call to lie about her threshold, give or take 1 SD, and "
-        "updates that at each of up to 12 looks. She gains her mate's preference, or 0 if she "
-        "leaves, and pays for each look. A shows the beliefs at which it is best to listen again, "
+        "updates that at each of up to 12 looks, or spells of listening. She gains her mate's "
+        "preference, or 0 if she leaves, and pays for each look. "
+        "A shows the beliefs at which it is best to listen again, "
         "at a cost of 0.02 SD a look: where two options are nearly tied, and ever more narrowly. B "
         "is the mean latency for two calls whose mean preference is 0.75, and C the latencies for "
         "the calls of Figure 1. Lines and bars are exact, and points are simulated females with "
@@ -109,7 +113,8 @@ CAPTIONS = {
         "Our figure. Females who differ lastingly",
         "Eq. 1 gives each female her own preferences. Here they, or her threshold, are normal "
         "between females, and each chooses four times between the calls of Figure 1. In A, either "
-        "difference changes the share who do not respond just as more noise would. Only B, how far "
+        "difference changes the share who do not respond just as more noise would: each call's own "
+        "noise for preferences, and shared noise for thresholds. Only B, how far "
         "a female's trials agree beyond those of two females, shows that it lasts. Lines are "
         "exact, and points are simulated females with 95% intervals.",
     ),
@@ -118,10 +123,17 @@ CAPTIONS = {
 
 MODEL_NAMES = {
     "plain": "the basic model",
-    "shift": "raised threshold with two calls",
-    "gain": "sharper hearing with two calls",
+    "shift": "raised threshold with two calls (the authors')",
+    "gain": "less noise with two calls",
     "shift+gain": "both of those",
-    "shared": "shared noise",
+    "shared": "shared noise (ours)",
+}
+_FITTED = {
+    "shift": "rise in threshold",
+    "gain": "noise divided by",
+    "shared_noise": "shared noise",
+    "deviance": "deviance",
+    "df": "df",
 }
 
 
@@ -134,7 +146,7 @@ def panel(name: str, draw: Callable[..., Figure], **parts: pd.DataFrame) -> Pane
 
 def summary(models: pd.DataFrame, studies: int) -> str:
     """The model and the experiment, for a reader without the paper."""
-    plain, shift = models.loc["plain"], models.loc["shift"]
+    plain, shift, shared = (models.loc[name] for name in ("plain", "shift", "shared"))
     return (
         "Playing a female frog one call tests whether she recognises it, and playing two tests "
         "which she prefers. The two tests often seem to disagree, as though she had one faculty "
@@ -143,10 +155,13 @@ def summary(models: pd.DataFrame, studies: int) -> str:
         "\n\nIts stimuli are the túngara frog's own whine; 20nsf and 40nsf, which are whines "
         "changed 20% and 40% of the way towards another species'; and 20+ch and 40+ch, the same "
         "with a chuck added.\n\n"
-        "The paper prints the counts of twelve tests of these calls, which are fitted here. Its "
-        f"basic model has a goodness of fit of P = {plain['bootstrap_p']:.3f}, a misfit that the "
-        f"authors report. With the raised threshold that they propose, P = {shift['p_value']:.3f}. "
-        "The paper only summarises its "
+        "The paper prints the counts of twelve tests of these calls, and one scale is fitted to "
+        "them here in three main forms. A small deviance is a close fit. The basic model treats "
+        f"both tasks alike, and leaves {deviance(plain)}, a misfit that the authors report. Their "
+        "own account adds a raised threshold when two calls play, and leaves "
+        f"{deviance(shift)}; the verdict on one scale rests on this form. A variant of ours, in "
+        f"which two calls share their noise, leaves {deviance(shared)}, and is listed among our "
+        "findings.\n\nThe paper only summarises its "
         "third study, which compares 29 pairs of calls, so those cannot be recomputed. In their "
         f"place stand {studies:,} simulated studies of the same design for each kind of female. "
         "They rest on assumed preferences, and are labelled as simulated wherever they appear."
@@ -159,12 +174,7 @@ def further_tables(
     tests: pd.DataFrame, models: pd.DataFrame, fits: Fits, simulated: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
     """The study's further tables, by title, with headings in words."""
-    compared = {
-        "shift": "rise in threshold",
-        "gain": "sharpening",
-        "shared_noise": "shared noise",
-        "deviance": "deviance",
-        "df": "df",
+    compared = _FITTED | {
         "p_value": "P of fit",
         "aic": "AIC",
         "ratio_p": "P against the basic",
@@ -199,7 +209,7 @@ def further_tables(
 def rival_table(rivals: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Each rule's fit in each form, under its title."""
     named = rivals.rename(RULE_NAMES, level="rule").rename(FORM_NAMES, level="form")
-    table = _headed(named, {"deviance": "deviance", "df": "df"})
+    table = _headed(named, _FITTED)
     table["P of fit"] = rivals["p_value"].map(p_text).to_numpy()
     return {"One scale and its rivals, fitted to the printed counts": table}
 

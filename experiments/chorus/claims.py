@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import chdtrc, stdtr, stdtrit
 
 from experiments.chorus import printed
-from experiments.chorus.wording import FORM_NAMES, RULE_NAMES, listed, minus, p_text, p_value
+from experiments.chorus.wording import FORM_NAMES, RULE_NAMES, deviance, listed, minus, p_value
 from experiments.report.study import Verdict, by_parts, by_readings, by_share, count
 from matechoice import Claim
 
@@ -37,12 +37,15 @@ _SUPPORTED = {
         "Fig. 5c",
     ),
     "40nsf against silence": ("No more females approach 40nsf than a silent speaker", "Fig. 5d"),
-    "40+ch against silence": ("With a chuck, 40nsf is recognised", "Fig. 5d"),
+    "40+ch against silence": ("With a chuck, 40nsf is recognised", "Fig. 5d; Abstract"),
     "40+ch over 40nsf": ("Females prefer 40+ch to 40nsf", "Fig. 5e"),
     "40+ch against 40nsf, each with the whine": (
         "A chuck makes 40nsf more likely to be chosen over the whine",
         "Fig. 5f",
     ),
+}
+_CAUTIONS = {
+    "40nsf against silence": "No difference was found, but 20 females could miss a modest one.",
 }
 
 
@@ -70,6 +73,22 @@ def judge_model(exact: pd.DataFrame) -> Iterator[Claim]:
         falls == 0,
         bend > SAME,
     )
+    # What an attribute worth 1 SD adds in each task, by the preference of the call that lacks it.
+    chances = exact[exact["b"] == 1].set_index("a")[["recognition", "traditional"]]
+    effects = (chances.rename(lambda a: round(a - 1, 6)) - chances).dropna().to_numpy()
+    leads = (effects[:, None] - effects[None]) * [1, -1]
+    first, second = np.unravel_index(leads.min(axis=2).argmax(), leads.shape[:2])
+    yield claim(
+        "Different attributes can govern the responses in different tasks, although one scale "
+        "underlies both.",
+        f"Of two attributes that each add 1 SD, each has the larger effect in one task, by over "
+        f"{SAME}.",
+        f"One that acts on a weaker call adds {effects[first, 0]:.2f} to its chance alone and "
+        f"{effects[first, 1]:.2f} against a referent of preference 1. One that acts on a stronger "
+        f"call adds {effects[second, 0]:.2f} and {effects[second, 1]:.2f}.",
+        leads[first, second].min() > SAME,
+        place=f"Abstract; {EXPLORATION}",
+    )
     weakest = exact[exact["b"] == exact["b"].min()]
     unforced, traditional = (
         (weakest[name] - weakest["recognition"]).abs().max() for name in ("unforced", "traditional")
@@ -86,20 +105,15 @@ def judge_model(exact: pd.DataFrame) -> Iterator[Claim]:
         f"They differ by up to {traditional:.2f}.",
         traditional > SAME,
     )
-    by_lead = exact.groupby((exact["a"] - exact["b"]).round(6))[["forced", "traditional"]]
+    by_lead = exact.groupby((exact["a"] - exact["b"]).round(6))["traditional"]
     spread = (by_lead.max() - by_lead.min()).max()
     yield claim(
-        "A forced choice depends only on the difference between two preferences.",
-        f"At a given difference, the chance varies by less than {SAME}.",
-        f"It varies by {spread['forced']:.4f}.",
-        spread["forced"] < SAME,
-    )
-    gap = (exact["traditional"] - exact["forced"]).abs().max()
-    yield claim(
-        "A traditional test is not a proper analogue of a forced choice.",
-        f"Somewhere they differ by over {SAME}.",
-        f"The chance of choosing a stimulus differs by up to {gap:.2f}.",
-        gap > SAME,
+        "A traditional test is not a proper analogue of a forced choice, which depends only on the "
+        "difference between two preferences.",
+        f"At some one difference, its chance varies by over {SAME}.",
+        f"It varies by up to {spread:.2f}, and departs from a forced choice by up to "
+        f"{(exact['traditional'] - exact['forced']).abs().max():.2f}.",
+        spread > SAME,
     )
     unequal = exact[exact["a"] != exact["b"]]
     right = (unequal["traditional"] > 0.5) == (unequal["a"] > unequal["b"])
@@ -215,31 +229,6 @@ def judge_undetected(chuck: pd.DataFrame) -> Iterator[Claim]:
     )
 
 
-def judge_predictions(lone: pd.DataFrame) -> Iterator[Claim]:
-    """Study 2: what each rule expects of 40nsf played alone, without and with a chuck."""
-    gain = lone["with"] - lone["without"]
-    hierarchies = gain[["species-first", "species-gated"]]
-    about: dict[str, Any] = {"place": "Study 2, introduction", "figure": "rival-rules"}
-    setting = "Exact theory of each rule, with the features that one scale fits"
-    yield Claim(
-        "Under both hierarchies, a chuck is ineffective on a call that cannot signal the species.",
-        setting,
-        f"It changes the share who approach 40nsf by {listed(f'{g:.2f}' for g in hierarchies)}.",
-        by_parts(*(hierarchies.abs() < SAME)),
-        pass_mark=f"A change below {SAME} under each.",
-        **about,
-    )
-    without, with_chuck = lone.loc["strongest", ["without", "with"]]
-    yield Claim(
-        "On one scale, a chuck can make a call from below the threshold be recognised.",
-        setting,
-        f"The share who approach 40nsf rises from {without:.2f} to {with_chuck:.2f}.",
-        by_parts(without < 0.5 < with_chuck),
-        pass_mark="Under half respond without it, and over half with it.",
-        **about,
-    )
-
-
 def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
     """Study 2: each printed test, done again as the paper did it."""
     rows = tests.set_index("comparison")
@@ -250,6 +239,7 @@ def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
             f"{'A sign test' if test == 'sign' else 'Fisher’s exact test'} of {counts}",
             f"One-tailed P = {p_value(log_p)}.",
             by_parts(_matches(stated, log_p)),
+            _CAUTIONS.get(name, ""),
             place=place if place.startswith("Study") else f"{STUDY_2}; {place}",
             pass_mark="The printed counts give the printed P.",
             figure="" if place.startswith("Study") else "figure-5",
@@ -258,22 +248,26 @@ def judge_tests(tests: pd.DataFrame) -> Iterator[Claim]:
 
 def judge_rivals(rivals: pd.DataFrame) -> Iterator[Claim]:
     """Studies 2 and 3: each rule in each form, indexed by both."""
-    best = rivals.loc[rivals["p_value"].groupby("rule").idxmax()].droplevel("form")
     hierarchies = ["species-first", "species-gated"]
-    fits = (
-        f"{RULE_NAMES[str(rule)]} {_deviance(row)}"
-        for rule, row in best.loc[[*hierarchies, "strongest"]].iterrows()
-    )
+
+    def fits(form: str) -> str:
+        rules = [*hierarchies, "strongest"]
+        return "; ".join(f"{RULE_NAMES[r]} {deviance(rivals.loc[(r, form)])}" for r in rules)
+
     yield Claim(
         "Females do not assess the whine and the chuck in hierarchically distinct stages.",
-        f"{TWELVE}. Each rule has a free value for each whine and each chuck, and in two-choice "
-        "tests may raise its threshold, sharpen its hearing and share its noise",
-        f"In its best form, each rule leaves this deviance: {'; '.join(fits)}.",
-        by_parts(*(best.loc[hierarchies, "p_value"] < ALPHA)),
-        "Both hierarchies need 40nsf and 40+ch to be approached equally when alone, and they drew "
-        "3 and 13 of 20 females. That holds however a hierarchy goes on to compare calls.",
+        f"{TWELVE}. Each rule has a free value for each whine and each chuck, and is fitted in "
+        f"{rivals.index.get_level_values('form').nunique()} forms, which let two-choice tests "
+        "differ ever more from one-choice tests",
+        f"With the change of threshold that the authors propose, the deviances are: "
+        f"{fits('shift')}. With free and shared noise as well, which is our addition: "
+        f"{fits('all')}.",
+        by_parts(*((rivals.loc[rule, "p_value"] < ALPHA).all() for rule in hierarchies)),
+        "As the paper defines them, both hierarchies need 40nsf and 40+ch to be approached equally "
+        "when alone, and they drew 3 and 13 of 20 females. A hierarchy whose first stage lets "
+        "40nsf through is not excluded: see our findings.",
         place=f"{STUDY_2}; Conclusion",
-        pass_mark=f"Each hierarchy is rejected at {ALPHA}, even in its best form.",
+        pass_mark=f"Each hierarchy is rejected at {ALPHA} in every form.",
         figure="rival-rules",
     )
     weighted = rivals.loc["feature-weighting"]
@@ -286,35 +280,44 @@ def judge_rivals(rivals: pd.DataFrame) -> Iterator[Claim]:
         "There is no evidence that features are weighted differently in the two tasks.",
         f"{TWELVE}, which include all four that set a chuck against none",
         "The chuck's weight in two-choice tests, against 1 in one-choice tests, is "
-        f"{listed(extra)}.",
+        f"{'; '.join(extra)}.",
         by_parts(not favoured.any()),
-        "So few tests could miss some weighting: see our findings.",
+        "This is an absence of evidence, which is how the paper words it. The printed counts do "
+        "not refute weighting: see our findings.",
         place=f"{STUDY_3}; Conclusion",
         pass_mark=f"In no form is the weight above 1 with a likelihood-ratio P below {ALPHA}.",
         figure="rival-rules",
     )
-    alone = weighted.loc["plain"]
+    alone, raised = weighted.loc["plain"], weighted.loc["shift"]
+    needed = chdtrc(1, alone["deviance"] - raised["deviance"])
     yield Claim(
-        "The excess of non-responses and the sharper choices also contradict feature weighting.",
-        f"{TWELVE}, with a weight on the chuck and no other difference between the tasks",
-        f"It leaves a deviance of {_deviance(alone)}.",
-        by_parts(alone["p_value"] < ALPHA),
-        place=STUDY_3,
-        pass_mark=f"Feature weighting alone is rejected at {ALPHA}.",
+        "The difference between the tasks is not specific to calls with a chuck, and so also "
+        "contradicts feature weighting.",
+        f"{TWELVE}, with a free weight on the chuck in two-choice tests",
+        f"The weight alone leaves a deviance of {deviance(alone)}. Beside it, a rise in threshold "
+        f"for all calls is still needed: {minus(raised['shift'])} SD (P = {needed:.3f}).",
+        by_parts(alone["p_value"] < ALPHA, raised["shift"] > 0 and needed < ALPHA),
+        "So weighting cannot be the whole difference, though it could be a part.",
+        place=f"{STUDY_3}; Conclusion",
+        pass_mark=f"Feature weighting alone is rejected at {ALPHA}, and a rise that is common to "
+        f"all calls improves it with a likelihood-ratio P below {ALPHA}.",
     )
 
 
 def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
     """Study 3's conclusions, put to the twelve tests whose counts are printed."""
-    plain, shift = models.loc["plain"], models.loc["shift"]
+    plain, shift, both = (models.loc[name] for name in ("plain", "shift", "shift+gain"))
     yield Claim(
         "One scale of preference is enough to explain both one-choice and two-choice tests.",
-        f"{TWELVE}, with the rise in threshold that the authors conclude is common to all calls",
-        f"It leaves a deviance of {_deviance(shift)}.",
-        by_parts(shift["p_value"] >= ALPHA),
-        "The paper's wider range of stimuli cannot be refitted, as their counts are not printed.",
+        f"{TWELVE}, under the authors' own account: changes of threshold and sampling that are "
+        "common to all calls",
+        f"A raised threshold leaves a deviance of {deviance(shift)}. With less noise as well, as "
+        f"longer sampling would give, it is {deviance(both)}.",
+        by_parts(shift["p_value"] >= ALPHA, both["p_value"] >= ALPHA),
+        "The account is not rejected, on the five calls whose counts are printed. The paper's "
+        "wider range of stimuli cannot be refitted.",
         place="Abstract; Conclusion",
-        pass_mark=f"The authors' account is not rejected at {ALPHA}.",
+        pass_mark=f"The authors' account is rejected at {ALPHA} in neither form.",
         figure="figure-5",
     )
     favoured = (bonus["estimate"] > 0) & (bonus["p_value"] < ALPHA)
@@ -323,16 +326,17 @@ def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
         for form, row in bonus.iterrows()
     )
     yield Claim(
-        "The difference between the tasks is not specific to calls with a chuck.",
+        "Calls with and without a chuck show a common relation between the two tasks.",
         TWELVE,
-        f"A bonus for the chuck in two-choice tests is {listed(found)}.",
+        f"A bonus for the chuck in two-choice tests is {'; '.join(found)}.",
         by_parts(not favoured.any()),
-        place=f"{STUDY_3}; Conclusion",
+        "No departure is found, but the intervals are wide: see our findings.",
+        place=STUDY_3,
         pass_mark=f"In no form is the bonus above 0 with a likelihood-ratio P below {ALPHA}.",
     )
     yield Claim(
         "Two-choice tests depart from what the basic model predicts.",
-        f"{TWELVE}, with one threshold for both tasks",
+        f"{TWELVE}, under the basic model, which has one threshold for both tasks",
         f"It leaves a deviance of {plain['deviance']:.1f} on {plain['df']:.0f} df "
         f"(bootstrap P = {plain['bootstrap_p']:.3f}).",
         by_parts(plain["bootstrap_p"] < ALPHA),
@@ -347,6 +351,8 @@ def judge_scale(models: pd.DataFrame, bonus: pd.DataFrame) -> Iterator[Claim]:
         f"The fitted rise is {minus(shift['shift'])} SD ({minus(shift['low'])} to "
         f"{minus(shift['high'])}; bootstrap P = {shift['ratio_bootstrap_p']:.3f}).",
         by_parts(shift["shift"] > 0 and shift["ratio_bootstrap_p"] < ALPHA),
+        "This is within the paper's model. Females who differ in threshold would give the same "
+        "appearance: see our findings.",
         place=f"{STUDY_3}; Fig. 7a",
         pass_mark=f"A rise above 0, with P below {ALPHA}.",
         figure="figure-5",
@@ -360,19 +366,17 @@ def judge_study_3(
 
     def claim(words: str, name: str, value: float, known: str, where: str, figure: str) -> Claim:
         inside = summary[(summary[f"{name}_low"] <= value) & (value <= summary[f"{name}_high"])]
-        tried, kinds = summary["female"].value_counts(), []
-        for female, rows in inside.groupby("female", sort=False):
-            only = f" (estimator {' or '.join(rows['estimator'])})" * int(len(rows) < tried[female])
-            kinds.append(f"“{female}”{only}")
-        which = f"these females: {listed(kinds)}" if kinds else "none of our females"
+        kinds = listed(f"“{kind}”" for kind in inside["female"].unique()) if len(inside) else ""
+        which = f"these kinds of female, which our stand-in for Figure 7 describes: {kinds}"
         return Claim(
             words,
             f"Counts are printed for 8 of the {printed.PAIRS} two-choice tests, and no latency is",
             f"Cannot be recomputed. {known}",
             "untestable",
-            f"In simulated studies it would hold for {which}.",
+            f"In simulated studies it would hold for {which if kinds else 'none of our females'}.",
             place=f"{STUDY_3}; {where}",
-            pass_mark=f"{value:g} lies within the central 95% of studies of the same design.",
+            pass_mark=f"{value:g} lies within the central 95% of studies of the same design, under "
+            "some way of estimating a result such as 14:0.",
             figure=f"ours-for-figure-{figure}",
         )
 
@@ -436,7 +440,11 @@ def judge_residuals(weighted: pd.DataFrame) -> Iterator[Claim]:
     ):
         usual = weighted.loc[weighted[name] > EVEN, "weight"]
         shares = listed(f"{share:.0%}" for share in weighted[name])
-        where = f"up to a weight of {usual.max():g}" if len(usual) else "at none of those weights"
+        where = (
+            f"at a weight of {' or '.join(f'{w:g}' for w in usual)}"
+            if len(usual)
+            else "at none of those weights"
+        )
         yield Claim(
             words,
             "The regression's other pairs are not printed",
@@ -458,7 +466,8 @@ def judge_deferral(exact: pd.DataFrame) -> Iterator[Claim]:
     where = f"at costs of {_numbers(slower)} SD a look" if len(slower) else "at none of those costs"
     yield Claim(
         "The relation between difficulty and latency could be read as a Bayesian strategy.",
-        "A female who defers her decision optimally. The paper gives no cost, prior or latency",
+        "A female who listens again (takes another look) while that is worth its cost. The paper "
+        "gives no cost, prior or latency",
         f"At costs of {_numbers(latency.columns)} SD a look, equal calls and calls "
         f"{latency.index[-1]:g} SD apart take {listed(ends)} looks.",
         "untestable",
@@ -467,10 +476,6 @@ def judge_deferral(exact: pd.DataFrame) -> Iterator[Claim]:
         pass_mark="Latency falls at every step as the calls differ more.",
         figure="deferred-decision",
     )
-
-
-def _deviance(fit: pd.Series) -> str:
-    return f"{fit['deviance']:.1f} on {fit['df']:.0f} df (P = {p_text(fit['p_value'])})"
 
 
 def _from_a_line(chances: pd.Series) -> float:

@@ -4,7 +4,8 @@
 CORRECTIONS = [
     (
         "The power of choice tests",
-        "The referent is given both as recognised by 90% and as ψ = 1.24, which 89.25% recognise.",
+        "The referent is given both as recognised by 90% and as having a preference ψ of 1.24, "
+        "which 89.25% recognise.",
         "ψ = 1.28 for 90%. The claims about power are tested under both.",
     ),
     (
@@ -14,7 +15,7 @@ CORRECTIONS = [
     ),
     (
         "Eq. 3",
-        "r_i stands for the densities of both responses, whose means differ.",
+        "One symbol, r_i, stands for the densities of both responses, whose means differ.",
         "One density for each stimulus, as in the equation's last line.",
     ),
 ]
@@ -42,7 +43,7 @@ CHOICES = [
     ),
     (
         "The formal model",
-        "Each female has her own preferences ψ_i, but their distribution is not given.",
+        "Each female i has her own preferences ψ, but their distribution is not given.",
         "A normal deviation for each female and call, and one for her threshold. Both are 0 unless "
         "stated, since the paper estimates the population's preferences.",
     ),
@@ -54,14 +55,15 @@ CHOICES = [
     (
         "The power of choice tests",
         "The text gives no boundary for the zone of marginal stimuli, nor a number for high power.",
-        "Near the threshold is within 1 SD of it, since the effective zone starts there. High is "
-        "the customary 0.8.",
+        "Near the threshold is within 1 SD of it, since the effective zone starts there. A call "
+        "that is not well above the threshold is taken to be at or below it. High is the customary "
+        "0.8.",
     ),
     (
         "Study 2, hierarchies",
         "Both are described in words.",
-        "In species-first, a call is recognised by its whine alone, and the chuck counts only "
-        "among those recognised. In species-gated, a chuck adds to the preference only if the "
+        "In species first, a call is recognised by its whine alone, and the chuck counts only "
+        "among those recognised. In the gated rule, a chuck adds to the preference only if the "
         "whine signals the species, which 40nsf does not.",
     ),
     (
@@ -102,7 +104,12 @@ CHOICES = [
         "Simulated studies take four from the one-choice counts, and assume the other five.",
     ),
     (
-        "Study 3, Discussion",
+        "Study 3, Results",
+        "Four pairs lie within the regression's 95% confidence intervals, whose kind is not given.",
+        "The interval for a single pair (the prediction interval).",
+    ),
+    (
+        "Study 3, Results",
         "A Bayesian strategy is suggested, but not specified.",
         "She has a normal prior about the threshold with the SD of the noise, gains her mate's "
         "preference, pays for each look, and stops when that is best.",

@@ -22,9 +22,9 @@ OUTCOME_TITLES = {
     "no_response": "D  Chooses neither",
 }
 FITTED = {
-    "plain": ("one threshold", "o", style.INK),
-    "shift": ("raised threshold", "^", ORANGE),
-    "shared": ("shared noise", "s", VERMILION),
+    "plain": ("the basic model", "o", style.INK),
+    "shift": ("raised threshold (the authors')", "^", ORANGE),
+    "shared": ("shared noise (ours)", "s", VERMILION),
 }
 DESIGN_LABELS = {
     "one-choice": "each alone",
@@ -195,7 +195,7 @@ def plot_tasks(pairs: pd.DataFrame, study: pd.DataFrame, summary: pd.DataFrame) 
     simulated.legend(loc="upper left")
     plain = summary[summary["female"] == study["female"].iloc[0]]
     _ranges(slopes, plain, "estimator", "slope", printed.SLOPE)
-    slopes.set(xlabel="Slope", ylabel="Estimator")
+    slopes.set(xlabel="Slope", ylabel="Penalty, or limit on estimates (SD)")
     slopes.set_title("C  Many simulated studies", loc="left")
     return figure
 
@@ -204,8 +204,10 @@ def plot_waiting(summary: pd.DataFrame, study: pd.DataFrame) -> Figure:
     """Figure 7: slope, non-response and latency of females who wait or share noise."""
     figure, (slopes, excess, latency) = style.panels(1, 3, figsize=(11, 5))
     penalised, limited = (summary[summary["estimator"] == name] for name in ("Jeffreys", "±3"))
-    _ranges(slopes, penalised, "female", "slope", None, -0.13, label="Jeffreys")
-    _ranges(slopes, limited, "female", "slope", printed.SLOPE, 0.13, color=GREEN, label="within ±3")
+    _ranges(slopes, penalised, "female", "slope", None, -0.13, label="Jeffreys penalty")
+    _ranges(
+        slopes, limited, "female", "slope", printed.SLOPE, 0.13, color=GREEN, label="within ±3 SD"
+    )
     slopes.set_xlabel("Slope between the tasks")
     slopes.legend(loc="upper right", handletextpad=0.1, borderaxespad=0)
     slopes.set_title("A  Simulated slope", loc="left")

@@ -7,7 +7,7 @@ import pandas as pd
 
 from experiments.chorus import printed
 from experiments.chorus.claims import ALPHA, TWELVE
-from experiments.chorus.wording import minus, p_text, p_value
+from experiments.chorus.wording import deviance, minus, p_value
 from experiments.report.study import Finding, count
 
 
@@ -47,7 +47,8 @@ def on_counts(
         f"A share of {rho:.2f} ({shared['low']:.2f} to {shared['high']:.2f}) leaves a deviance of "
         f"{shared['deviance']:.1f}, against {shift['deviance']:.1f}, both on {shared['df']:.0f} "
         f"df. It equals an SD of thresholds {math.sqrt(rho / (1 - rho)):.1f} times that of the "
-        "noise.",
+        f"noise. Beside it, the fitted rise in threshold falls from {minus(shift['shift'])} to "
+        f"{minus(rivals.loc['strongest'].loc['shift+shared', 'shift'])} SD.",
         "figure-5",
     )
     one_scale = rivals.loc[("strongest", "shift")]
@@ -55,9 +56,8 @@ def on_counts(
         "The counts exclude a hierarchy whose first stage rejects 40nsf, as the paper's do. They "
         "cannot exclude a laxer one, which on these calls is the same as one scale.",
         f"{TWELVE}; the chuck gated by a criterion that 40nsf passes, with a raised threshold",
-        f"It leaves a deviance of {one_scale['deviance']:.1f} on {one_scale['df']:.0f} df "
-        f"(P = {p_text(one_scale['p_value'])}). A chuck on a still more foreign whine would test "
-        "it.",
+        f"It leaves a deviance of {deviance(one_scale)}. A chuck on a still more foreign whine "
+        "would test it.",
         "rival-rules",
     )
     low, high = bonus.loc["shared", ["low", "high"]]
@@ -66,7 +66,7 @@ def on_counts(
         TWELVE,
         f"In two-choice tests its 95% interval is {minus(low)} to {minus(high)} SD with shared "
         f"noise, and {' to '.join(map(minus, bonus.loc['shift+gain', ['low', 'high']]))} with a "
-        "raised threshold and sharper hearing.",
+        "raised threshold and less noise.",
     )
 
 
@@ -108,10 +108,11 @@ def on_studies(summary: pd.DataFrame) -> Iterator[Finding]:
 def on_individuals(differing: pd.DataFrame) -> Iterator[Finding]:
     at_one = differing[differing["sd"] == 1].set_index("differ_in")["theory"]
     yield Finding(
-        "Lasting differences between females, the ψ_i of eq. 1, cannot be told from noise in "
-        "tests of one trial each. Repeated trials of a female show them.",
+        "In tests of one trial each, the lasting preferences that eq. 1 gives each female cannot "
+        "be told from noise, nor her lasting threshold from shared noise. Repeated trials show "
+        "them.",
         "The calls of Figure 1, with lasting differences as large as the noise",
-        f"The repeatability of her choice is {at_one['preference']:.2f} if preferences differ and "
-        f"{at_one['threshold']:.2f} if thresholds do. With noise alone it is 0.",
+        f"The repeatability of her choice, from 0 for chance to 1, is {at_one['preference']:.2f} "
+        f"if preferences differ and {at_one['threshold']:.2f} if thresholds do.",
         "individual-females",
     )

@@ -13,8 +13,8 @@ LOOKS_DRAWN = {1: "#C6DBEF", 5: "#6BAED6", 10: "#08519C"}
 
 
 def plot_rivals(tests: pd.DataFrame) -> Figure:
-    """Each rule's best fit to the twelve printed tests."""
-    figure, axes = style.panels(1, 4, sharex=True, sharey=True, figsize=(11, 4.9))
+    """Each rule's fit to the twelve printed tests."""
+    figure, axes = style.panels(1, 4, sharex=True, sharey=True, figsize=(11, 5.3))
     for ax, letter, (rule, rows) in zip(
         axes, "ABCD", tests.groupby("rule", sort=False), strict=True
     ):
@@ -28,7 +28,10 @@ def plot_rivals(tests: pd.DataFrame) -> Figure:
         ax.plot(rows["theory"], y, "o", mfc="none", color=BLUE, ms=8, label="the rule, exact")
         ax.errorbar(rows["simulated"], y, xerr=1.96 * rows["se"], fmt="o", ms=2.5, lw=1,
                     color=VERMILION, label="simulated females")  # fmt: skip
-        ax.set_title(f"{letter}  {RULE_NAMES[rule].capitalize()}", loc="left")
+        fit = rows.iloc[0]
+        form = "the authors' account" if fit["form"] == "shift" else "with every allowance"
+        misfit = f"deviance {fit['deviance']:.1f} on {fit['df']} df"
+        ax.set_title(f"{letter}  {RULE_NAMES[rule].capitalize()}\n{form}\n{misfit}", loc="left")
         ax.set(xlabel="Share who took the first call", xlim=(-0.04, 1.04))
     pairs = zip(rows["stimulus_a"], rows["stimulus_b"], strict=True)
     axes[0].set_yticks(y, [f"{a} against {b}" if b else f"{a} alone" for a, b in pairs])
@@ -51,7 +54,7 @@ def plot_deferral(policy: pd.DataFrame, latency: pd.DataFrame, looks: pd.DataFra
             rival.clip(0) + np.interp(rival, band["runner_up"], band[edge] - tie)
             for edge in ("low", "high")
         )
-        beliefs.fill_between(rival, low, high, color=colour, lw=0, label=f"look {look}")
+        beliefs.fill_between(rival, low, high, color=colour, lw=0.4, label=f"look {look}")
         beliefs.fill_betweenx(rival, low, high, color=colour, lw=0)
     for words, x, y in ("takes a", 1.4, -1.3), ("takes b", -0.8, 1.3), ("leaves", -0.8, -1.3):
         beliefs.text(x, y, words, ha="right", va="center", fontsize=9)

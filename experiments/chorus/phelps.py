@@ -142,9 +142,13 @@ def rejections(rng: np.random.Generator) -> pd.DataFrame:
 
 
 def rival_tests(rng: np.random.Generator, fits: tables.RuleFits, females: int) -> pd.DataFrame:
-    """Each rule in its best form: the share who take a in each test, exactly and among agents."""
+    """The share who take a in each test, exactly and among agents, under each rule.
+
+    One scale has only the authors' raised threshold, and its rivals have every allowance.
+    """
     rows = []
-    for rule, form in tables.compare_rules(fits)["p_value"].groupby("rule", sort=False).idxmax():
+    for rule in dict.fromkeys(rule for rule, _ in fits):
+        form = "shift" if rule == "strongest" else "all"
         fit = fits[rule, form]
         for test, exact in zip(COUNTS.itertuples(), fit.chances[:, 0], strict=True):
             names = [name for name in (test.stimulus_a, test.stimulus_b) if name]
@@ -163,8 +167,9 @@ def rival_tests(rng: np.random.Generator, fits: tables.RuleFits, females: int) -
                 world |= extras
             result = simulate(Chorus, rule=rule, females=females, rng=rng, progress=False, **world)
             share = result.outcomes["traditional_1" if pd.isna(test.no_response) else "chose_1"]
-            rows.append((rule, form, *test[1:], exact, share.value, share.se))
-    return pd.DataFrame(rows, columns=["rule", "form", *COUNTS, "theory", "simulated", "se"])
+            rows.append((rule, form, fit.deviance, fit.df, *test[1:], exact, share.value, share.se))
+    columns = ["rule", "form", "deviance", "df", *COUNTS, "theory", "simulated", "se"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def differing_females(rng: np.random.Generator, females: int) -> pd.DataFrame:
@@ -253,14 +258,11 @@ def study(seed: int, quick: bool = False) -> Study:
     models = tables.compare_fits(fits, draws, int(rng.integers(2**32)))
     fitted, bonus = tables.fitted_counts(fits), tables.chuck_bonus(fits)
     rule_fits = tables.rule_fits()
-    rivals, rival_agents = (
-        tables.compare_rules(rule_fits),
-        rival_tests(rng, rule_fits, females),
-    )
+    rivals, rival_agents = tables.compare_rules(rule_fits), rival_tests(rng, rule_fits, females)
 
     # Study 3: four pairs are printed. All else is simulated from assumed preferences.
     pairs = tables.printed_pairs()
-    repeats = pd.concat(simulated_studies(rng, studies, (3,) if quick else (2, 3, 4, 5)))
+    repeats = pd.concat(simulated_studies(rng, studies, (2, 3, 4, 5)))
     summary = tables.summarise(repeats)
     plain, waiting = one_study(rng, "the basic model"), one_study(rng, "waits, then leaves")
     weighted = weighted_studies(rng, studies // 4)
@@ -299,7 +301,6 @@ def study(seed: int, quick: bool = False) -> Study:
             *claims.judge_power(power_grid),
             *claims.judge_sensitivity(zones()),
             *claims.judge_undetected(tables.undetected_chuck()),
-            *claims.judge_predictions(tables.lone_predictions(rule_fits["strongest", "shift"])),
             *claims.judge_tests(tests),
             *claims.judge_rivals(rivals),
             *claims.judge_scale(models, bonus),

@@ -19,7 +19,7 @@ COMPARED_MODELS = ("plain", "shift", "gain", "shift+gain", "shared")
 FORMS = {
     "plain": (),
     "shift": ("shift",),
-    "shared": ("shared_noise",),
+    "shift+shared": ("shift", "shared_noise"),
     "all": ("shift", "gain", "shared_noise"),
 }
 Fits = dict[str, chorus.JointFit]
@@ -129,24 +129,11 @@ def compare_rules(fits: RuleFits) -> pd.DataFrame:
     rows = {}
     for (rule, form), fit in fits.items():
         rows[rule, form] = {"deviance": fit.deviance, "df": fit.df, "p_value": fit.p_value}
+        rows[rule, form] |= fit.extras
         if rule == "feature-weighting":
             ratio_p = stats.chi2.sf(fits["strongest", form].deviance - fit.deviance, 1)
-            rows[rule, form] |= {"attraction_weight": fit.extras["attraction_weight"]}
             rows[rule, form] |= {"ratio_p": ratio_p}
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["rule", "form"])
-
-
-def lone_predictions(one_scale: RuleFit) -> pd.DataFrame:
-    """Under each rule, the share who would approach 40nsf alone, without and with a chuck."""
-    whine, chuck = one_scale.species["40+ch"], one_scale.attraction["40+ch"]
-    shares = {
-        name: {
-            rule: theory("chorus", rule=rule, preferences=whine, attraction=added).values["chose_1"]
-            for rule in RULE_NAMES
-        }
-        for name, added in (("without", 0), ("with", chuck))
-    }
-    return pd.DataFrame(shares)
 
 
 def undetected_chuck() -> pd.DataFrame:

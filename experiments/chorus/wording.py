@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+import pandas as pd
+
 RULE_NAMES = {
     "strongest": "one scale",
     "species-first": "species first",
@@ -13,10 +15,10 @@ RULE_NAMES = {
 FORM_NAMES = {
     "plain": "one threshold",
     "shift": "a raised threshold",
-    "gain": "sharper hearing",
-    "shift+gain": "a raised threshold and sharper hearing",
+    "shift+gain": "a raised threshold and less noise",
     "shared": "shared noise",
-    "all": "every allowance",
+    "shift+shared": "a free threshold and shared noise",
+    "all": "a free threshold and free, shared noise",
 }
 
 
@@ -30,6 +32,10 @@ def p_value(log10_p: float) -> str:
 
 def p_text(p: float) -> str:
     return p_value(math.log10(p))
+
+
+def deviance(fit: pd.Series) -> str:
+    return f"{fit['deviance']:.1f} on {fit['df']:.0f} df (P = {p_text(fit['p_value'])})"
 
 
 def minus(value: float) -> str:

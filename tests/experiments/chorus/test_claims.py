@@ -30,8 +30,11 @@ def test_the_two_zones_of_power_are_there_under_every_reading():
 
 def test_the_printed_counts_refute_both_hierarchies_and_need_no_weighting(fits):
     rivals = tables.compare_rules(tables.rule_fits())
-    for form in "plain", "shift", "shared":
+    for form in "plain", "shift":
         assert rivals.loc[("strongest", form), "deviance"] == pytest.approx(fits[form].deviance)
+    independently = {"species-first": 67.56, "species-gated": 62.40, "feature-weighting": 18.14}
+    for rule, deviance in independently.items():
+        assert rivals.loc[(rule, "shift"), "deviance"] == pytest.approx(deviance, abs=0.01)
     assert verdicts(claims.judge_rivals(rivals)) == ["holds"] * 3
 
 

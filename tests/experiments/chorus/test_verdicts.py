@@ -14,7 +14,7 @@ GRID = np.arange(-6, 7) / 2
 
 def surfaces(agree):
     exact = phelps.surfaces().query("a in @GRID and b in @GRID")
-    line = 0.5 - exact["a"] / 7
+    line = 0.5 - (exact["a"] - exact["b"]) / 13
     muddled = dict.fromkeys(["recognition", "traditional", "forced", "no_response"], line)
     return [
         exact if agree else exact.assign(**muddled | {"no_response": 0.5, "unforced": 1 - line})
@@ -37,19 +37,14 @@ def undetected(agree):
     return [pd.DataFrame({"recognised": [0.6, 0.9], "power": [0.9, 0.2 if agree else 0.8]})]
 
 
-def lone(agree):
-    helped = [0.7, 0.1, 0.1] if agree else [0.1, 0.7, 0.7]
-    rules = ["strongest", "species-first", "species-gated"]
-    return [pd.DataFrame({"without": 0.1, "with": helped}, index=rules)]
-
-
 def exact_tests(agree):
     return [tables.printed_tests() if agree else tables.printed_tests().assign(log10_p=-1.0)]
 
 
 def rivals(agree):
     index = pd.MultiIndex.from_product([tables.RULE_NAMES, tables.FORMS], names=["rule", "form"])
-    fit = {"deviance": 20.0, "df": 10, "p_value": 0.001 if agree else 0.4}
+    fit = {"deviance": [30.0, 20, 20, 20] * 4, "df": 10, "p_value": 0.001 if agree else 0.4}
+    fit["shift"] = 0.5 if agree else -0.5
     return [pd.DataFrame(fit | {"attraction_weight": 2, "ratio_p": 0.4 if agree else 0.01}, index)]
 
 
@@ -58,7 +53,7 @@ def scale(agree):
     fit = {"deviance": 20.0, "df": 10, "shift": 0.5, "low": 0.1, "high": 0.9}
     fit |= {"p_value": no, "bootstrap_p": yes, "ratio_bootstrap_p": yes}
     bonus = pd.DataFrame({"estimate": 1.0, "p_value": no}, ["plain"])
-    return [pd.DataFrame(fit, ["plain", "shift"]), bonus]
+    return [pd.DataFrame(fit, ["plain", "shift", "shift+gain"]), bonus]
 
 
 def study_3(agree):
@@ -84,7 +79,6 @@ MADE_UP = {
     claims.judge_power: powers,
     claims.judge_sensitivity: zones,
     claims.judge_undetected: undetected,
-    claims.judge_predictions: lone,
     claims.judge_tests: exact_tests,
     claims.judge_rivals: rivals,
     claims.judge_scale: scale,
@@ -125,5 +119,11 @@ def test_a_claim_about_power_that_holds_under_one_reading_depends_on_it():
 
 def test_one_hierarchy_that_fits_in_any_form_spoils_the_conclusion():
     (table,) = rivals(True)
-    table.loc[("species-gated", "shared"), "p_value"] = 0.06
+    table.loc[("species-gated", "shift+shared"), "p_value"] = 0.06
     assert next(claims.judge_rivals(table)).verdict == "partly"
+
+
+def test_weighting_is_contradicted_only_if_a_common_change_is_needed_beside_it():
+    (table,) = rivals(True)
+    *_, contradicted = claims.judge_rivals(table.assign(deviance=20.0))
+    assert contradicted.verdict == "partly"
