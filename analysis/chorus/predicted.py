@@ -8,14 +8,24 @@ from matplotlib.figure import Figure
 from analysis import style
 from analysis.results.scores import widened
 
-_NAMED = 40  # callers, beyond which their names would collide
+_SHOWN = 24  # callers, beyond which their names would collide
 
 
 def plot_prediction(table: pd.DataFrame, observations: int, ax: Axes | None = None) -> Figure:
-    """Each choice's predicted share in its interval, with the agents' share beneath it."""
-    rows = table[table["outcome"].str.fullmatch(r"chose_\d+|no_response")]
+    """Each choice's predicted share in its interval, with the agents' share on it.
+
+    Among many callers, only the likeliest are shown.
+    """
+    callers, title = table[table["outcome"].str.fullmatch(r"chose_\d+")], "Caller chosen"
+    names = callers["stimulus"]
+    numbered = names + " (caller " + callers["outcome"].str.removeprefix("chose_") + ")"
+    callers = callers.assign(stimulus=names.mask(names.duplicated(keep=False), numbered))
+    if len(callers) > _SHOWN:
+        title += f" (the likeliest {_SHOWN} of {len(callers):,})"
+        callers = callers.nlargest(_SHOWN, "predicted")
+    rows = pd.concat([callers, table[table["outcome"] == "no_response"]])
     if ax is None:
-        ax = style.panels(figsize=(6, 1.5 + 0.36 * min(len(rows), _NAMED // 2)))[1][0]
+        ax = style.panels(figsize=(6, 1.5 + 0.3 * len(rows)))[1][0]
     figure, ax = style.axes(ax)
     y = np.arange(len(rows))
     ax.barh(
@@ -28,10 +38,8 @@ def plot_prediction(table: pd.DataFrame, observations: int, ax: Axes | None = No
         rows["simulated"], y, xerr=reach, fmt="o", ms=4, elinewidth=1, color=style.BLUE,
         label="agents",
     )  # fmt: skip
-    labels = [*map(style.text, rows["stimulus"][:-1]), "nobody"]
-    shown = slice(None, None, -(1 + len(rows) // _NAMED))
-    ax.set_yticks(y[shown], labels[shown])
-    ax.set(xlabel="Share of females", ylabel="Caller chosen", ylim=(len(rows) - 0.5, -0.5))
+    ax.set_yticks(y, [*map(style.text, callers["stimulus"]), "no response"])
+    ax.set(xlabel="Share of females", ylabel=title, ylim=(len(rows) - 0.5, -0.5))
     ax.set_xlim(0, min(ax.get_xlim()[1], 1))
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
     return figure

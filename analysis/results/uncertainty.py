@@ -46,30 +46,42 @@ def expected_outcomes(
     seed: int,
     threads: int | None = None,
     report: Callable[[float], None] = lambda share: None,
+    slow_theory: bool = False,
 ) -> tuple[pd.DataFrame, bool]:
     """Each outcome's `predicted` value, with its `low` and `high` over the draws of parameters.
 
-    Also returns whether they come from theory. Otherwise one long simulation gives `predicted`, and
-    short ones at one seed give each draw's departure from it, which chance then hardly affects.
+    `predicted` comes from theory, or else from one long simulation. Without theory, or with
+    `slow_theory`, short simulations at one seed give each draw's departure from it, which chance
+    then hardly affects. Also returns whether the draws come from theory.
     """
-    by_theory = theory_of(setup).values.keys() >= setup.labels.keys() - {"unfinished"}
+    short = _AT_A_DRAW_IN_POOLS if setup.design.shares_luck else _AT_A_DRAW
 
-    def expected(values: Mapping[str, Any], animals: int) -> dict[str, float]:
-        size = {} if by_theory else _sized(setup, animals)
-        each = Setup(setup.model, {**setup.parameters, **values, **size}, setup.rule)
-        if by_theory:
-            return dict(theory_of(each).values)
+    def exact(values: Mapping[str, Any]) -> dict[str, float]:
+        return dict(
+            theory_of(Setup(setup.model, {**setup.parameters, **values}, setup.rule)).values
+        )
+
+    def simulated(values: Mapping[str, Any], animals: int = short) -> dict[str, float]:
+        each = Setup(
+            setup.model, {**setup.parameters, **values, **_sized(setup, animals)}, setup.rule
+        )
         return {name: found.value for name, found in runner.run(each, seed, threads).items()}
 
-    short, rows = _AT_A_DRAW_IN_POOLS if setup.design.shares_luck else _AT_A_DRAW, []
+    theory = exact({})
+    has_theory = theory.keys() >= setup.labels.keys() - {"unfinished"}
+    predicted = pd.Series(theory if has_theory else simulated({}, _LONGER * short))
+    by_theory, rows = has_theory and not slow_theory, []
     for values in draws:
-        rows.append(expected(values, short))
+        rows.append(exact(values) if by_theory else simulated(values))
         report(len(rows) / len(draws))
-    drawn, predicted = pd.DataFrame(rows), pd.Series(expected({}, _LONGER * short))
+    drawn = pd.DataFrame(rows)
     ends = drawn.quantile([0.025, 0.975], interpolation="midpoint")
-    ends += predicted - pd.Series(expected({}, short))
-    shares = [name for name in drawn if setup.labels[name][1] == SHARE]
-    ends[shares] = ends[shares].clip(0, 1)
+    if not by_theory:  # the move must not take a count below 0, nor a share above 1
+        ends = ends + (predicted - pd.Series(simulated({})))
+        unsigned = drawn.columns[drawn.min() >= 0]
+        ends[unsigned] = ends[unsigned].clip(lower=0)
+        shares = [name for name in drawn if setup.labels[name][1] == SHARE]
+        ends[shares] = ends[shares].clip(upper=1)
     low, high = ends.iloc[0], ends.iloc[1]
     return pd.DataFrame({"predicted": predicted, "low": low, "high": high}), by_theory
 

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from abm.chorus.model import Chorus
+from abm.chorus.model import TWO_FEATURE_RULES, Chorus
+from abm.chorus.parameters import ChorusWorld
 from abm.engine.setup import Setup
 from abm.errors import InputError, unknown
 from analysis.arrays import Floats
@@ -29,6 +30,7 @@ _FITTED = (
     "preferences", "callers", "mean_preference", "preference_sd", "attraction", "attraction_sd",
     "noise_sd", "shared_noise", "threshold", "individual_sd", "threshold_sd",
 )  # fmt: skip
+_RAISED = "raised-threshold"
 _MOST_SHARED, _LEAST_GAIN = 0.999, 0.01
 
 
@@ -129,20 +131,22 @@ def simulate_fit(
     """
     fitted = fitted_group(fit, group)
     callers = _callers(fitted, stimuli)
-    forced = _check_settings(fitted, callers, parameters)
-    best, *draws = _plausible_settings(fitted, callers, forced)
+    asked = _asked_world(fitted, callers, parameters)
+    best, *draws = _plausible_settings(fitted, callers, asked)
     run = simulate(
         Chorus, rng=rng, threads=threads, engine=engine, progress=progress, **parameters | best
     )
     with progress_bar("Allowing for the fit's uncertainty", progress) as report:
-        intervals, by_theory = expected_outcomes(run.setup, draws, run.seed, threads, report)
+        intervals, by_theory = expected_outcomes(
+            run.setup, draws, run.seed, threads, report, slow_theory=asked.looks > 1
+        )
     file = fit_file(fit)
     return FittedChorus(
         **{field.name: getattr(run, field.name) for field in fields(Result)},
         group=fitted.name,
         stimuli=tuple(callers),
         intervals=intervals,
-        remarks=tuple(_remarks(fitted, callers, by_theory)),
+        remarks=tuple(_remarks(fitted, callers, asked, by_theory)),
         inputs=(file.absolute(),) if file else (),
     )
 
@@ -163,22 +167,25 @@ def _callers(fitted: FittedGroup, given: Names | None) -> list[str]:
     return chosen
 
 
-def _check_settings(fitted: FittedGroup, callers: Sequence[str], given: Mapping[str, Any]) -> bool:
-    """Refuse what the fit settles or cannot predict. Returns whether the females are forced."""
-    for name in (name for name in given if name in _FITTED):
+def _asked_world(
+    fitted: FittedGroup, callers: Sequence[str], given: Mapping[str, Any]
+) -> ChorusWorld:
+    """The user's settings, checked against what the fit settles or cannot predict."""
+    settled = (*_FITTED, "threshold_rise") if "shift" in fitted.extras else _FITTED
+    for name in (name for name in given if name in settled):
         raise InputError(
             f"the fit sets {name}; leave it out, or run the chorus without the fit, "
             "with the parameters that a run with it prints"
         )
     setup = Setup(Chorus, {**given, "preferences": [0.0] * len(callers)})
-    world: Any = setup.world
-    if fitted.unbounded and world.trials > 1:
+    world: ChorusWorld = setup.world
+    if fitted.unbounded and max(world.trials, world.looks) > 1:
         raise InputError(
-            "no animal in this fit ever changed her mind, so it cannot say how often one would; "
-            "leave out trials"
+            "the animals in this fit were too consistent to say how often one would change her "
+            "mind, so it predicts only one trial of one look"
         )
     if fitted.anchored:
-        return bool(world.forced)
+        return world
     why = "non-responses were not recorded, so this fit knows only differences between stimuli"
     if len(callers) < 2:
         raise InputError(f"{why} and cannot predict the response to one; give two or more")
@@ -186,11 +193,11 @@ def _check_settings(fitted: FittedGroup, callers: Sequence[str], given: Mapping[
         raise InputError(f"{why} and predicts only forced choice, which {world.rule} lacks")
     if "forced" in given and not world.forced:
         raise InputError(f"{why} and predicts only forced choice; leave out forced")
-    return True
+    return world
 
 
 def _plausible_settings(
-    fitted: FittedGroup, callers: Sequence[str], forced: bool
+    fitted: FittedGroup, callers: Sequence[str], asked: ChorusWorld
 ) -> list[dict[str, Any]]:
     """The chorus's parameters at the estimates, then at draws from their uncertainty."""
     stimuli = list(dict.fromkeys(callers))
@@ -198,21 +205,21 @@ def _plausible_settings(
     if not np.isfinite([estimates, low, high]).all() or not np.isfinite(covariance).all():
         raise InputError("the fit has no finite estimates or intervals for these stimuli")
     places = [stimuli.index(name) for name in callers]
-    settings = []
+    forced, settings = asked.forced or not fitted.anchored, []
     for row in (estimates, *plausible_values(estimates, low, high, covariance)):
         *extras, individual_sd, threshold_sd = row[len(stimuli) :].tolist()
         each = {"preferences": row[places].tolist(), "individual_sd": abs(individual_sd)}
         each |= {"forced": True} if forced else {"threshold_sd": abs(threshold_sd)}
         if len(callers) > 1:  # the variants say how a test with a choice departs from one without
-            each |= _variant(dict(zip(fitted.extras, extras, strict=True)), forced)
+            each |= _variant(dict(zip(fitted.extras, extras, strict=True)), forced, asked.rule)
         settings.append(each)
     return settings
 
 
-def _variant(extras: Mapping[str, float], forced: bool) -> dict[str, float]:
+def _variant(extras: Mapping[str, float], forced: bool, rule: str) -> dict[str, float]:
     settings = {}
     if "shift" in extras and not forced:
-        settings["threshold"] = extras["shift"]
+        settings["threshold_rise" if rule == _RAISED else "threshold"] = extras["shift"]
     if "gain" in extras:
         settings["noise_sd"] = 1 / max(extras["gain"], _LEAST_GAIN)
     if "shared_noise" in extras:
@@ -243,19 +250,37 @@ def _estimates(fitted: FittedGroup, stimuli: list[str]) -> tuple[Floats, Floats,
     return estimates, low, high, covariance
 
 
-def _remarks(fitted: FittedGroup, callers: Sequence[str], by_theory: bool) -> Iterator[str]:
-    source = "theory" if by_theory else "larger simulations, with these callers' places"
+def _remarks(
+    fitted: FittedGroup, callers: Sequence[str], asked: ChorusWorld, by_theory: bool
+) -> Iterator[str]:
+    saved, places = fitted.saved, ", with these callers' places" * bool(asked.distance_cost)
     yield (
-        "low and high bound the predicted mean, at 95%, for the fit's uncertainty, and a few "
-        f"females can fall outside them by chance; all three come from {source}"
+        "low to high is the 95% interval of the predicted mean for the fit's uncertainty, from "
+        f"{'theory' if by_theory else 'further simulations'}{places}; a simulated value has its "
+        "own error too, so may lie outside it"
     )
+    as_fitted = ["strongest", *TWO_FEATURE_RULES] + [_RAISED] * ("shift" in fitted.extras)
+    if asked.rule not in as_fitted or asked.looks > 1 or not asked.settles:
+        yield (
+            "the fit takes each trial to be one look under the rule strongest; these females "
+            "choose otherwise, so would not give the fitted trials"
+        )
     if not fitted.anchored:
         yield "the fit knows only differences between stimuli, so the females are forced to choose"
     if fitted.predictors:
-        yield f"the females are at the baseline of the predictors, {fitted.predictors}"
-    if fitted.saved.get("verdict") == "fails":
+        yield (
+            f"of the predictors, {fitted.predictors}, each category is at the fit's baseline and "
+            "each number at its mean"
+        )
+    if saved.get("traits"):
+        yield "the fit's traits are not used: each stimulus has its mean preference in the trials"
+    if any((row["p_value"] or 0) < 0.05 for row in saved.get("side_bias") or ()):
+        yield "the fit found a side bias, which is not used: the callers have no sides"
+    if saved.get("verdict") == "fails":
         yield "one scale of preference does not fit the trials, so this prediction is in doubt"
-    if not (fitted.preference_sd or fitted.threshold_sd):
+    if fitted.unbounded:
+        yield "each female makes one choice, so the noise stands for differences between females"
+    elif not (fitted.preference_sd or fitted.threshold_sd):
         yield "the females are all alike: any differences between them are part of the fit's noise"
     elif fitted.preference_sd and len(set(callers)) < len(callers):
         yield "a female has a lasting preference for each caller, even if two give the same call"

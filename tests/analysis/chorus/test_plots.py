@@ -1,5 +1,7 @@
+import pandas as pd
 import pytest
 
+from analysis.chorus.predicted import plot_prediction
 from matechoice import Chorus, chorus, simulate
 
 
@@ -20,3 +22,12 @@ def test_a_pond_is_drawn_with_its_callers_in_place_and_their_matings():
     assert pond.collections[-1].get_offsets().tolist() == table[["x", "y"]].to_numpy().tolist()
     assert table["matings"][0] == pytest.approx(result.outcomes["matings_1"].value)
     assert matings.lines[0].get_ydata().tolist() == table["never_silent"].tolist()
+
+
+def test_a_prediction_among_many_callers_names_the_likeliest():
+    outcomes = [*(f"chose_{n}" for n in range(1, 51)), "no_response"]
+    table = pd.DataFrame({"outcome": outcomes, "stimulus": [*"ab" * 25, ""], "se": 0.01})
+    table[["predicted", "low", "high", "simulated"]] = 0.01
+    table.loc[36, "predicted"] = 0.5
+    labels = [label.get_text() for label in plot_prediction(table, 100).axes[0].get_yticklabels()]
+    assert (labels[0], labels[-1], len(labels)) == ("a (caller 37)", "no response", 25)

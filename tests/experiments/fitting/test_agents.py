@@ -9,7 +9,9 @@ from scipy.special import ndtr
 
 from abm.errors import InputError
 from analysis.results import uncertainty
-from matechoice import fit, save, simulate, simulate_fit
+from experiments.fitting import agents
+from experiments.fitting.stored import fitted_group
+from matechoice import fit, save, simulate, simulate_fit, theory
 
 COLUMNS = ["stimulus_a", "stimulus_b", "chose_a", "chose_b", "no_response"]
 CALLS = pd.DataFrame(
@@ -73,6 +75,31 @@ def test_a_pond_without_theory_has_intervals_that_narrow_with_the_trials():
     assert np.isnan(wide["theory"])
     assert wide["low"] < narrow["low"] < narrow["high"] < wide["high"]
     assert (wide["high"] - wide["low"]) / (narrow["high"] - narrow["low"]) > 3
+
+
+def test_a_fitted_shift_is_the_rise_of_the_rule_that_raises_the_threshold():
+    fitted = fit(CALLS, model="shift")
+    group, asked = fitted_group(fitted), {"rule": "raised-threshold"}
+    world = agents._asked_world(group, ["long", "short"], asked)
+    best, *_ = agents._plausible_settings(group, ["long", "short"], world)
+    chances = [*theory("chorus", **asked, **best).values.values()][:3]
+    assert chances == pytest.approx(fitted.choices["fitted"].tolist()[4:], abs=1e-6)
+    with pytest.raises(InputError, match="the fit sets threshold_rise"):
+        fitted.simulate(threshold_rise=1, **asked)
+
+
+def test_females_who_listen_again_are_flagged_and_get_simulated_intervals_round_their_theory():
+    table = simulate_fit(fit(CALLS), looks=2, rng=1).table()
+    assert table["predicted"].tolist() == pytest.approx(table["theory"].tolist())
+    assert ((table["low"] < table["predicted"]) & (table["predicted"] < table["high"])).all()
+    assert "further simulations" in table.attrs["notes"][0]
+    assert "would not give the fitted trials" in table.attrs["notes"][1]
+
+
+def test_consistent_animals_do_not_predict_what_a_second_look_would_do():
+    fitted = fit(pd.DataFrame({"red": [6, 6, 6, 0], "white": [0, 0, 0, 6]}), counts="red,white")
+    with pytest.raises(InputError, match="only one trial of one look"):
+        fitted.simulate(looks=5)
 
 
 def test_the_command_saves_parameters_that_repeat_its_agents_without_the_fit(command, tmp_path):
