@@ -17,9 +17,9 @@ from analysis.preferences.shares import fit_shares, stimuli_offered
 from experiments.fitting.result import Fit
 from experiments.fitting.times_result import TimesFit
 from experiments.trials.account import ChoiceTrials
-from experiments.trials.cells import as_text, key
+from experiments.trials.cells import as_text, key, spelling
 from experiments.trials.flags import ReadOptions
-from experiments.trials.wording import flag, row_list, spans
+from experiments.trials.wording import flag, listed, spans
 
 
 def analyse(
@@ -50,15 +50,6 @@ def _analyse_times(
     inputs: tuple[Path, ...],
     predictors: Predictors | None,
 ) -> TimesFit:
-    given = {
-        "model": settings.model != "plain",
-        "method": settings.method != "jeffreys",
-        "reference": settings.reference is not None,
-        "bootstrap": settings.bootstrap,
-        "seed": settings.seed is not None,
-    }
-    for name in filter(given.get, given):
-        raise InputError(f"--{name} applies to choices, and not to --times; leave it out")
     trials = _one_test_a_group(trials)
     fitted = fit_shares(trials.table, predictors, trials.sides)
     result = TimesFit(trials, options, settings, (), inputs, predictors, fitted=fitted)
@@ -70,12 +61,6 @@ def _one_test_a_group(trials: ChoiceTrials) -> ChoiceTrials:
     """A share of time has a meaning only among the same stimuli, so other tests stand apart."""
     table = trials.table
     number, sets = stimuli_offered(table)
-    if (twice := np.array([len(set(names)) < len(names) for names in sets])[number]).any():
-        rows = table["row"].to_numpy()[twice]
-        raise InputError(
-            f"in {row_list(rows)} a stimulus meets itself, and so has no share of time; leave "
-            "such trials out with --where or --skip-rows"
-        )
     if pd.Series(number).groupby(table["group"].array, observed=True).nunique().max() == 1:
         return trials
     names = np.array([" vs ".join(names) for names in sets], object)[number]
@@ -95,10 +80,13 @@ def _stimulus_named(table: pd.DataFrame, given: str | None) -> str | None:
     """The table's own spelling of the reference stimulus."""
     if given is None:
         return None
-    stimuli = {key(name): str(name) for name in table["stimulus_a"].cat.categories}
-    if key(as_text(given)) not in stimuli:
-        raise unknown("reference stimulus", given, stimuli.values())
-    return stimuli[key(as_text(given))]
+    stimuli = list(map(str, table["stimulus_a"].cat.categories))
+    for form in (spelling, key):
+        if found := [name for name in stimuli if form(name) == form(as_text(given))]:
+            if len(found) > 1:
+                raise InputError(f"--reference {given!r} could be {listed(found)}; give one")
+            return found[0]
+    raise unknown("reference stimulus", given, stimuli)
 
 
 def _unlinked_advice(error: UnidentifiableError, table: pd.DataFrame, options: ReadOptions) -> str:

@@ -165,6 +165,10 @@ def fit(
     """
     given = locals()
     options = ReadOptions(**{field.name: given[field.name] for field in fields(ReadOptions)})
+    unset = {"method": None, "model": "plain", "reference": None, "bootstrap": 0, "seed": None}
+    for name, default in unset.items():
+        if times is not None and given[name] != default:
+            raise InputError(f"--{name} applies to choices, and not to --times; leave it out")
     if bootstrap or seed is not None:
         seed = choose_seed(seed)
     method = method or ("jeffreys" if model == "plain" else "ml")

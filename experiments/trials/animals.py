@@ -9,18 +9,23 @@ import pandas as pd
 from analysis.arrays import Integers
 from experiments.trials import flags, limits
 from experiments.trials.account import ALL
-from experiments.trials.cells import LACKING, combinations, name_key
+from experiments.trials.cells import LACKING, combinations, key, name_key
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag, question
 
-ANIMAL = (
-    "(focal|test)?(male|female|individual|indiv|ind|subject|animal|chooser|focal|participant|"
-    "fish|guppy|frog|toad|bird|hen|fly|cricket|beetle|moth|butterfly|spider|lizard|mouse|vole)"
+IDENTITY = re.compile(
+    "(focal|test|pit|leg)?(-?(male|fem|female|ind|indiv|individual|subj|subject|animal|chooser|"
+    "focal|participant|who|fish|guppy|frog|toad|bird|hen|fly|cricket|beetle|moth|butterfly|bee|"
+    "snail|spider|lizard|mouse|vole|weibchen|männchen|tier|femelle|hembra|macho|individu(o|um)?|"
+    "id|identity|ring|band|tag)){1,2}-?(no|nr|num|number|name|code|#)?"
 )
-LABEL = "(id|identity|no|nr|num|number|name|code|tag|#)"
-IDENTITY = re.compile(rf"{ANIMAL}-?{LABEL}?|id-?({ANIMAL})?|identity|ring|band|tag")
-NO_ANIMAL = "(?i:trial|test|row|site|pond|plate|block|session|stim|video)"
-ANY_ID = re.compile(rf"(?!{NO_ANIMAL}).*([ _.-](?i:id)|[a-z]I[Dd])")
+ANY_ID = re.compile(r".*([ _.-](?i:id)|[a-z]I[Dd])|(?i:name)")
+NO_ANIMAL = re.compile(
+    "trial|test|row|run|rep|round|session|block|batch|day|date|week|year|time|site|pond|pop|plot|"
+    "loc|plate|tank|cage|arena|vial|room|chamber|stim|left|right|song|call|video|file|treat|group|"
+    "exp|cond|gen|line|strain|cross|fam|clutch|brood|cohort|stage|obs"
+)
+CODE = re.compile(r"[^\W\d_]+[ _.#-]?\d[\w-]*|\d{3}-\d{3,}")  # F12, AX-1023, 231-40117
 
 
 def groups(sheet: Sheet) -> pd.Categorical:
@@ -61,9 +66,10 @@ def check_not_repeated(sheet: Sheet, rows: Integers, predictors: list[str]) -> N
     traits = [part for name in flags.names(o.traits) for part in name.split(":")]
     used = sheet.find(o.choice, o.stimuli, o.counts, o.count, o.times, o.by, traits, predictors)
     causes, answers = [], []
-    for place, name in enumerate(sheet.names):
+    samples = zip(*sheet.rows_at(rows[:: len(rows) // 100 + 1]), strict=True)
+    for place, (name, sample) in enumerate(zip(sheet.names, samples, strict=True)):
         surely = IDENTITY.fullmatch(name_key(name))
-        if place in used or not (surely or ANY_ID.fullmatch(name)):
+        if place in used or not (surely or may_name_animals(name, sample)):
             continue
         column = sheet.column_at(place)
         named = rows[~column.among(LACKING)[rows]]
@@ -78,6 +84,14 @@ def check_not_repeated(sheet: Sheet, rows: Integers, predictors: list[str]) -> N
         answers += ["--animal-per-row if each row is a different animal"] if o.counts else []
         answers += ["--independent if every choice was a different animal's"]
         raise question(f"{causes[0]} may be an animal that was tested again", *answers)
+
+
+def may_name_animals(name: str, sample: tuple[str, ...]) -> bool:
+    """Whether a column of an unfamiliar name is called an ID, or holds codes such as F12."""
+    codes = {value for value in sample if key(value) not in LACKING}
+    coded = len(codes) > 3 and all(map(CODE.fullmatch, codes))
+    other = any(map(NO_ANIMAL.match, re.split(r"[\W_]+", key(name))))
+    return bool(coded or ANY_ID.fullmatch(name)) and not other
 
 
 def animals_of_rows(sheet: Sheet, table: pd.DataFrame) -> pd.Categorical:

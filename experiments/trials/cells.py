@@ -18,7 +18,9 @@ Mask = NDArray[np.bool_]
 
 ABSENT = frozenset({"", "na", "n/a", "n.a", "nan", "<na>", "null", "#n/a", "-", "–", "—", ".", "?"})
 """Ways to write that a cell has no value."""
-LACKING = ABSENT | {"missing", "--", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
+ERRORS = {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#nv", "(blank)"}
+UNRECORDED = {"missing", "unknown", "unk", "nd", "n.d", "n/d", "k.a", "no data", "not recorded"}
+LACKING = ABSENT | ERRORS | UNRECORDED | {"--", "---", "??", "???", "-999", "-9999"}
 """What may stand where a value is lacking. It prompts a question, and never decides it."""
 NOTHING = frozenset({"none", "neither", "no choice", "no response", "draw", "tie"})
 """The same for a trial in which nothing was chosen."""

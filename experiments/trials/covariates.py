@@ -13,7 +13,7 @@ from experiments.trials import flags
 from experiments.trials.cells import LACKING, TextColumn, as_text, key, places_of
 from experiments.trials.formula import Predictor, parse_formula
 from experiments.trials.joins import Join
-from experiments.trials.numbers import measurements, split_unit, with_numbers_for_words
+from experiments.trials.numbers import measurements, split_unit, to_float, with_numbers_for_words
 from experiments.trials.sheet import MISSING, ZERO, Sheet
 from experiments.trials.stimuli import Outcomes, gathered
 from experiments.trials.wording import row_list
@@ -101,9 +101,10 @@ def is_number(value: str) -> bool:
     return bool(split_unit(value)[0])
 
 
-def natural_order(name: str) -> tuple[str, str]:
-    """Alphabetical, with 9 before 10."""
-    return re.sub(r"(?<![\d.])\d+", lambda digits: digits[0].zfill(20), key(name)), name
+def natural_order(name: str) -> tuple[float, str, str]:
+    """Numbers by size, and then words in alphabetical order, with line9 before line10."""
+    number = np.nan_to_num(to_float(split_unit(name)[0], "."), nan=np.inf)
+    return number, re.sub(r"\d+", lambda digits: digits[0].zfill(20), key(name)), name
 
 
 def predictors_of_tests(sheet: Sheet, values: pd.DataFrame, rows: Integers) -> pd.DataFrame:

@@ -103,8 +103,13 @@ def measurements(sheet: Sheet, column: TextColumn, optional: Mask | bool = False
     sheet.ask(
         column, np.isnan(numbers) & np.logical_not(optional), "is not a number", ZERO, MISSING
     )
+    if sheet.any(coded := np.isin(numbers, (-999, -9999)) & np.logical_not(optional)):
+        sheet.ask(column, coded & sheet.lacking(column), "may be missing data", AS_WRITTEN, MISSING)
     if any(units) and len(used := {units[c] for c in column.codes[sheet.kept]} - {""}) > 1:
-        raise InputError(f"column {column.name!r} mixes {' and '.join(sorted(used))}; use one unit")
+        raise InputError(
+            f"column {column.name!r} mixes {' and '.join(sorted(used))}; use one unit, or "
+            f"C({column.name}) for a predictor of categories"
+        )
     return numbers
 
 
@@ -180,12 +185,18 @@ def latencies(sheet: Sheet, responded: Mask) -> Floats:
     return times
 
 
+def unit_named(name: str) -> str:
+    """The last of several words in a column's name."""
+    return "".join(re.findall(r"[^\W\d_]+", key(name))[1:][-1:])
+
+
 def in_seconds(sheet: Sheet, column: TextColumn) -> Floats:
     """Each distinct value: a number with or without a unit, or a clock time."""
-    named = "".join(re.findall(r"[^\W\d_]+", key(column.name))[1:][-1:])
-    letter = sheet.options.times and key(column.name).endswith(("h", "ms"))  # near_h: a hybrid?
-    if (usual := 1.0 if letter else SECONDS.get(named, 1.0)) != 1:
-        sheet.notes.append(f"Times in {named} were converted to seconds.")
+    named = [unit_named(other.name) for other in sheet.columns(sheet.options.times)]
+    # In near_max and near_min, or near_h and near_s, the last word names a stimulus.
+    stimulus = named and (set(named) - set(SECONDS) or key(column.name).endswith(("h", "ms")))
+    if (usual := 1.0 if stimulus else SECONDS.get(unit_named(column.name), 1.0)) != 1:
+        sheet.notes.append(f"Times in {unit_named(column.name)} were converted to seconds.")
     numbers, units = parse(sheet, column)
     factors = SECONDS | {"": usual} | ({"%": usual} if sheet.options.times else {})
     numbers *= [factors.get(unit, np.nan) for unit in units]

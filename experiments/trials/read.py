@@ -59,10 +59,12 @@ def open_tables(source: TrialSource, options: ReadOptions) -> tuple[Sheet, list[
 
 def distinguish_case(sheet: Sheet, others: list[Sheet]) -> None:
     """Tell apart the spellings of each name. Those of a choice alone, Red and red, stay one."""
-    choice = set(sheet.find(sheet.options.choice)) - set(sheet.find(sheet.options.stimuli))
+    o = sheet.options
+    choice = set(sheet.find(o.choice)) - set(sheet.find(o.stimuli))
     columns = [sheet.column_at(i) for i in range(len(sheet.names)) if i not in choice]
     columns += [table.column_at(i) for table in others for i in range(len(table.names))]
-    names = sheet.header if sheet.options.matrix else []
+    names = flags.offered(o) + flags.names(chain(*flags.conditions(o).values()))
+    names += sheet.header if o.matrix else []
     cased = sheet.cased.union(case_variants(chain(names, *(c.values for c in columns))))
     for table in (sheet, *others):
         table.cased = cased

@@ -11,7 +11,7 @@ from abm.errors import InputError, unknown
 from experiments.trials import flags
 from experiments.trials.cells import ABSENT, Mask, TextColumn, case_variants, key
 from experiments.trials.numbers import measurements
-from experiments.trials.sheet import AS_WRITTEN, Sheet
+from experiments.trials.sheet import AS_WRITTEN, MISSING, Sheet
 from experiments.trials.summaries import leave_out_summaries
 from experiments.trials.wording import flag, listed
 
@@ -105,9 +105,9 @@ def apply_condition(sheet: Sheet, column: TextColumn, sign: str, given: list[str
     o = sheet.options
     has_own_rules = sheet.find(o.choice, o.stimuli, o.by, flags.OWN_LAYOUT)
     if sign == "!=" and set(has_own_rules).isdisjoint(sheet.find(column.name)):
-        rows = sheet.lacking(column) & ~column.among(["", *sheet.missing(column)])
-        drop = ("where", f"{column.name}!={{}}", "to leave it out")
-        sheet.ask(column, rows, f"may or may not meet {condition}", AS_WRITTEN, drop)
+        sheet.leave_out_missing(column, spare=(empty := column.among([""])))
+        rows = sheet.lacking(column) & ~empty
+        sheet.ask(column, rows, f"may or may not meet {condition}", AS_WRITTEN, MISSING)
 
 
 def rows_with(sheet: Sheet, column: TextColumn, values: list[str], condition: str) -> Mask:

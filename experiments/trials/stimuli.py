@@ -56,7 +56,7 @@ def read_stimuli(
         # Among named stimuli, NA=0 is meant for a count or a trait, and makes no stimulus called 0.
         recode = {old: new for old, new in recode.items() if new != "0" or key(old) not in LACKING}
     columns = [column.recoded(recode) if column.name else column for column in columns]
-    doubtful = (LACKING | NOTHING if len(columns) > 1 else LACKING) - {""}
+    doubtful = (LACKING | NOTHING if len(columns) > 1 else LACKING) - {"", "unknown"}  # a stranger
     for side, column in enumerate(columns[: len(written)]):
         sheet.leave_out_missing(column, spare=column.among([""]) & (side > 0))
         answers = ("recode", "{}=", "if nothing was offered there"), AS_WRITTEN, MISSING

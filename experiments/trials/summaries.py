@@ -14,9 +14,12 @@ from experiments.trials.cells import ABSENT, LACKING, NOTHING, Mask, TextColumn,
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import spans
 
-TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|totale|sum|summe|suma|gesamt):?")
+TOTAL = re.compile(r"((grand|sub)-?|\S+ (?=total|sum))?(totals?|totale|sum|summe|suma|gesamt):?")
 MEAN = re.compile(r"(grand |overall )?(totals?|sum|mean|average|avg|median)([ :=(].*)?")
-STATISTIC = re.compile(r"(sd|se|sem|stdev|std|n|count|min|max|percent|proportion|%)([ :=(].*)?")
+STATISTIC = re.compile(
+    r"(s\.?[de]|sem|st\.? ?dev|std|ave|variance|n|count|min|max|percent(age)?|proportion|%)"
+    r"([ :=(].*)?"
+)
 UNIT = re.compile(r"[(\[].*[)\]]|[^\W\d]{1,8}|[%°#-].?|\w+/\w+")
 NUMBER = re.compile(r"[-+]?[.,]?\d")
 COUNT = re.compile(r"\d+([ ,.']\d{3})*")
@@ -44,7 +47,8 @@ def leave_out_summaries(sheet: Sheet, keep: Mask) -> Mask:
         numbers = pd.DataFrame({i: as_numbers(column) for i, column in enumerate(amounts)})
         trials = sheet.kept & ~suspects
         sure |= as_labelled(numbers, trials, totals, means & foot)
-        suspects |= sum_of_the_rest(numbers, trials) & unsettled & (not sheet.options.matrix)
+        if not sheet.options.matrix:
+            suspects |= (sum_of_the_rest(numbers, trials) | unnumbered(sheet, amounts)) & unsettled
     sure |= (means | statistics) & np.logical_or.accumulate(sure & foot & ~notes)  # SD under Mean
 
     for rows, reason in ((units, "units under the column names"), (~units, "a summary or a note")):
@@ -167,8 +171,24 @@ def as_labelled(numbers: pd.DataFrame, trials: Mask, totals: Mask, means: Mask) 
 
 
 def sum_of_the_rest(numbers: pd.DataFrame, trials: Mask) -> Mask:
-    """The last row, if it adds up those above in numbers that would seldom do so by chance."""
+    """A first or last row that adds up the others, in numbers that seldom do so by chance."""
     rows, found = numbers[trials].fillna(0).to_numpy(float), np.zeros_like(trials)
-    if len(rows) > 2 and rows[-1].sum() >= 10 and np.count_nonzero(rows[-1]) > 1:
-        found[np.flatnonzero(trials)[-1]] = np.allclose(rows[:-1].sum(axis=0), rows[-1])
+    for end in (0, -1) if len(rows) > 2 else ():
+        large = rows[end].sum() >= 10 and np.count_nonzero(rows[end]) > 1
+        found[np.flatnonzero(trials)[end]] = large and np.allclose(rows.sum(axis=0), 2 * rows[end])
     return found
+
+
+def unnumbered(sheet: Sheet, amounts: list[TextColumn]) -> Mask:
+    """The rows with a word among labels such as F1 and F2, or with no label under the last one."""
+    o = sheet.options
+    names = sheet.find(o.stimuli or flags.OWN_LAYOUT[:2], o.by, o.choice, o.latency)
+    for place in sheet.find(o.id) or sorted(set(range(len(sheet.names))[:2]) - set(names)):
+        labels = sheet.column_at(place)
+        numbered = labels.test(re.compile(r"\d").search) & sheet.kept
+        distinct = numbered.sum() if o.id else len(labels.found(numbered))
+        if labels not in amounts and 2 * distinct > sheet.kept.sum():
+            others = sheet.rows < sheet.rows[numbered][-1]
+            foot = labels.among([""]) & ~others & (not sheet.any(labels.among([""]) & others))
+            return foot | ~(numbered | labels.among([*LACKING, *sheet.recode]))
+    return np.zeros_like(sheet.kept)

@@ -122,3 +122,18 @@ def test_a_second_table_is_recorded_and_never_replaced(command, tmp_path, monkey
     result = fit(contests, join=sizes, method="ml", **options)
     json.dumps(result.provenance())
     assert result.slopes["probit_slope"][0] == pytest.approx(0.09, abs=0.005)  # R's glm
+
+
+def test_the_reference_is_the_stimulus_of_that_very_spelling():
+    counts = pd.DataFrame({"l": ["AA", "aa"], "r": "wt", "a": [18, 2], "b": [2, 18]})
+    options = {"stimuli": "l,r", "counts": "a,b", "case": "distinguish"}
+    for given, zero in (("AA", "AA"), ("aa", "aa"), ("WT", "wt")):
+        found = fit(counts, reference=given, **options).preferences
+        assert found["stimulus"][found["estimate"] == 0].tolist() == [zero]
+    with pytest.raises(InputError, match="could be 'AA', 'aa'"):
+        fit(counts, reference="Aa", **options)
+
+
+def test_even_the_default_method_is_refused_for_times():
+    with pytest.raises(InputError, match="--method applies to choices"):
+        fit(pd.DataFrame({"a": [1, 2], "b": [3, 1]}), times="a,b", method="jeffreys")

@@ -53,6 +53,19 @@ def test_a_stray_word_among_numbers_is_never_silently_a_category(answers, read):
     assert read(text, predictors="C(age)", **AB).predictors["age"].tolist() == ["3", "old", "5"]
 
 
+def test_numbers_that_are_categories_are_ordered_by_size(read):
+    trials = read("pick,x\na,10\nb,3\na,-1\nb,-2\n", predictors="C(x)", **AB)
+    assert list(trials.predictors["x"].cat.categories) == ["-2", "-1", "3", "10"]
+
+
+def test_a_stimulus_called_min_is_no_unit(read):
+    def times(header):
+        return read(f"{header}\n1,30\n", times=header).table[["time_a", "time_b"]].iloc[0].tolist()
+
+    assert times("near_min,near_max") == [1, 30]
+    assert times("a (min),b (s)") == [60, 30]
+
+
 def test_a_factor_of_numbers_stays_categories_in_its_own_order(read):
     frame = pd.DataFrame({"pick": list("aba"), "line": pd.Categorical([1, 3, 2], [3, 4, 1, 2])})
     assert list(read(frame, predictors="line", **AB).predictors["line"].cat.categories) == list(

@@ -56,7 +56,7 @@ def test_where_never_takes_other_spellings_unasked(tallies, answered):
     }
 
 
-@pytest.mark.parametrize("value", ["NA", "n/a", "-", "?", "#N/A", "NaN", "#DIV/0!"])
+@pytest.mark.parametrize("value", ["NA", "n/a", "-", "?", "#N/A", "#DIV/0!", "n.d.", "unknown"])
 def test_na_among_groups_is_missing_or_a_name_as_told(answered, value):
     left_out, named = {"x: a b": (3, 4)}, {"x: a b": (3, 4), f"{value}: a b": (9, 1)}
     found = answered(f"g,a,b\nx,3,4\n{value},9,1\n", "(row 3)", by="g", **COUNTS)
@@ -89,7 +89,7 @@ def test_na_can_be_no_response_in_one_column_and_missing_in_another(answers):
 
 
 @pytest.mark.parametrize(
-    "row", ["F4,11,9", ",11,9", "Total,5,2", "mean,2,7", "SD,1,1", "n = 3,3,3", "# late,1,1"]
+    "row", ["F4,11,9", ",4,3", "Total,5,2", "mean,2,7", "Moyenne,4,3", "n = 3,3,3", "# late,1,1"]
 )
 def test_a_last_row_that_may_be_a_summary_or_a_trial_is_a_question(answered, row):
     a, b = map(int, row.split(",")[1:])
@@ -97,6 +97,42 @@ def test_a_last_row_that_may_be_a_summary_or_a_trial_is_a_question(answered, row
         "--skip-rows 5": {"a b": (11, 9)},
         "--keep-rows 5": {"a b": (11 + a, 9 + b)},
     }
+
+
+@pytest.mark.parametrize(
+    "rows",
+    ["Ann,11,9 Bo,4,3 Cy,3,4 Di,4,2", "F1,4,3 F2,3,4 pooled,7,7 F3,4,2"],
+    ids=["the sum comes first", "a word among numbered labels"],
+)
+def test_a_summary_above_the_foot_is_a_question(answered, rows):
+    found = answered("\n".join(["who,a,b", *rows.split()]), "may be a summary", **COUNTS)
+    assert next(iter(found.values())) == {"a b": (11, 9)}
+
+
+def test_a_spreadsheets_subtotals_are_never_counted(tallies):
+    text = "pond,a,b\nup,4,3\nup,3,4\nup Total,7,7\ndry,4,2\ndry,1,2\ndry Total,5,4\n"
+    assert tallies(text, **COUNTS) == {"a b": (12, 11, None)}
+
+
+def test_a_control_among_doses_is_no_summary(tallies):
+    text = "dose,a,b\n" + "5 mg,1,2\n9 mg,2,2\ncontrol,3,1\n" * 2
+    assert tallies(text, **COUNTS) == {"a b": (12, 10, None)}
+
+
+def test_a_code_for_a_missing_number_is_a_question(answers):
+    found = answers("x,pick\n1,a\n-999,b\n3,b\n", "'-999' in column 'x'", predictors="x", **AB)
+    assert [trials.predictors["x"].tolist() for trials in found.values()] == [[1, -999, 3], [1, 3]]
+
+
+def test_a_missing_value_does_not_pass_a_condition(left_out):
+    assert list(
+        left_out("g,a,b\nx,1,2\ny,3,4\nNA,5,6\n", where="g!=x", missing="NA", **COUNTS)
+    ) == [2, 4]
+
+
+def test_distinguished_case_holds_for_the_flags_too(refusal):
+    text = "g,a,b\nAA,1,2\nBB,3,4\n"
+    assert "unknown value 'aa'" in refusal(text, where="g=aa", case="distinguish", **COUNTS)
 
 
 def test_a_season_called_sum_is_a_question(answered):
@@ -128,13 +164,22 @@ def test_a_subtotal_is_not_taken_for_a_non_response(answers):
     assert [trials.account.no_response for trials in found.values()] == [1, 2]
 
 
-@pytest.mark.parametrize("name", ["female", "Male ID", "FrogID", "fish_no", "id", "damselfly_id"])
+@pytest.mark.parametrize(
+    "name", ["female", "Male ID", "Ring number", "Weibchen", "id", "damselfly_id"]
+)
 def test_a_repeated_identity_is_a_question(answers, name):
     found = answers(f"trial_id,{name},pick\n1,F1,a\n2,F1,a\n3,F2,b\n", f"column {name!r}", **AB)
     assert [t.table["individual"].cat.codes.tolist() for t in found.values()] == [
         [0, 0, 1],
         [-1] * 3,
     ]
+
+
+def test_codes_that_repeat_are_a_question_unless_they_name_the_design(answers, tallies):
+    rows = "".join(f"K{i // 2},{'ab'[i % 2]}\n" for i in range(8))
+    assert "--id naaras" in answers(f"naaras,pick\n{rows}", "'K0' in column 'naaras'", **AB)
+    for name in ("trial", "Holding tank", "family"):
+        assert tallies(f"{name},pick\n{rows}", **AB) == {"a b": (4, 4, None)}
 
 
 def test_a_repeated_identity_in_counts_has_three_answers(answers):
