@@ -368,6 +368,8 @@ def judge_study_3(
         inside = summary[(summary[f"{name}_low"] <= value) & (value <= summary[f"{name}_high"])]
         kinds = listed(f"“{kind}”" for kind in inside["female"].unique()) if len(inside) else ""
         which = f"these kinds of female, which our stand-in for Figure 7 describes: {kinds}"
+        if len(inside) < summary["female"].isin(inside["female"]).sum():
+            which += ". For some, that depends on how a result such as 14:0 is estimated"
         return Claim(
             words,
             f"Counts are printed for 8 of the {printed.PAIRS} two-choice tests, and no latency is",

@@ -90,7 +90,7 @@ def draw_matings(model: Chorus, ax: Axes) -> None:
         never_silent=females * table["never_silent"],
     )
     plots.plot_matings(table, ax)
-    ax.set_ylim(0, max(1, ax.get_ylim()[1]))
+    ax.set_ylim(0, max(1, 1.2 * ax.get_ylim()[1]))  # room for the legend
     ax.legend(loc="upper left")
 
 

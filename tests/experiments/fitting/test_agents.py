@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -7,11 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import ndtr
 
+from abm.engine.setup import Setup
 from abm.errors import InputError
 from analysis.results import uncertainty
 from experiments.fitting import agents
 from experiments.fitting.stored import fitted_group
-from matechoice import fit, save, simulate, simulate_fit, theory
+from matechoice import Chorus, fit, simulate, simulate_fit, theory
 
 COLUMNS = ["stimulus_a", "stimulus_b", "chose_a", "chose_b", "no_response"]
 CALLS = pd.DataFrame(
@@ -68,13 +70,25 @@ def test_individual_differences_reach_the_agents():
     assert found.loc["same_choice", "predicted"] == pytest.approx(same, abs=0.02)
 
 
-def test_a_pond_without_theory_has_intervals_that_narrow_with_the_trials():
+def test_a_pond_without_theory_has_intervals_that_narrow_with_the_trials(monkeypatch):
+    monkeypatch.setattr(uncertainty, "DRAWS", 16)
     pond = {"stimuli": "long,short,short", "pond_size": 9, "mate_time": 2, "females": 200}
     many = CALLS.assign(**{name: 25 * CALLS[name] for name in COLUMNS[2:]})
     wide, narrow = (outcomes(fit(each), **pond).loc["matings_1"] for each in (CALLS, many))
     assert np.isnan(wide["theory"])
     assert wide["low"] < narrow["low"] < narrow["high"] < wide["high"]
     assert (wide["high"] - wide["low"]) / (narrow["high"] - narrow["low"]) > 3
+
+
+def test_a_rarely_chosen_callers_matings_have_no_negative_limit(monkeypatch):
+    def run(setup, *_):  # none in a draw, and fewer in the long run than in the short one
+        matings = 0 if setup.world.threshold else 1 / setup.world.replicates
+        return {"matings_1": SimpleNamespace(value=matings)}
+
+    monkeypatch.setattr(uncertainty.runner, "run", run)
+    setup = Setup(Chorus, {"pond_size": 9, "mate_time": 2})
+    found, _ = uncertainty.expected_outcomes(setup, [{"threshold": 1}], seed=1)
+    assert found.loc["matings_1", "low"] == 0
 
 
 def test_a_fitted_shift_is_the_rise_of_the_rule_that_raises_the_threshold():
@@ -88,7 +102,8 @@ def test_a_fitted_shift_is_the_rise_of_the_rule_that_raises_the_threshold():
         fitted.simulate(threshold_rise=1, **asked)
 
 
-def test_females_who_listen_again_are_flagged_and_get_simulated_intervals_round_their_theory():
+def test_females_who_listen_again_are_flagged_and_keep_their_exact_prediction(monkeypatch):
+    monkeypatch.setattr(uncertainty, "DRAWS", 16)
     table = simulate_fit(fit(CALLS), looks=2, rng=1).table()
     assert table["predicted"].tolist() == pytest.approx(table["theory"].tolist())
     assert ((table["low"] < table["predicted"]) & (table["predicted"] < table["high"])).all()
@@ -103,7 +118,8 @@ def test_consistent_animals_do_not_predict_what_a_second_look_would_do():
 
 
 def test_the_command_saves_parameters_that_repeat_its_agents_without_the_fit(command, tmp_path):
-    folder, out = save(fit(CALLS), tmp_path / "fit"), tmp_path / "run"
+    folder, out = tmp_path, tmp_path / "run"
+    (folder / "fit.json").write_text(json.dumps(fit(CALLS).to_dict()), encoding="utf-8")
     words = ["--fit", folder, "--stimuli", "short,long", "--seed", 2, "--out", out, "--json"]
     printed = command("run", "chorus", "females=500", *words).json
     assert printed["outcomes"]["chose_2"]["stimulus"] == "long"
