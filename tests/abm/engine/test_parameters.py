@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from abm.engine.setup import Setup
+from abm.errors import unknown
 from analysis.results.catalogue import BUILT_IN, as_typed, model_class
 from matechoice import InputError, MateSearch, SearchWorld
 
