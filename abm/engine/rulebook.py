@@ -38,6 +38,10 @@ class Rule:
             if name in self.declared or (name in read and about(info).strategy)
         )
 
+    def reads(self, name: str) -> bool:
+        """Whether its code, or any that it calls, mentions a field of this name."""
+        return any(name in attributes_in(called) for called in Sources(self.function, {}).reads)
+
     def _names_read(self) -> Iterator[str]:
         """What it reads of `world`: in its code, in what it calls, and in derived values."""
         me = self.function.__code__.co_varnames[0]
