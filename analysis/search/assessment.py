@@ -72,7 +72,9 @@ class Assessment(ABC):
         """The integral of functions of the excess, of which the first is Φ."""
         sd = self.world.quality_sd
         for reach, rarest in (USUAL_REACH, 1e-5), (FULL_REACH, RAREST):
-            integral = integrate(lambda u: rows(sd * u), self._marks(), reach, roughness=roughness)
+            integral = integrate(
+                lambda u: rows(sd * u), self.landmarks_in_sds(), reach, roughness=roughness
+            )
             if integral.total()[0] > rarest:  # or her mates may come from further out
                 return integral
         raise never_accepts()
@@ -106,7 +108,7 @@ class Assessment(ABC):
         def rows(u: Floats) -> Floats:
             return self.decided(self.world.quality_sd * u, times).reshape(-1, len(u))
 
-        return integrate(rows, self._marks(), floor=1.0).total().reshape(2, -1)
+        return integrate(rows, self.landmarks_in_sds(), floor=1.0).total().reshape(2, -1)
 
     def outcomes(self) -> dict[str, float]:
         """Means for a whole search: her meetings are a geometric number of trials."""
@@ -156,7 +158,7 @@ class Assessment(ABC):
         spans = max(time / (mean + inspection), 1)
         return spans * math.exp(1 - spans)
 
-    def _marks(self) -> list[tuple[float, float]]:
+    def landmarks_in_sds(self) -> list[tuple[float, float]]:
         sd = self.world.quality_sd
         return [(place / sd, width / sd) for place, width in self.landmarks()]
 

@@ -7,16 +7,16 @@ outcome is the mean, over shifts, of that outcome for a fixed threshold.
 
 import math
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 
 import numpy as np
 
-from abm.search.parameters import SearchWorld
 from analysis.arrays import Floats
 from analysis.results.theory import NoTheoryError
 from analysis.search.assessment import Assessment, Meeting
 from analysis.search.quadrature import normal_density
+from analysis.search.race import Passages, Race
 from analysis.search.timeline import Timeline
 
 Females = list[tuple[float, Assessment]]  # each shift's share of the females, and its theory
@@ -56,22 +56,30 @@ class Shifted(Assessment):
 
 
 class Experience(Assessment):
-    """A population of females, of whom `with_shift` gives the theory of each.
+    """A population of females, each of whom assesses a male as `naive` does but for her shift.
 
     Responses are over all meetings, so a choosy female, who has more of them, counts for more.
     With `first`, they are over each female's first meeting, as in a trial.
     """
 
-    def __init__(
-        self, world: SearchWorld, with_shift: Callable[[float], Assessment], first: bool = False
-    ) -> None:
-        super().__init__(world)
-        self.with_shift, self.first = cache(with_shift), first
+    def __init__(self, naive: Assessment, first: bool = False) -> None:
+        super().__init__(world := naive.world)
+        self.naive, self.first = naive, first
+        self._passages = lru_cache(maxsize=2)(lambda shift: Passages(Shifted(naive, shift)))
         weight = world.males_heard / (world.males_heard + world.naive_weight)
         self.mean = weight * (world.heard_quality - world.threshold)
         self.sd = weight * math.hypot(world.quality_sd, world.noise_sd) / world.males_heard**0.5
         self.typical = self.with_shift(self.mean)
-        self.whole_looks = self.typical.whole_looks
+        self.whole_looks = naive.whole_looks
+
+    def with_shift(self, shift: float) -> Assessment:
+        """The theory of one female. Races at shifts within two SDs share their passages."""
+        one = Shifted(self.naive, shift)
+        if self.world.males_at_once == 1:
+            return one
+        band = 2 * self.world.quality_sd
+        middle = self.mean + band * round((shift - self.mean) / band)
+        return Race(one, self._passages(middle).moments(shift - middle))
 
     @cached_property
     def females(self) -> Females:

@@ -47,6 +47,13 @@ class Integral:
         nodes = self.left[:, None] + self.width[:, None] * _NODES
         return np.asarray(self.values * nodes**power @ _WEIGHTS @ self.width)
 
+    def moments(self, shift: float) -> Floats:
+        """The means of f(u - shift) times 1, u and u², for each f(u) and a shift of 1 at most."""
+        nodes = (self.left[:, None] + self.width[:, None] * _NODES).ravel() + shift
+        tilt = np.exp(-shift * (nodes - shift / 2))  # the density here over that where f was taken
+        weights = np.outer(self.width, _WEIGHTS).ravel() * tilt
+        return weights * nodes ** np.arange(3)[:, None] @ self.values.reshape(-1, len(nodes)).T
+
     def up_to(self, limits: ArrayLike) -> Floats:
         """Each function's integral over the males below each limit."""
         ends = np.asarray(limits, dtype=float)

@@ -7,8 +7,6 @@ look. A lot among them is the same as a random order within the look, so those p
 over the values that A and R pass through in it.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from abm.search.policy import unit_legendre
@@ -20,18 +18,42 @@ from analysis.search.quadrature import FULL_REACH, USUAL_REACH, integrate
 _MOST_ENTRIES = 3e7  # times by males, in one call: 240 MB for each way of deciding
 
 
+class Passages:
+    """When males are decided on, over the population. This is the costly part of a race."""
+
+    def __init__(self, one: Assessment) -> None:
+        self._sd, acceptance = one.world.quality_sd, one.meeting().acceptance
+        self._scale = np.array([acceptance, 1])[:, None]  # so that rare acceptances keep digits
+
+        def rows(u: Floats) -> Floats:
+            return np.reshape(_passages(one, self._sd * u) / self._scale[..., None], (-1, len(u)))
+
+        reach = USUAL_REACH if acceptance > 1e-5 else FULL_REACH
+        self._integral = integrate(rows, one.landmarks_in_sds(), reach, floor=1.0, roughness=1e-7)
+
+    def moments(self, shift: float = 0.0) -> Floats:
+        """The means over males of `passages` times 1, q and q², indexed (power, way, time).
+
+        They are for a threshold that is higher by `shift`, which may be up to an SD of quality.
+        """
+        moments = self._integral.moments(shift / self._sd).reshape(3, 2, -1)
+        return np.asarray(self._sd ** np.arange(3.0)[:, None, None] * moments * self._scale)
+
+
 class Race(Assessment):
     """A race among `males_at_once` random males, each assessed as `one` is.
 
     A `meeting` is with the whole group. A `response` is that of one male among random rivals: he
-    is accepted if he wins, and inspected until he wins, is left or is beaten.
+    is accepted if he wins, and inspected until he wins, is left or is beaten. `over_time`
+    is `Passages.moments` for `one`.
     """
 
-    def __init__(self, one: Assessment) -> None:
+    def __init__(self, one: Assessment, over_time: Floats) -> None:
         super().__init__(one.world)
         self.one, self.whole_looks = one, one.whole_looks
         self.size, self.line = one.world.males_at_once, one.timeline
-        self._accepted, left = self._over_time[0]
+        self._over_time = over_time
+        self._accepted, left = over_time[0]
         before, by = self.line.around(self._accepted)
         self._unbeaten = _mean_power(1 - before, 1 - by, self.size - 1)  # if he arrives at t
         self._rival_wins = (
@@ -44,24 +66,6 @@ class Race(Assessment):
         )
         _check_that_all_end(self._ends.sum())
 
-    @cached_property
-    def _over_time(self) -> Floats:
-        """The means over males of `passages` times 1, q and q², indexed (power, way, time)."""
-        sd, acceptance = self.world.quality_sd, self.one.meeting().acceptance
-        scale = np.array([acceptance, 1])[:, None]  # so that rare acceptances keep their digits
-
-        def rows(u: Floats) -> Floats:
-            return np.reshape(self._passages(sd * u) / scale[..., None], (-1, len(u)))
-
-        reach = USUAL_REACH if acceptance > 1e-5 else FULL_REACH
-        integral = integrate(rows, self._marks(), reach, floor=1.0, roughness=1e-7)
-        return np.array([sd**n * integral.total(n).reshape(2, -1) * scale for n in range(3)])
-
-    def _passages(self, excess: Floats) -> Floats:
-        if len(excess) * len(self.line.times) > _MOST_ENTRIES:
-            raise NoTheoryError("a race among males is too long to follow in this world")
-        return self.one.passages(excess)
-
     def meeting(self) -> Meeting:
         acceptance = self._wins.sum() / self._ends.sum()  # so that it cannot round to above 1
         excess = self.size * self._over_time[1, 0] @ self._unbeaten / self._wins.sum()
@@ -73,14 +77,14 @@ class Race(Assessment):
         return np.array([self._ends @ times**2, self._wins @ times, quality @ times, square.sum()])
 
     def response(self, excess: Floats) -> Floats:
-        accepted, left = self._passages(excess)
+        accepted, left = _passages(self.one, excess)
         times = self.line.times
         # The mean time for which he is inspected, if alone he would be decided on at each time.
         inspected = times * self._no_winner + self.line.up_to(self._rival_wins * times, times)
         return np.array([self._unbeaten @ accepted, inspected @ (accepted + left)])
 
     def decided(self, excess: Floats, times: Floats) -> Floats:
-        accepted, left = self._passages(excess)
+        accepted, left = _passages(self.one, excess)
         won = self.line.up_to(self._unbeaten[:, None] * accepted, times)
         no_winner = 1 - self.line.up_to(self._rival_wins, times)
         racing = no_winner[:, None] * (1 - self.line.up_to(accepted + left, times))
@@ -107,6 +111,12 @@ def among(one: Assessment, excess: Floats) -> Floats:
     wins = accepted.T * (weights @ np.array(rivals))
     chance = wins.sum(axis=1)
     return np.array([chance, wins @ line.times / np.where(chance > 0, chance, np.nan)])
+
+
+def _passages(one: Assessment, excess: Floats) -> Floats:
+    if len(excess) * len(one.timeline.times) > _MOST_ENTRIES:
+        raise NoTheoryError("a race among males is too long to follow in this world")
+    return one.passages(excess)
 
 
 def _check_that_all_end(totals: Floats) -> None:

@@ -10,9 +10,9 @@ from analysis.search.assessment import Assessment
 from analysis.search.classic import BestOfN, NoChoice, Threshold
 from analysis.search.diffusion import Diffusion
 from analysis.search.evidence import evidence
-from analysis.search.experience import Experience, Shifted
+from analysis.search.experience import Experience
 from analysis.search.policy import BestPolicy, policy_for
-from analysis.search.race import Race
+from analysis.search.race import Passages, Race
 from analysis.search.walk import Walk
 
 ACCUMULATORS = ("abc", "obc", "obc_plugin", "obc_mixed")
@@ -44,12 +44,8 @@ def _new_assessment(world: SearchWorld, first: bool = False) -> Assessment:
     if isinstance(one, NoChoice):  # neither rivals nor experience change what she does
         return one
     if world.males_heard:
-        return Experience(world, lambda shift: _in_groups(Shifted(one, shift)), first)
-    return _in_groups(one)
-
-
-def _in_groups(one: Assessment) -> Assessment:
-    return Race(one) if one.world.males_at_once > 1 else one
+        return Experience(one, first)
+    return Race(one, Passages(one).moments()) if world.males_at_once > 1 else one
 
 
 def one_male(world: SearchWorld) -> Assessment:
