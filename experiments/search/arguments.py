@@ -19,6 +19,10 @@ from experiments.search.tables import difference, rows_of, rows_with_choice
 
 NOISY = FIGURE_4[1][0]
 EQ_5 = "The Bayesian rule of eq. 5, in whole looks at one male"
+BY_DESIGN = (
+    "That calls move what she expects is the paper's premise, and is built in. What is tested is "
+    "its effect on her choice."
+)
 FASTEST_ACCURACY = 1e-3  # relative, of the fastest test's mean looks
 
 
@@ -36,15 +40,21 @@ def bounds_trade_speed(accuracy: pd.DataFrame) -> Claim:
 
 
 def line_is_close(lines: pd.DataFrame) -> Claim:
-    rows = lines[lines["noise_sd"] == NOISY]
-    missed = rows["share"] @ (rows["line"] - rows["curve"]) ** 2
-    explained = 1 - missed / (rows["share"] @ rows["curve"] ** 2)
+    def share_explained(rows: pd.DataFrame) -> float:
+        missed = rows["share"] @ (rows["line"] - rows["curve"]) ** 2
+        return float(1 - missed / (rows["share"] @ rows["curve"] ** 2))
+
+    shares = {noise_sd: share_explained(rows) for noise_sd, rows in lines.groupby("noise_sd")}
+    explained = shares.pop(NOISY)
     return Claim(
         "When looks are about as variable as males, a straight line is a good approximation to the "
         "evidence in a look.",
         f"Eq. 7, noise SD {NOISY}, over the impressions that males give",
         f"The line accounts for {explained:.1%} of the variance of the log-likelihood ratio.",
         by_parts(explained >= 0.95),
+        " ".join(
+            f"At noise SD {noise_sd} it is {share:.0%}." for noise_sd, share in shares.items()
+        ),
         place="Abstract; the model, step 2; Appendix 1",
         pass_mark="The paper says “good”; we ask for 95% of the variance.",
         figure="figure-2",
@@ -54,7 +64,8 @@ def line_is_close(lines: pd.DataFrame) -> Claim:
 def line_understates(lines: pd.DataFrame) -> Claim:
     def shown(noise_sd: object, rows: pd.DataFrame) -> str:
         ratio = rows["line"] / rows["curve"]
-        under = f"At noise SD {noise_sd} it understates it by up to {max(1 - ratio.min(), 0):.0%}"
+        under = f"At noise SD {noise_sd} it understates the evidence by up to "
+        under += f"{max(1 - ratio.min(), 0):.0%}"
         if ratio.max() < 1:
             return f"{under}, and nowhere overstates it."
         return (
@@ -63,11 +74,12 @@ def line_understates(lines: pd.DataFrame) -> Claim:
         )
 
     return Claim(
-        "The line understates the evidence for better males, and that against worse ones.",
+        "The line gives log-odds that are too low above the average male, and too high below him.",
         "The two levels of noise in Figure 4, and impressions up to 4 SDs of quality from the mean",
         " ".join(shown(*group) for group in lines.groupby("noise_sd")),
         by_parts(*(lines["line"] < lines["curve"])),
-        "The paper does not say at which noise it draws Figure 2b.",
+        "The sentence is general, so it is tested at both levels. The paper does not say at which "
+        "it draws Figure 2b.",
         place="The model, step 2, after eq. 8; Figure 2b",
         pass_mark="The line must lie nearer zero than the curve at every impression.",
         figure="figure-2",
@@ -77,11 +89,12 @@ def line_understates(lines: pd.DataFrame) -> Claim:
 def slope_follows_accuracy(slopes: pd.DataFrame) -> Claim:
     steepest, flattest = slopes["slope"].iloc[[0, -1]]
     return Claim(
-        "The line's slope rises with the accuracy of a look, from 0 to a limit of 4.391/σp.",
-        f"Eq. 7, with noise from {slopes['noise'].min():g} to {slopes['noise'].max():g} times σp",
-        f"The slope goes from {flattest:.3f}/σp to {steepest:.3f}/σp.",
+        "The line's slope rises with the accuracy of a look, from 0 to a limit of 4.391 for each "
+        "SD of male quality.",
+        f"Eq. 7, with noise from {slopes['noise'].min():g} to {slopes['noise'].max():g} such SDs",
+        f"The slope goes from {flattest:.3f} to {steepest:.3f}.",
         by_parts(is_monotonic(slopes["slope"], -1), flattest < 5e-4, abs(steepest - 4.391) < 5e-4),
-        place="The model, step 2, after eq. 7, whose 4.391 σp we read as 4.391/σp",
+        place="The model, step 2, after eq. 7, where we divide by the SD that it multiplies by",
         pass_mark="A steady rise between those limits, to three decimals.",
     )
 
@@ -100,6 +113,7 @@ def obc_is_fastest(times: pd.DataFrame) -> Claim:
             (times["obc"] < times["abc"] + EXACT).all(),
             (times["obc"] < times["fastest"] * (1 + FASTEST_ACCURACY)).all(),
         ),
+        f"It is within {(times['obc'] / times['fastest']).max() - 1:.1%} of the fastest. "
         "Wald and Wolfowitz's theorem is for two exact hypotheses. Here each covers a range of "
         "quality, and the fastest test, found by dynamic programming, has bounds that change with "
         "the number of looks.",
@@ -121,7 +135,7 @@ def obc_is_the_limit(best: pd.DataFrame) -> Claim:
         f"It falls short of the best policy by {obc.min():.4f} to {obc.max():.4f} in mate quality, "
         f"and the simple rule by {abc.min():.4f} to {abc.max():.4f}.",
         by_parts(*(obc < EXACT)),
-        f"For scale, choosing at all is worth up to {worth.max():.1f}.",
+        f"These shortfalls are small: choosing at all is worth up to {worth.max():.1f}.",
         place="Discussion",
         pass_mark="No rule that takes the same looks may pay more.",
         figure="our-figure-7",
@@ -147,17 +161,28 @@ def bounds_fix_errors(errors: pd.DataFrame) -> Claim:
     )
 
 
-def bias_pays(payoffs: pd.DataFrame) -> Claim:
-    gains = payoffs["both"] - payoffs["unbiased"]
-    added = ", ".join(f"{gain:.2f} at cost {cost:g}" for cost, gain in gains.items())
+def bias_pays(payoffs: pd.DataFrame, best: pd.DataFrame) -> Claim:
+    def shortfalls(obc: Model) -> pd.Series:
+        aim = rows_of(best, obc).set_index("cost")["payoff_theory"]
+        return payoffs[["unbiased", "both"]].rsub(aim, axis=0).max()
+
+    def shown(obc: Model) -> str:
+        return "{:.3f} and {:.3f}".format(*shortfalls(obc))
+
+    def verdict(obc: Model) -> Verdict:
+        unbiased, biased = shortfalls(obc)
+        return by_parts(biased < unbiased / 2)
+
     return Claim(
-        "Biased parameters bring the simple rule nearer the optimum, so selection favours them.",
-        "The simple rule as a diffusion, against no bias and the best bound",
-        f"Bias adds, in mate quality, {added}.",
-        by_parts(*(gains > EXACT)),
-        place="Results; Discussion",
-        pass_mark="A higher payoff at each cost.",
-        figure="figure-6",
+        "Biased parameters let the simple rule perform close to the Bayesian one.",
+        "Diffusions, at costs of time of " + ", ".join(f"{cost:g}" for cost in payoffs.index),
+        "The most by which its payoff falls short, with only its bound tuned and with its best "
+        f"biases: {each_reading(shown)}.",
+        place="Discussion",
+        pass_mark="The paper says “as close as possible”; we ask that the biases remove most of "
+        "that shortfall.",
+        figure="figure-5",
+        **under_each_reading(verdict),
     )
 
 
@@ -182,7 +207,7 @@ def calls_slow_choice(rearing: pd.DataFrame) -> Claim:
     values = f"from {holds.min():.1f} to {holds.max():.1f}" if len(holds) else "at none"
     heard = rearing["heard_quality"].max()
     return Claim(
-        "The simple rule can explain why crickets who have heard males calling take longer to "
+        "The simple rule might explain why crickets who have heard males calling take longer to "
         "choose than those who have not.",
         f"The simple rule as a diffusion, after {_heard(rearing)} males of mean quality {heard:g}, "
         f"or none. Before that she expects {fine[0]:g} to {fine[-1]:g}",
@@ -201,13 +226,13 @@ def calls_slow_choice(rearing: pd.DataFrame) -> Claim:
 def poor_calls_raise_acceptance(experience: pd.DataFrame) -> Claim:
     verdict, measured = _after_calls(experience, "acceptance_theory", -1, ".0%")
     return Claim(
-        "The simple rule can explain why crickets who have heard unattractive calls are likelier "
+        "The simple rule might explain why crickets who have heard unattractive calls are likelier "
         "to accept a male than those who have heard attractive ones.",
         f"The simple rule as a diffusion, after {_heard(experience)} males",
         f"Her chance of accepting the first male that she meets goes {measured}.",
         verdict,
         "They also keep his spermatophore more often. The model has one decision, which stands for "
-        "both.",
+        f"both. {BY_DESIGN}",
         place="Discussion, on Rebar et al. (2011)",
         pass_mark="The chance must fall with each rise in the quality heard, for each number.",
         figure="our-figure-9",
@@ -221,6 +246,7 @@ def good_calls_raise_choosiness(experience: pd.DataFrame) -> Claim:
         f"The simple rule as a diffusion, after {_heard(experience)} males",
         f"The quality of her mate goes {measured}.",
         verdict,
+        BY_DESIGN,
         place="Discussion",
         pass_mark="It must rise with each rise in the quality heard, for each number.",
         figure="our-figure-9",

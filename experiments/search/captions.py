@@ -55,8 +55,9 @@ CAPTIONS = {
         "Figure 4. Accuracy and speed",
         "Unbiased rules when looks are accurate (a, b) and noisy (c, d). Males near the threshold "
         "take longest. The readings of OBC differ by about as much as OBC differs from ABC, which "
-        f"is why the ranking in (c, d) turns on the reading. {_KEY} Both are means over narrow "
-        "classes of quality, and every other class has a point.",
+        "is why the ranking in (c, d) turns on the reading. Under the mixed one OBC is slower than "
+        f"ABC with males near the mean, and faster with the rest. {_KEY} Both are means over "
+        "narrow classes of quality, and every other class has a point.",
     ),
     "figure-5": (
         "Figure 5. What choosing is worth",

@@ -4,21 +4,23 @@ Those of its other sections are in `arguments`.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from experiments.report.study import Claim, Verdict, by_parts, count
 from experiments.search import arguments, measures
-from experiments.search.design import ABC, EXACT, FIGURE_4, NAMES, READINGS, Model
+from experiments.search.design import ABC, EXACT, FIGURE_4, MIXED, NAMES, READINGS, Model
 from experiments.search.judging import each_reading, is_monotonic, under_each_reading
 from experiments.search.measures import World
 from experiments.search.tables import ENDS, TURNS, difference, rows_of, rows_with_choice
 
 TUNED = "Each rule at its best strategy for each cost of time, as a diffusion"
 STEPS = "from each cost tried to the next, while choosing pays"
-# The ranges of cost that round to the paper's.
-ABC_ENDS, ABC_TURNS = (ABC, ENDS, 0.175, 0.185), (ABC, TURNS, 0.055, 0.065)
+ABC_ENDS, ABC_TURNS = (ABC, ENDS, 0.18), (ABC, TURNS, 0.06)
+NEAR = 0.01
+WITHIN = f"within {NEAR} of the paper's, whose three costs are all multiples of {2 * NEAR}"
 
 
 def judge_speed_and_accuracy(world: World) -> Iterator[Claim]:
@@ -53,7 +55,7 @@ def judge_rules(world: World, best: pd.DataFrame) -> Iterator[Claim]:
     for judge in bias_changes_sign, start_opposes_bias, biases_follow_obc:
         yield judge(biases)
     yield cheap_time_means_caution(measures.error_kinds(world, best))
-    yield arguments.bias_pays(measures.bias_gains(world))
+    yield arguments.bias_pays(measures.bias_gains(world), best)
     yield arguments.gain_is_neutral(measures.payoffs_by_gain(world))
     lines = measures.line_and_curve(world)
     yield arguments.line_is_close(lines)
@@ -66,14 +68,18 @@ def judge_rules(world: World, best: pd.DataFrame) -> Iterator[Claim]:
 
 def with_accurate_looks(accuracy: pd.DataFrame) -> Claim:
     claim = (
-        "When looks are accurate, the simple rule tells males apart a little better but is slower."
+        "When looks are accurate, the simple rule tells males apart a little better, but takes "
+        "much longer."
     )
     return _ranking(claim, accuracy, FIGURE_4[0], "4a, b", (1, -1), "fewer males but take longer")
 
 
 def with_noisy_looks(accuracy: pd.DataFrame) -> Claim:
     claim = "When looks are noisy, the Bayesian rule both tells males apart better and is faster."
-    return _ranking(claim, accuracy, FIGURE_4[1], "4c, d", (-1, -1), "more males and take longer")
+    judged = _ranking(claim, accuracy, FIGURE_4[1], "4c, d", (-1, -1), "more males and take longer")
+    mixed, abc = (_scores(accuracy, model, FIGURE_4[1])[1] for model in (MIXED, ABC))
+    note = f"Under the mixed reading the two mean times differ by {abs(mixed / abc - 1):.2%}."
+    return replace(judged, note=note)
 
 
 def _ranking(
@@ -108,20 +114,27 @@ def _scores(accuracy: pd.DataFrame, model: Model, setting: tuple[int, int]) -> n
 
 def wider_bounds_make_up(accuracy: pd.DataFrame) -> Claim:
     def errors(model: Model) -> list[float]:
-        return [_scores(accuracy, model, setting)[0] for setting in FIGURE_4]
+        (quiet, narrow), (noisy, wide) = FIGURE_4
+        settings = (quiet, narrow), (noisy, narrow), (noisy, wide)
+        return [_scores(accuracy, model, setting)[0] for setting in settings]
+
+    def makes_up(model: Model) -> bool:
+        accurate, noisy, widened = errors(model)
+        return abs(widened - accurate) < (noisy - accurate) / 2
 
     def shown(model: Model) -> str:
-        return " and ".join(f"{1 - error:.1%}" for error in errors(model))
+        return "{:.1%}, {:.1%} and {:.1%}".format(*errors(model))
 
     return Claim(
         "A bound of 8 with noisy looks tells males apart about as well as 4 with accurate ones.",
-        "Unbiased diffusions, noise SD 1 and 3",
-        f"The simple rule judges {shown(ABC)} of males rightly. The Bayesian rule: "
+        "Unbiased diffusions: noise SD 1 with bound 4, then noise SD 3 with bounds 4 and 8",
+        f"The simple rule misjudges {shown(ABC)} of males. The Bayesian rule: "
         f"{each_reading(shown)}.",
         place="Results; Figure 4a, c",
-        pass_mark="The paper says “similar”; we ask for shares within 5 points, under both rules.",
+        pass_mark="The paper says “similar”; we ask that the wider bound remove most of the errors "
+        "that the noise adds, under both rules.",
         figure="figure-4",
-        **under_each_reading(lambda obc: by_parts(*(np.ptp(errors(m)) < 0.05 for m in (ABC, obc)))),
+        **under_each_reading(lambda obc: by_parts(makes_up(ABC), makes_up(obc))),
     )
 
 
@@ -170,17 +183,18 @@ def obc_pays_more(best: pd.DataFrame) -> Claim:
 
 def choice_ends(marks: pd.DataFrame) -> Claim:
     def both(obc: Model) -> str:
-        return _holds_at(marks, [ABC_ENDS, (obc, ENDS, 0.15, 0.25)])
+        return _holds_at(marks, [ABC_ENDS, (obc, ENDS, 0.2)])
 
     return Claim(
         "Choosing stops paying beyond a cost of time of 0.18 (simple rule) or 0.2 (Bayesian rule).",
         f"{TUNED}, at search times {_tried(marks)}",
-        f"The paper does not give the time to find a male. It would hold at {each_reading(both)}.",
+        "The paper does not give the time to find a male. The claim would hold at: "
+        f"{each_reading(both)}.",
         "untestable",
         f"Choice ends for the simple rule at a cost of {_by_search_time(marks, ABC, ENDS)}. The "
         f"Bayesian rule's cost is within {_widest_gap(marks):.3f} of that.",
         place="Results; Figure 5",
-        pass_mark="Both costs must round to the paper's, at the digits that it gives.",
+        pass_mark=f"Each cost must lie {WITHIN}.",
         figure="figure-5",
     )
 
@@ -189,13 +203,13 @@ def bias_turns(marks: pd.DataFrame) -> Claim:
     return Claim(
         "The simple rule's best bias changes sign at a cost of time of 0.06.",
         f"{TUNED}, at search times {_tried(marks)}",
-        "The paper does not give the time to find a male. It would hold at "
+        "The paper does not give the time to find a male. The claim would hold at "
         f"{_holds_at(marks, [ABC_TURNS])}.",
         "untestable",
         f"The sign changes at a cost of {_by_search_time(marks, ABC, TURNS)}. This and the end of "
         f"choice at 0.18 hold together at {_holds_at(marks, [ABC_TURNS, ABC_ENDS])}.",
         place="Caption of Figure 6, whose 0.6 we read as 0.06",
-        pass_mark="The cost must round to 0.06.",
+        pass_mark=f"The cost must lie {WITHIN}.",
         figure="figure-6",
     )
 
@@ -204,14 +218,14 @@ def _landmark(marks: pd.DataFrame, model: Model, column: str) -> pd.Series:
     return marks[marks["rule"] == NAMES[model]].set_index("search_time")[column].sort_index()
 
 
-def _holds_at(marks: pd.DataFrame, wanted: list[tuple[Model, str, float, float]]) -> str:
-    """The search times at which each landmark lies within its range, between those tried."""
+def _holds_at(marks: pd.DataFrame, wanted: list[tuple[Model, str, float]]) -> str:
+    """The search times at which each landmark lies near the paper's, between those tried."""
     times = np.linspace(marks["search_time"].min(), marks["search_time"].max(), 1000)
     is_met = np.ones(len(times), dtype=bool)
-    for model, column, low, high in wanted:
+    for model, column, published in wanted:
         costs = _landmark(marks, model, column)
         cost = 1 / np.interp(times, costs.index, 1 / costs)  # which is nearly straight
-        is_met &= (low <= cost) & (cost <= high)
+        is_met &= np.abs(cost - published) <= NEAR
     if not is_met.any():
         return "none of the search times tried"
     return f"{times[is_met].min():.1f} to {times[is_met].max():.1f} looks"
@@ -247,7 +261,8 @@ def obc_trends(best: pd.DataFrame) -> Claim:
         "rises.",
         TUNED,
         f"From the lowest cost to the highest: {each_reading(shown)}.",
-        note="Its threshold fixes its start, and she looks only if the bound lies above that.",
+        note="Its threshold fixes its start, and she looks only if the bound lies above that. So "
+        "where the start is high, the bound has to rise with it.",
         place="Results; Figure 6; Discussion",
         pass_mark=f"Each must move that way {STEPS}.",
         figure="figure-6",
@@ -346,12 +361,13 @@ def biases_follow_obc(biases: pd.DataFrame) -> Claim:
 
 def cheap_time_means_caution(errors: pd.DataFrame) -> Claim:
     row = errors.iloc[0]
+    taken = f"{row['false_positive']:.2%}" if row["false_positive"] >= 1e-4 else "under 0.01%"
     return Claim(
         "When time is cheap she starts nearer the lower bound, and leaves a good male much more "
         "often than she takes a poor one.",
         f"The simple rule at its best strategy for a cost of {errors.index[0]:g}, as a diffusion",
         f"She starts at {row['start']:.2f}, leaves {row['false_negative']:.1%} of males above the "
-        f"mean, and takes {row['false_positive']:.3%} of those below it.",
+        f"mean, and takes {taken} of those below it.",
         by_parts(row["start"] < 0, row["false_negative"] > 2 * row["false_positive"]),
         place="Results; Discussion",
         pass_mark="A start below 0, and the first error at least twice as common as the second.",

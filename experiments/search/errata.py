@@ -1,6 +1,6 @@
 """Remarks on the text of Castellano (2015), each as (place, what is there, what is used here).
 
-The symbols are the paper's, with t for the threshold.
+The symbols are the paper's, since each remark is read beside it.
 """
 
 CORRECTIONS = [
@@ -16,8 +16,8 @@ CORRECTIONS = [
         "The sum and the mean of the evidence are called equivalent.",
         "With fixed bounds they differ. The sum is used, as in eq. 5.",
     ),
-    ("Before eq. 7", "σe² + 0.363 σp² is called a standard deviation.", "It is the variance."),
-    ("After eq. 7", "The limit of δ is given as 4.391 σp.", "It is 4.391/σp."),
+    ("Before eq. 7", "σerr² + 0.363 σpop² is called a standard deviation.", "It is the variance."),
+    ("After eq. 7", "The limit of δ is given as 4.391 σpop.", "It is 4.391/σpop."),
     ("After eq. 8", "Figure 3b is cited.", "Figure 2b."),
     (
         "Caption of Figure 6",
@@ -33,17 +33,17 @@ CORRECTIONS = [
     (
         "Before A3",
         "The signs of the two means are exchanged.",
-        "Under H the mean is θ + 0.798 σp. A3 and A4 are right.",
+        "Under H the mean is θ + 0.798 σpop. A3 and A4 are right.",
     ),
     (
         "A5",
         "The first term is 1/(1 − exp(−ẑq̂)), which exceeds 1 for males above the threshold.",
-        "1/(1 + exp(2ẑq̂)), for either sign of q̂. Here q̂ = (q − t)/σe², ẑ = z/d and V̂₀ = V₀/d.",
+        "1/(1 + exp(2ẑq̂)), for males on either side of the threshold.",
     ),
     (
         "A7",
-        "The second term is not divided by q − t, and the term in V₀ is missing.",
-        "[ẑ tanh(ẑq̂) + 2ẑ (1 − exp(−2V̂₀q̂))/(exp(2ẑq̂) − exp(−2ẑq̂)) − V̂₀]/(q − t).",
+        "The second term is not divided by q − q̄, and the term in V₀ is missing.",
+        "[ẑ tanh(ẑq̂) + 2ẑ (1 − exp(−2V̂₀q̂))/(exp(2ẑq̂) − exp(−2ẑq̂)) − V̂₀]/(q − q̄).",
     ),
 ]
 
@@ -53,16 +53,16 @@ DAMAGE = [
         "The logarithm covers the numerator only.",
         "The logarithm of the ratio.",
     ),
-    ("The prior, after eq. 1", "P(H) = 1 − G(q).", "P(H) = 1 − G(t), as on decision strategies."),
-    ("The bias b₀", "b₀ = q − θ.", "b₀ = t − θ; the mark over q is lost."),
+    ("The prior, after eq. 1", "P(H) = 1 − G(q).", "P(H) = 1 − G(q*), at the threshold."),
+    ("The bias b₀", "b₀ = q − θ.", "b₀ = q̃ − θ; the mark over q is lost."),
     ("After A2", "The integral starts at 0.", "It starts at θ."),
 ]
 
 CHOICES = [
     (
         "After eq. 12",
-        "OBC's variance c² is said to rise with (q − θ)², and is written as proportional to it, "
-        "with no constant.",
+        "The Bayesian rule's variance c² is said to rise with (q − θ)², and is written as "
+        "proportional to it, with no constant.",
         "We take that as its trend. Taken to the letter, an average male would have neither drift "
         "nor noise, and the mean decision time in Figure 4 would be infinite. The three readings "
         "keep the trend and give him some noise.",

@@ -40,7 +40,7 @@ def plot_impressions(table: pd.DataFrame) -> Figure:
     line = {"color": style.colour("abc"), "label": "ABC: a straight line"}
     right.plot(table["value"], table["linear_theory"], "--", **line)
     left.set(xlabel="Quality or impression", ylabel="Density", ylim=(0, 1.3 * left.get_ylim()[1]))
-    right.set(xlabel="Impression (quality)", ylabel="Evidence that he is above average")
+    right.set(xlabel="Impression (quality)", ylabel="Log-odds that he is above average")
     titles = ["One look is noisy", "The evidence in one look"]
     return _add_titles(figure, titles, [left, right])
 

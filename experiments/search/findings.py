@@ -35,7 +35,8 @@ def on_the_rules(world: World, best: pd.DataFrame, marks: pd.DataFrame) -> Itera
         "Eqs 5 and 8, against eq. 12",
         f"At the setting of Figure 4c the simple rule takes {walk:.2f} looks, against {flow:.2f}. "
         f"Choice ends at a cost of {ends[NAMES[ABC_WALK]]:.3f}, against {ends[NAMES[ABC]]:.3f}. "
-        f"The simple rule pays more than the Bayesian rule at {count(lead < 0)} costs.",
+        "With whole looks the simple rule pays more than the Bayesian rule at "
+        f"{count(lead < 0)} costs.",
         "figure-5",
     )
     gaps = rows_with_choice(best, ABC_WALK)["threshold"]
@@ -80,9 +81,12 @@ def on_search_time(claims: Sequence[Claim], others: Sequence[Claim], time: float
     """`others` are the same claims, judged at another search `time`."""
     pairs = zip(claims, others, strict=True)
     changed = [b for a, b in pairs if (a.verdict, a.readings) != (b.verdict, b.readings)]
-    listed = "".join(f" This one is not: “{claim.claim}” {claim.measured}" for claim in changed)
+    listed = "".join(
+        f" The one on “{c.claim}” becomes “{c.verdict}”. {c.measured}" for c in changed
+    )
     return Finding(
-        "How far the verdicts on Figures 5 and 6 rest on our choice of search time.",
-        f"Search time {time:g}",
-        f"{len(claims) - len(changed)} of {len(claims)} are unchanged under every reading.{listed}",
+        f"At another search time, {len(claims) - len(changed)} of {len(claims)} verdicts on "
+        "payoffs and trends stay the same under every reading.",
+        f"Figures 5 and 6, at a search time of {time:g} looks",
+        listed.strip() or "None changes.",
     )

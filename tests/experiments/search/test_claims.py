@@ -20,7 +20,7 @@ def table(models, make, **grid):
 
 def accuracy_row(model, noise, bound):
     is_abc = model.rule == "abc"
-    error = 0.1 / bound + is_abc * (0.001 if noise == 3 else -0.001)
+    error = (0.1 if noise == 3 else 0.05) / bound + is_abc * (0.001 if noise == 3 else -0.001)
     return {"error": error, "time": bound + is_abc}
 
 
@@ -41,7 +41,7 @@ SLOPES = pd.DataFrame({"noise": [0.1, 1, 10], "slope": [4.391, 1, 0]})
 TIMES = pd.DataFrame([{"noise_sd": 3, "error": 0.04, "obc": 10, "abc": 11, "fastest": 10}])
 WALD = pd.DataFrame({"kind": ["accepted", "rejected"], "rate": 0.01, "allowed": 0.02})
 WALD = WALD.assign(threshold=10, lower=-4, upper=4)
-BIASES = pd.DataFrame({"unbiased": 9, "both": 10}, [0.01, 0.1])
+BIASES = pd.DataFrame({"unbiased": 9, "both": [11.8, 10]}, [0.01, 0.1])
 CALLS = table(
     [ABC],
     lambda _, heard, quality: {"acceptance_theory": 1 / quality, "mate_quality_theory": quality},
@@ -64,6 +64,14 @@ def races(measured):
     return arguments.races_choose_well(measured, RACES)
 
 
+def bias_pays(measured):
+    return arguments.bias_pays(measured, STRATEGIES)
+
+
+def gain_is_neutral(measured):
+    return arguments.gain_is_neutral(measured["unbiased"])
+
+
 OBCS, NOT_MIXED, ALL = "rule != 'abc'", "rule in ['obc', 'obc_plugin']", "index == index"
 TURNED = [
     (
@@ -76,7 +84,7 @@ TURNED = [
     (claims.with_accurate_looks, ACCURACY, OBCS, {"time": "time + 5"}, "partly"),
     (claims.with_noisy_looks, ACCURACY, NOT_MIXED, {"error": "error + 0.01"}, "depends"),
     (claims.with_noisy_looks, ACCURACY, OBCS, {"error": "error + 1", "time": "time + 1"}, "fails"),
-    (claims.wider_bounds_make_up, ACCURACY, "noise_sd == 3", {"error": "error + 0.1"}, "fails"),
+    (claims.wider_bounds_make_up, ACCURACY, "bound == 8", {"error": "2 * error"}, "fails"),
     (arguments.bounds_trade_speed, ACCURACY, ALL, {"time": "1 / time"}, "partly"),
     (claims.payoff_falls, STRATEGIES, ALL, {"payoff_theory": "cost"}, "fails"),
     (
@@ -96,8 +104,8 @@ TURNED = [
     (claims.start_opposes_bias, STRATEGIES, "cost > 0.1", {"start": "-start"}, "partly"),
     (claims.biases_follow_obc, STRATEGIES, NOT_MIXED, {"bias": "bias + 2"}, "depends"),
     (claims.cheap_time_means_caution, KINDS, ALL, {"false_positive": "start + 1.3"}, "partly"),
-    (arguments.bias_pays, BIASES, ALL, {"both": "unbiased"}, "fails"),
-    (lambda t: arguments.gain_is_neutral(t["both"]), BIASES, ALL, {"both": "index"}, "fails"),
+    (bias_pays, BIASES, ALL, {"both": "unbiased + 0.5"}, "fails"),
+    (gain_is_neutral, BIASES, ALL, {"unbiased": "index"}, "fails"),
     (arguments.line_is_close, LINES, ALL, {"line": "line / 2"}, "fails"),
     (arguments.line_understates, LINES, "distance == 1", {"line": "curve + 0.1"}, "partly"),
     (arguments.slope_follows_accuracy, SLOPES, ALL, {"slope": "9 * slope"}, "partly"),
@@ -137,7 +145,8 @@ def test_other_measurements_change_the_verdict(judge, measured, where, columns, 
 
 def landmarks(scale):
     def row(model, time):
-        return {"rule": NAMES[model], ENDS: scale * 3.6 / time, TURNS: scale * 0.9 / time}
+        ends = 3.6 if model == ABC else 3.9
+        return {"rule": NAMES[model], ENDS: scale * ends / time, TURNS: scale * 0.9 / time}
 
     return table(ALL_READINGS, row, search_time=[10, 20, 30])
 
@@ -150,8 +159,8 @@ def rearing(scale):
 
 
 UNTESTABLE = [
-    (claims.choice_ends, landmarks, "at 19.5 to 20.6 looks", "at none of the search times"),
-    (claims.bias_turns, landmarks, "at 13.9 to 16.3 looks", "at none of the search times"),
+    (claims.choice_ends, landmarks, "18.9 to 20.5 looks", "none of the search times"),
+    (claims.bias_turns, landmarks, "at 12.9 to 18.0 looks", "at none of the search times"),
     (arguments.calls_slow_choice, rearing, "from 7.0 to 9.0", "hold at none"),
 ]
 
@@ -178,10 +187,10 @@ def test_the_claims_that_do_not_simply_hold_are_measured_and_judged(study):
     expected = [
         ("looks are noisy", "depends", "4.02% in 15.29 looks"),
         ("at every cost", "depends", "mixed, +0.0364"),
-        ("stops paying", "untestable", "21.1 to 22.7 looks"),
-        ("changes sign", "untestable", "14.4 to 17.4 looks"),
+        ("stops paying", "untestable", "mixed, 20.3 to 21.2 looks"),
+        ("changes sign", "untestable", "13.2 to 19.3 looks"),
         ("threshold and bound fall", "partly", "bound from 5.19 to 2.95"),
-        ("understates", "partly", "23%, but overstates it by up to 4% within 3.84"),
+        ("too low", "partly", "23%, but overstates it by up to 4% within 3.84"),
         ("no rule is faster", "partly", "16.74 looks, the simple rule 16.77"),
         ("upper limit", "fails", "0.0220"),
         ("Wald", "fails", "3.8% against 0.034%"),
