@@ -55,13 +55,13 @@ search_rule = Rulebook("rule", decide, through={"evidence": "start"}, process="w
 def look(me: Female, world: SearchWorld) -> float:
     """Take one noisy look at the male, and give her impression of his quality."""
     watch(me, 1.0)
-    return seeming_quality(me) + world.noise_sd * me.stream.normal()
+    return me.male_quality + world.noise_sd * me.stream.normal()
 
 
 @rule
-def seeming_quality(me: Female) -> float:
-    """His quality to her. To raise her threshold is to mark every male down, whatever her rule."""
-    return me.male_quality - me.threshold_shift
+def own_threshold(me: Female, world: SearchWorld) -> float:
+    """Her threshold, as the males that she has heard have moved it."""
+    return world.threshold + me.threshold_shift
 
 
 @rule

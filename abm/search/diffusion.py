@@ -3,13 +3,14 @@
 import math
 
 from abm.compiler.sources import rule
-from abm.search.agents import Female, search_rule, seeming_quality, watch
+from abm.search.agents import Female, own_threshold, search_rule, watch
 from abm.search.evidence import (
     Noisy,
     ObcWorld,
     evidence_moments,
     evidence_slope,
     log_likelihood_ratio,
+    marked_down,
 )
 from abm.search.parameters import SearchWorld
 from abm.search.passage import exit_by_diffusion
@@ -27,7 +28,7 @@ class Diffuser(Female):
 def abc_diffusion(me: Diffuser, world: Noisy) -> None:
     """Add up, without pause, how far he seems above the threshold, until a bound is reached."""
     if me.male_looks == 0:
-        drift = world.gain * (seeming_quality(me) - world.threshold)
+        drift = world.gain * (me.male_quality - own_threshold(me, world))
         draw_decision(me, world, drift, world.gain * world.noise_sd)
     diffuse(me, world)
 
@@ -36,7 +37,7 @@ def abc_diffusion(me: Diffuser, world: Noisy) -> None:
 def obc_diffusion(me: Diffuser, world: ObcWorld) -> None:
     """Add up log-odds without pause, with the drift and noise of the obc walk."""
     if me.male_looks == 0:
-        mean, variance = evidence_moments(seeming_quality(me), world)
+        mean, variance = evidence_moments(marked_down(me, me.male_quality), world)
         draw_decision(me, world, mean, math.sqrt(variance))
     diffuse(me, world)
 
@@ -45,8 +46,9 @@ def obc_diffusion(me: Diffuser, world: ObcWorld) -> None:
 def obc_plugin(me: Diffuser, world: ObcWorld) -> None:
     """The obc diffusion, with the drift and noise of an impression equal to his true quality."""
     if me.male_looks == 0:
-        noise = evidence_slope(seeming_quality(me), world) * world.noise_sd
-        draw_decision(me, world, log_likelihood_ratio(seeming_quality(me), world), noise)
+        quality = marked_down(me, me.male_quality)
+        noise = evidence_slope(quality, world) * world.noise_sd
+        draw_decision(me, world, log_likelihood_ratio(quality, world), noise)
     diffuse(me, world)
 
 
@@ -54,8 +56,9 @@ def obc_plugin(me: Diffuser, world: ObcWorld) -> None:
 def obc_mixed(me: Diffuser, world: ObcWorld) -> None:
     """The obc diffusion, with the walk's drift and the plug-in noise: probably the paper's."""
     if me.male_looks == 0:
-        noise = evidence_slope(seeming_quality(me), world) * world.noise_sd
-        draw_decision(me, world, evidence_moments(seeming_quality(me), world)[0], noise)
+        quality = marked_down(me, me.male_quality)
+        noise = evidence_slope(quality, world) * world.noise_sd
+        draw_decision(me, world, evidence_moments(quality, world)[0], noise)
     diffuse(me, world)
 
 

@@ -8,6 +8,7 @@ from pydantic import model_validator
 
 from abm.compiler.sources import rule
 from abm.engine.parameters import derived
+from abm.search.agents import Female
 from abm.search.parameters import SearchWorld
 
 NODES, WEIGHTS = np.polynomial.hermite_e.hermegauss(24)
@@ -59,6 +60,12 @@ class ObcWorld(Noisy):
                 f"got {self.bound:g}"
             )
         return self
+
+
+@rule
+def marked_down(me: Female, quality: float) -> float:
+    """Experience moves the mean that she expects as far as her threshold, which comes to this."""
+    return quality - me.threshold_shift
 
 
 @rule

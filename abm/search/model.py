@@ -18,7 +18,6 @@ from abm.search.agents import (
     search_rule,
     set_out,
 )
-from abm.search.evidence import ObcWorld
 from abm.search.parameters import SearchWorld
 from abm.search.race import Comparer, compete_in_groups, search_in_groups
 
@@ -75,14 +74,13 @@ class MateSearch(Model[SearchWorld]):
 def _check_rule(world: SearchWorld) -> None:
     """Refuse the parameters that have no clear meaning under this rule."""
     for rule in search_rule.rules.get(world.rule, []):
-        if world.bounds_centre and not isinstance(world, ObcWorld):
+        if world.males_heard and not rule.reads("threshold_shift"):
+            remedy = "leave males_heard out"
+            if "threshold" in rule.uses:
+                remedy = "write world.threshold + me.threshold_shift for world.threshold"
             raise InputError(
-                f"bounds_centre is for the obc rules, not {rule.name}; under abc, start does that"
-            )
-        if world.males_heard and "threshold" not in rule.uses:
-            raise InputError(
-                f"males_heard moves her threshold, which rule {rule.name} does not use; "
-                "leave males_heard out"
+                f"males_heard moves her own threshold, which rule {rule.name} does not use; "
+                + remedy
             )
         if world.males_at_once == 1 or issubclass(rule.animal, Comparer):
             continue

@@ -81,7 +81,7 @@ class SearchWorld(Parameters):
         symbol="z", strategy=True, gt=0, le=HUGE, usual=(0.25, 12),
     )  # fmt: skip
     bounds_centre: float = parameter(
-        0.0, "log-odds midway between the two bounds of an obc rule", unit="evidence", ge=-HUGE,
+        0.0, "log-odds midway between the two bounds", unit="evidence", strategy=True, ge=-HUGE,
         le=HUGE, usual=(-4, 4),
     )  # fmt: skip
     gain: float = parameter(

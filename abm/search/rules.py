@@ -1,24 +1,25 @@
 """How a female decides about the male before her."""
 
 from abm.compiler.sources import rule
-from abm.search.agents import Female, accept, look, reject, search_rule
+from abm.search.agents import Female, accept, look, own_threshold, reject, search_rule
 from abm.search.evidence import (
     Noisy,
     ObcWorld,
     log_likelihood_ratio,
+    marked_down,
 )
 from abm.search.parameters import SearchWorld
 from abm.search.policy import OptimalWorld
 
 ABC = ("threshold", "start", "bound", "gain")
-OBC = ("threshold", "bound")
+OBC = ("threshold", "bound", "bounds_centre")
 
 
 @search_rule("abc", uses=(*ABC, "first_look"))
 def abc(me: Female, world: Noisy) -> None:
     """Add up how far each impression lies above the threshold, until the sum reaches a bound."""
     if me.evidence < world.bound or world.first_look:  # a start at the bound accepts unseen
-        me.evidence += world.gain * (look(me, world) - world.threshold)  # eq. 8
+        me.evidence += world.gain * (look(me, world) - own_threshold(me, world))  # eq. 8
     judge(me, world)
 
 
@@ -26,7 +27,7 @@ def abc(me: Female, world: Noisy) -> None:
 def obc(me: Female, world: ObcWorld) -> None:
     """Add up the log-odds that he is above the threshold, until the sum reaches a bound."""
     if me.evidence < world.bound or world.first_look:
-        me.evidence += log_likelihood_ratio(look(me, world), world)  # eq. 5
+        me.evidence += log_likelihood_ratio(marked_down(me, look(me, world)), world)  # eq. 5
     judge(me, world)
 
 
@@ -62,7 +63,7 @@ def random(me: Female, world: SearchWorld) -> None:
 @search_rule("threshold")
 def threshold(me: Female, world: SearchWorld) -> None:
     """Take one look at each male, and accept when the impression reaches the threshold."""
-    if look(me, world) >= world.threshold:
+    if look(me, world) >= own_threshold(me, world):
         accept(me)
     else:
         reject(me, world)

@@ -11,7 +11,7 @@ from analysis.results.result import Result
 from analysis.results.theory import NoTheoryError, Selection
 from analysis.search.classic import NoChoice
 from analysis.search.optimum import optimize_as_given
-from analysis.search.theory import theory_as_given, theory_with_sds
+from analysis.search.theory import ACCUMULATORS, theory_as_given, theory_with_sds
 
 MOST_DEFAULT_LIVES = 64
 FEWEST_DEFAULT_GENERATIONS, MOST_DEFAULT_GENERATIONS = 1000, 3000
@@ -19,8 +19,10 @@ FEWEST_DEFAULT_GENERATIONS, MOST_DEFAULT_GENERATIONS = 1000, 3000
 
 def selection(world: SearchWorld) -> Selection:
     """A rule is compared with its own best strategy or, without one, the best of all policies."""
-    # In the built-in rule, gain only sets the scale of the bound and the start.
-    known = Selection(held=("gain",) if world.rule == "abc" else ())
+    # Under abc, gain only sets the scale of the bound and the start. The obc strategy of the
+    # paper has equal bounds.
+    held = ("gain", "bounds_centre") if world.rule in ACCUMULATORS else ()
+    known = Selection(held=held)
     if world.males:
         note = "females compete, so theory has no optimum and selection need not raise mean payoff"
         return replace(known, lives=2, generations=300, note=note)

@@ -31,7 +31,7 @@ def optimize(world: SearchWorld, held: Collection[str] = ()) -> Optimum:
     if given := _beyond_the_optimiser(world):
         raise NoTheoryError(f"it does not allow for {given}; use evolve, or sweep the strategy")
     used = search_rule.choose({"rule": world.rule, "process": world.process}).uses
-    held = [name for name in held if name in used and name != "gain"]
+    held = [name for name in held if name in used and name not in ("gain", "bounds_centre")]
     strategy = _best_strategy(world, held)
     best = assess(world.replace(**strategy))
     outcomes = best.outcomes()

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from abm.search.agents import search_rule
 from abm.search.model import MateSearch
 from abm.search.parameters import MOST_AT_ONCE
 from abm.search.race import LEFT
@@ -207,9 +208,8 @@ def views(model: MateSearch) -> list[View]:
 def idle(given: Mapping[str, Any]) -> set[str]:
     """The parameters that this rule refuses."""
     refused = {
-        "males_heard": "threshold" not in given,
+        "males_heard": not search_rule.choose(given).reads("threshold_shift"),
         "males_at_once": given["rule"] == "best-of-n",
-        "bounds_centre": given["rule"] == "abc" or given["rule"] not in ACCUMULATORS,
     }
     return {name for name, is_refused in refused.items() if is_refused}
 

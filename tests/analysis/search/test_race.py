@@ -126,7 +126,7 @@ class Summer(search.Comparer):
 def summing(me: Summer, world):
     if me.male_looks == 0:
         me.sums[me.focus] = 0
-    me.sums[me.focus] += 0.5 * (look(me, world) - world.threshold)
+    me.sums[me.focus] += 0.5 * (look(me, world) - (world.threshold + me.threshold_shift))
     if me.sums[me.focus] >= 4:
         accept(me)
     elif me.sums[me.focus] <= -4:
@@ -160,7 +160,7 @@ def test_a_field_that_could_be_about_one_male_is_refused(own_rules):
         (simulate, {"rule": "best-of-n", "males_at_once": 2}, "leave males_at_once out"),
         (simulate, {"rule": "optimal", "males_heard": 2}, "rule optimal does not use"),
         (simulate, {"heard_quality": 12}, "no effect while males_heard is 0"),
-        (simulate, {"bounds_centre": 1}, "under abc, start does that"),
+        (simulate, {"bounds_centre": 1}, "rule abc does not use bounds_centre"),
         (optimize, {"males_at_once": 2}, "males_at_once=2; use evolve"),
         (optimize, {"males_heard": 2}, "males_heard=2; use evolve"),
         (optimize, {"rule": "obc", "bounds_centre": 1}, "bounds_centre=1; use evolve"),
