@@ -55,7 +55,7 @@ CAPTIONS = {
         "Figure 4. Accuracy and speed",
         "Unbiased rules when looks are accurate (a, b) and noisy (c, d). Males near the threshold "
         "take longest. The readings of OBC differ by about as much as OBC differs from ABC, which "
-        "is why the ranking in (c, d) turns on the reading. Under the mixed one OBC is slower than "
+        "is why the ranking in (c, d) turns on the reading. In (d) the mixed one is slower than "
         f"ABC with males near the mean, and faster with the rest. {_KEY} Both are means over "
         "narrow classes of quality, and every other class has a point.",
     ),

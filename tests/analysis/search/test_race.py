@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
+from analysis.search.entry import selection
 from matechoice import (
     Female,
     InputError,
@@ -152,6 +153,12 @@ def test_a_field_that_could_be_about_one_male_is_refused(own_rules):
 
     with pytest.raises(InputError, match=r"'lead' .* derive Counter from search\.Comparer"):
         simulate(MateSearch, rule="counting", males_at_once=2)
+
+
+def test_bounds_centre_is_a_strategy_of_obc_that_evolves_only_if_named():
+    assert "bounds_centre" not in MateSearch(females=1).parameters
+    assert "bounds_centre" in MateSearch(females=1, rule="obc").parameters
+    assert "bounds_centre" in selection(search.world(rule="obc")).held
 
 
 @pytest.mark.parametrize(
