@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -178,7 +178,7 @@ def _asked_world(
             "with the parameters that a run with it prints"
         )
     setup = Setup(Chorus, {**given, "preferences": [0.0] * len(callers)})
-    world: ChorusWorld = setup.world
+    world = cast(ChorusWorld, setup.world)
     if fitted.unbounded and max(world.trials, world.looks) > 1:
         raise InputError(
             "the animals in this fit were too consistent to say how often one would change her "
