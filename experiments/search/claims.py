@@ -174,6 +174,7 @@ def obc_pays_more(best: pd.DataFrame) -> Claim:
         "shrinks a little as the cost rises.",
         TUNED,
         f"Its lead, in mate quality, at the lowest and highest costs: {each_reading(shown)}.",
+        note="So small a lead can change sign with the time to find a male, which is our choice.",
         place="Results; Figure 5",
         pass_mark="A lead at every cost at which choosing pays, with a falling trend.",
         figure="figure-5",

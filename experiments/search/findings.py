@@ -81,9 +81,7 @@ def on_search_time(claims: Sequence[Claim], others: Sequence[Claim], time: float
     """`others` are the same claims, judged at another search `time`."""
     pairs = zip(claims, others, strict=True)
     changed = [b for a, b in pairs if (a.verdict, a.readings) != (b.verdict, b.readings)]
-    listed = "".join(
-        f" The one on “{c.claim}” becomes “{c.verdict}”. {c.measured}" for c in changed
-    )
+    listed = "".join(f" An exception: “{claim.claim}” {claim.measured}" for claim in changed)
     return Finding(
         f"At another search time, {len(claims) - len(changed)} of {len(claims)} verdicts on "
         "payoffs and trends stay the same under every reading.",
