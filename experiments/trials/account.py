@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -64,23 +65,13 @@ def tally(table: pd.DataFrame, kind: type = int) -> tuple[ChoiceTally, ...]:
     """
     group = table["group"].cat.codes.to_numpy(int)
     pooled = pool(row_counts(table), group)
-    tests, order = pooled.tests, np.argsort(group[pooled.first], kind="stable")
-    groups = table["group"].to_numpy(object)[pooled.first]
-    names = np.array(tests.stimuli, object)[tests.offered]
-    silences = np.where(
-        tests.recorded, np.nan_to_num(tests.no_response).astype(int), np.array(None)
-    )
-    columns: tuple[NDArray[Any], ...] = (
-        groups,
-        names,
-        tests.chosen.astype(kind),
-        tests.sizes,
-        silences,
-    )
-    rows = zip(*(column[order].tolist() for column in columns), strict=True)
+    tests, groups = pooled.tests, table["group"].to_numpy(object)[pooled.first]
+    columns = groups, np.array(tests.stimuli, object)[tests.offered], tests.chosen.astype(kind)
+    order = np.argsort(group[pooled.first], kind="stable")
+    rows = (column[order].tolist() for column in (*columns, tests.sizes, tests.no_response))
     return tuple(
-        ChoiceTally(name, tuple(stimuli[:size]), tuple(wins[:size]), silent)
-        for name, stimuli, wins, size, silent in rows
+        ChoiceTally(name, tuple(stimuli[:size]), tuple(wins[:size]), None if isnan(n) else int(n))
+        for name, stimuli, wins, size, n in zip(*rows, strict=True)
     )
 
 

@@ -19,6 +19,7 @@ from experiments.trials.stimuli import Outcomes, gathered
 from experiments.trials.wording import row_list
 
 TAKEN = ("group", "individual", "latency", "row", *flags.OWN_LAYOUT)
+BASELINE = re.compile(r"C\( *`?([^`,]+?)`? *, *Treatment\('(.*?)'\)")
 
 
 def read_traits(sheet: Sheet, outcomes: Outcomes, joins: list[Join]) -> dict[Trait, Floats]:
@@ -107,7 +108,9 @@ def natural_order(name: str) -> tuple[float, str, str]:
     return number, re.sub(r"\d+", lambda digits: digits[0].zfill(20), key(name)), name
 
 
-def predictors_of_tests(sheet: Sheet, values: pd.DataFrame, rows: Integers) -> pd.DataFrame:
+def predictors_of_tests(
+    sheet: Sheet, formula: str, values: pd.DataFrame, rows: Integers
+) -> pd.DataFrame:
     """The predictors of each test, which its `rows` must agree on."""
     for name in values:
         codes = gathered(pd.factorize(values[name])[0], rows, -1)
@@ -118,4 +121,7 @@ def predictors_of_tests(sheet: Sheet, values: pd.DataFrame, rows: Integers) -> p
                 "stimulus is for --traits, and its place for --side"
             )
     used = values.iloc[rows[:, 0]].reset_index(drop=True)
+    for name, baseline in BASELINE.findall(formula):
+        if name in used and baseline not in (levels := list(map(str, used[name].unique()))):
+            raise unknown(f"baseline of {name}", baseline, levels[:30])
     return used.apply(lambda c: c.cat.remove_unused_categories() if c.dtype == "category" else c)

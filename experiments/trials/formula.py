@@ -13,6 +13,11 @@ FUNCTIONS = (
 )  # fmt: skip
 # formulaic lacks these names of R's.
 SYNONYMS = {"factor": "C", "as.factor": "C", "sqrt": "np.sqrt"}
+REFUSED = {
+    "|": "takes no random effect; give the animals' column as --id",
+    "~": "takes only the part of a formula that follows the ~",
+    ".": "needs each column by name, in place of the '.'",
+}
 WORDS = r"\w[\w.]*(?: +\w[\w.]*)*"
 
 
@@ -36,10 +41,13 @@ def parse_formula(
             if function not in FUNCTIONS:
                 raise InputError(f"--predictors: {unknown('function', function, FUNCTIONS)}")
             return SYNONYMS.get(function, function)
-        if token["sign"]:
-            return sign(token["sign"], inside=before.count("(") > before.count(")"))
-        if token["literal"]:
-            return token["literal"]
+        if token["sign"] in REFUSED:
+            raise InputError(f"--predictors {REFUSED[token['sign']]}")
+        if token["sign"]:  # a comma between terms is a plus, as in the other flags
+            inside = before.count("(") > before.count(")")
+            return {"^": "**", ",": "," if inside else " + "}[token["sign"]]
+        if literal := token["literal"]:  # categories are text, also those that are numbers
+            return repr(literal.strip("'\"")) if before.endswith("Treatment(") else literal
         name = (token["quoted"] or token["name"]).replace("`", "'")
         column = column_named(token["quoted"] or token["name"])
         if iskeyword(name) and before.endswith("("):  # formulaic cannot quote it there
@@ -68,14 +76,3 @@ def tokens(columns: Sequence[str]) -> re.Pattern[str]:
         rf"|(?P<name>{names}{WORDS})"
         r"|(?P<sign>[,|~^.])"
     )
-
-
-def sign(written: str, inside: bool) -> str:
-    """A sign as formulaic writes it. A comma between terms is a plus, as in the other flags."""
-    if written == "|":
-        raise InputError("--predictors takes no random effect; give the animals' column as --id")
-    if written == "~":
-        raise InputError("--predictors takes only the part of a formula that follows the ~")
-    if written == ".":
-        raise InputError("--predictors needs each column by name, in place of the '.'")
-    return {"^": "**", ",": "," if inside else " + "}[written]

@@ -85,12 +85,8 @@ def stimulus_columns(sheet: Sheet) -> tuple[list[int], Integers]:
             return matched(sheet, sheet.column_at(place), [i for i in places if i != place])
     places = [place for place in places if not TOTAL.fullmatch(key(sheet.header[place]))]
     if sheet.kept.sum() != len(places):
-        names = [sheet.header[place] for place in places]
-        raise InputError(
-            f"{sheet.source} is not a matrix of wins: no column repeats the names "
-            f"{listed(names, 4)} down the rows; if each row holds the counts of one pair, "
-            f"use {flag('counts', ','.join(names))}"
-        )
+        names = listed([sheet.header[place] for place in places], 4)
+        raise InputError(f"{sheet.source} is not a matrix of wins: no column lists {names}")
     sheet.notes.append("The rows have no names, and were taken in the order of the columns.")
     return places, np.cumsum(sheet.kept) - 1
 

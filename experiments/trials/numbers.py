@@ -11,7 +11,7 @@ import numpy as np
 from abm.errors import InputError
 from analysis.arrays import Floats
 from experiments.trials import flags, limits
-from experiments.trials.cells import ABSENT, Mask, TextColumn, key
+from experiments.trials.cells import ABSENT, LACKING, Mask, TextColumn, key
 from experiments.trials.sheet import AS_WRITTEN, MISSING, ZERO, Sheet
 from experiments.trials.wording import flag, question
 
@@ -90,8 +90,8 @@ def parse(sheet: Sheet, column: TextColumn, whole: bool = False) -> tuple[Floats
 
 def with_numbers_for_words(sheet: Sheet, column: TextColumn) -> TextColumn:
     """The column after each `--recode` that turns a word into a number, such as NA=0."""
-    recode = sheet.recode.items()
-    return column.recoded({o: n for o, n in recode if split_unit(n)[0] and not split_unit(o)[0]})
+    words = [old for old in sheet.recode if old in LACKING or not split_unit(old)[0]]
+    return column.recoded({w: sheet.recode[w] for w in words if split_unit(sheet.recode[w])[0]})
 
 
 def measurements(sheet: Sheet, column: TextColumn, optional: Mask | bool = False) -> Floats:

@@ -96,7 +96,7 @@ def read_sheet(sheet: Sheet, joins: list[Join]) -> ChoiceTrials:
         table[list(trait.columns)] = gathered(by_side, tests, np.nan)[:, : len(trait.columns)]
     note_joins(sheet, joins)
     read = account(sheet, outcomes.layout, table, rows)
-    predictors = predictors_of_tests(sheet, values, rows) if formula else None
+    predictors = predictors_of_tests(sheet, formula, values, rows) if formula else None
     files = {join.table.source: join.path for join in joins}
     sides = side_names(sheet, outcomes, tests, side)
     return ChoiceTrials(table, read, measured, predictors, formula, sides, files)

@@ -21,6 +21,7 @@ SIZES = pd.DataFrame({"id": ["c", "a", "b", "unused"], "size": [33, 31, 28, None
         ("~ `Body size`:Age.d", ["Body size:Age.d"]),
         ("log(body_size), I(Age (d)^2)", ["log(body_size)", "I(`Age (d)` ** 2)"]),
         (["CLASS", "factor(year)"], ["CLASS[T.y]", "C(year)[T.10]"]),
+        ("C(year, Treatment(10))", ["C(year, Treatment('10'))[T.9]"]),
         ("C(class, Treatment('y'))", ["C(class_, Treatment('y'))[T.x]"]),
     ],
 )
@@ -38,6 +39,7 @@ def test_a_formula_names_columns_as_users_type_them(read, typed, columns):
         ("year + (1|class)", "--id"),
         ("pick ~ year", "follows the ~"),
         ("lg(year)", "did you mean 'log'"),
+        ("C(year, Treatment(11))", "unknown baseline of year '11'"),
         ("1", "takes columns"),
         ("year + .", "each column by name"),
     ],

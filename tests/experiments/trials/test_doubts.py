@@ -124,6 +124,11 @@ def test_a_code_for_a_missing_number_is_a_question(answers):
     assert [trials.predictors["x"].tolist() for trials in found.values()] == [[1, -999, 3], [1, 3]]
 
 
+def test_a_code_in_place_of_a_time_is_zero_or_missing_as_told(answers):
+    found = answers("a,b\n1,2\n-999,4\n", "is not a time", times="a,b")
+    assert [trials.table["time_a"].tolist() for trials in found.values()] == [[1, 0], [1]]
+
+
 def test_a_missing_value_does_not_pass_a_condition(left_out):
     assert list(
         left_out("g,a,b\nx,1,2\ny,3,4\nNA,5,6\n", where="g!=x", missing="NA", **COUNTS)

@@ -60,7 +60,7 @@ def test_half_a_pair_in_a_matrix_is_zero_or_missing_as_told(tallies, refusal):
         ("s,yes,n\nx,1,9\n", {"counts": "yes,n", "stimuli": "s"}, "--total n"),
         ("a,b,n\n5,5,9\n", {"counts": "a,b", "total": "n"}, "less than the choices"),
         (",a,b,c\na,,1,2\nb,3,,4\n", {"matrix": "rows-win"}, "'c' has no row"),
-        ("a,b\n1,2\n3,4\n5,6\n", {"matrix": "rows-win"}, "--counts a,b"),
+        ("a,b\n1,2\n3,4\n5,6\n", {"matrix": "rows-win"}, "no column lists 'a', 'b'"),
         ("s,y\nx,1\n", {"stimuli": "s", "choice": "y", "yes": 1}, "without its non-responses"),
         ("pick\na\nb\n", {"choice": "pick"}, "--offered NAME,NAME"),
         ("pick\na\n", {"choice": "pik", "offered": "a,b"}, "did you mean 'pick'"),
