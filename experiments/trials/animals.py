@@ -14,16 +14,17 @@ from experiments.trials.sheet import Sheet
 from experiments.trials.wording import flag, question
 
 IDENTITY = re.compile(
-    "(focal|test|pit|leg)?(-?(male|fem|female|ind|indiv|individual|subj|subject|animal|chooser|"
-    "focal|participant|who|fish|guppy|frog|toad|bird|hen|fly|cricket|beetle|moth|butterfly|bee|"
-    "snail|spider|lizard|mouse|vole|weibchen|männchen|tier|femelle|hembra|macho|individu(o|um)?|"
-    "id|identity|ring|band|tag)){1,2}-?(no|nr|num|number|name|code|#)?"
+    "(focal|test(ed)?|experimental|choosing|pit|leg)?(-?(male|fem|female|ind|indiv|individual|subj|"
+    "subject|animal|chooser|focal|participant|who|fish|guppy|frog|toad|bird|hen|fly|cricket|beetle|"
+    "moth|butterfly|bee|snail|spider|lizard|mouse|vole|weibchen|männchen|tier|femelle|hembra|macho|"
+    "individu(o|um)?|id|identity|ring|band|tag|chip|transponder)){1,2}"
+    "-?(no|nr|num|number|nummer|name|code|#)?"
 )
 ANY_ID = re.compile(r".*([ _.-](?i:id)|[a-z]I[Dd])|(?i:name)")
-NO_ANIMAL = re.compile(
-    "trial|test|row|run|rep|round|session|block|batch|day|date|week|year|time|site|pond|pop|plot|"
-    "loc|plate|tank|cage|arena|vial|room|chamber|stim|left|right|song|call|video|file|treat|group|"
-    "exp|cond|gen|line|strain|cross|fam|clutch|brood|cohort|stage|obs"
+NO_ANIMAL = re.compile(  # how the words begin that name a part of the design
+    "trial|test|row|run|rep|round|session|block|batch|day|date|week|month|year|time|site|pond|pop|"
+    "plot|loc|plate|tank|cage|arena|vial|room|chamber|speaker|stim|left|right|song|call|video|file|"
+    "treat|group|exp|cond|gen|line|strain|cross|fam|clutch|brood|cohort|stage|obs"
 )
 CODE = re.compile(r"[^\W\d_]+[ _.#-]?\d[\w-]*|\d{3}-\d{3,}")  # F12, AX-1023, 231-40117
 
@@ -65,15 +66,16 @@ def check_not_repeated(sheet: Sheet, rows: Integers, predictors: list[str]) -> N
         return
     traits = [part for name in flags.names(o.traits) for part in name.split(":")]
     used = sheet.find(o.choice, o.stimuli, o.counts, o.count, o.times, o.by, traits, predictors)
+    linked = sheet.find([on.partition("=")[0] for on in flags.items(o.on)])
     causes, answers = [], []
     samples = zip(*sheet.rows_at(rows[:: len(rows) // 100 + 1]), strict=True)
     for place, (name, sample) in enumerate(zip(sheet.names, samples, strict=True)):
         surely = IDENTITY.fullmatch(name_key(name))
-        if place in used or not (surely or may_name_animals(name, sample)):
+        if place in used or not (surely or may_name_animals(name, sample, place in linked)):
             continue
         column = sheet.column_at(place)
         named = rows[~column.among(LACKING)[rows]]
-        again = named[pd.Series(column.places_in(column.values)[named]).duplicated().to_numpy()]
+        again = named[pd.Series(column.alike()[named]).duplicated().to_numpy()]
         numbers_rows = name_key(name) == "id" and column.values[:3] == ["1", "2", "3"]
         if len(again):
             causes.append(sheet.culprit(column, sheet.numbered([sheet.rows[again[0]]]))[1])
@@ -86,12 +88,12 @@ def check_not_repeated(sheet: Sheet, rows: Integers, predictors: list[str]) -> N
         raise question(f"{causes[0]} may be an animal that was tested again", *answers)
 
 
-def may_name_animals(name: str, sample: tuple[str, ...]) -> bool:
-    """Whether a column of an unfamiliar name is called an ID, or holds codes such as F12."""
+def may_name_animals(name: str, sample: tuple[str, ...], linked: bool) -> bool:
+    """Whether a column is called an ID, holds codes such as F12, or links to a second table."""
     codes = {value for value in sample if key(value) not in LACKING}
     coded = len(codes) > 3 and all(map(CODE.fullmatch, codes))
     other = any(map(NO_ANIMAL.match, re.split(r"[\W_]+", key(name))))
-    return bool(coded or ANY_ID.fullmatch(name)) and not other
+    return bool(coded or linked or ANY_ID.fullmatch(name)) and not other
 
 
 def animals_of_rows(sheet: Sheet, table: pd.DataFrame) -> pd.Categorical:

@@ -138,6 +138,10 @@ class TextColumn:
             return text.lower().split("\n")  # the same, for a million identifiers at once
         return list(map(self.key if self.cased else key, self.values))
 
+    def alike(self) -> Integers:
+        """A number for each row, shared by the rows that have one value, however it is spelt."""
+        return np.asarray(pd.factorize(np.array(self.keys, dtype=object))[0][self.codes])
+
     def test(self, holds: Callable[[str], object]) -> Mask:
         """The rows whose value's key passes a test."""
         return np.fromiter(map(holds, self.keys), dtype=bool)[self.codes]

@@ -34,14 +34,15 @@ class Join:
         """One of the table's columns, row for row with the trials' `names`, or else their link."""
         table, key = self.table, self.table.column(self.key)
         spare = names.among([""]) if names else False  # an empty side
-        names = names or trials.column(self.link_in(trials))
+        if names is None:
+            trials.labels(names := trials.column(self.link_in(trials)))
         trials.leave_out_missing(names, spare=spare)
-        table.kept = key.among(names.found(trials.kept)) & ~key.among([""])
-        table.check_case([key], table.kept)
+        table.kept = key.among(wanted := names.found(trials.kept)) & ~key.among([""])
+        spellings = np.array(wanted + key.found(table.kept), dtype=object)
+        both = TextColumn.of(key.name, pd.Series(spellings))
+        trials.check_case([both], np.ones(len(spellings), bool), flags.offered(trials.options))
         check_overlong(table, table.kept)
-        if table.any(
-            twice := pd.Series(key.places_in(key.values)).duplicated(keep=False).to_numpy()
-        ):
+        if table.any(twice := pd.Series(key.alike()).duplicated(keep=False).to_numpy()):
             raise InputError(
                 f"{table.source} has {listed(key.found(twice & table.kept))} more than once in "
                 f"column {key.name!r} ({table.where(twice)}); keep one row for each"

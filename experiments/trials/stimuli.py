@@ -79,7 +79,7 @@ def trial_numbers(sheet: Sheet) -> Integers:
         sheet.labels(column)
     # Rows already left out are numbered too, or the rest of their trial would pass for a whole.
     columns += sheet.columns(o.by) + sheet.columns(o.id)
-    numbers = combinations(*(column.places_in(column.values) for column in columns))
+    numbers = combinations(*(column.alike() for column in columns))
     sizes = np.bincount(numbers, weights=sheet.kept)
     if sizes.max() > limits.OFFERED:
         raise InputError(

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from experiments.trials import flags
-from experiments.trials.cells import ABSENT, LACKING, NOTHING, Mask, TextColumn, key
+from experiments.trials.cells import ABSENT, DIGITS, LACKING, NOTHING, Mask, TextColumn, key
 from experiments.trials.sheet import Sheet
 from experiments.trials.wording import spans
 
@@ -106,14 +106,12 @@ def labelled(sheet: Sheet, last: dict[int, Filled], certain: Mask, counted: bool
     places = {0, *stimuli, *sheet.find(o.choice, o.by, o.id)}
     found = np.zeros((3, len(certain)), dtype=bool)
     for column in map(sheet.column_at, places.union(range(len(sheet.names))[: 6 * counted])):
-        words = [v for v in column.values if v[:1].isalpha() and TOTAL.fullmatch(key(v))]
-        if (rows := column.among(words)).any():
-            names = [
-                *sheet.recode,
-                *flags.offered(o),
-                *(column.found(certain) if (rows & certain).sum() > 1 else ()),
-            ]
-            found[0] |= rows & ~column.among(names)
+        if re.search(
+            "total|sum|gesamt", " ".join(column.values).lower()
+        ):  # spares long lists of IDs
+            rows = column.test(lambda word: TOTAL.fullmatch(word.lower()))
+            treatments = column.found(certain) if (rows & certain).sum() > 1 else []
+            found[0] |= rows & ~column.among([*sheet.recode, *flags.offered(o), *treatments])
     for row, filled in last.items():
         for place, word in filled:
             first = place == filled[0][0]
@@ -185,9 +183,11 @@ def unnumbered(sheet: Sheet, amounts: list[TextColumn]) -> Mask:
     names = sheet.find(o.stimuli or flags.OWN_LAYOUT[:2], o.by, o.choice, o.latency)
     for place in sheet.find(o.id) or sorted(set(range(len(sheet.names))[:2]) - set(names)):
         labels = sheet.column_at(place)
-        numbered = labels.test(re.compile(r"\d").search) & sheet.kept
-        distinct = numbered.sum() if o.id else len(labels.found(numbered))
+        numbered = ~labels.test(DIGITS.isdisjoint) & sheet.kept
+        distinct = numbered.sum() if o.id else len(pd.unique(labels.codes[numbered]))
         if labels not in amounts and 2 * distinct > sheet.kept.sum():
+            if not sheet.any(~numbered):
+                break
             others = sheet.rows < sheet.rows[numbered][-1]
             foot = labels.among([""]) & ~others & (not sheet.any(labels.among([""]) & others))
             return foot | ~(numbered | labels.among([*LACKING, *sheet.recode]))

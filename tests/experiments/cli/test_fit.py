@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from experiments.cli import trials as commands
+from experiments.cli.app import main
 from experiments.trials.flags import ReadOptions
 from matechoice import InputError, fit, save_fit
 
@@ -39,21 +40,28 @@ def test_json_holds_tallies_preferences_and_null_for_what_cannot_be_tested(comma
     assert (group["df"], group["p_value"]) == (0, None)
 
 
-def test_a_saved_fit_keeps_names_as_text_and_is_read_by_power(command, tmp_path):
-    source, out = tmp_path / "counts.csv", tmp_path / "out"
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """The folder that the command writes for counts.csv, which lies beside it."""
+    source = tmp_path_factory.mktemp("fit") / "counts.csv"
     source.write_text(COUNTS, encoding="utf-8")
-    printed = command("fit", source, "--out", out, "--json").json
-    assert json.loads((out / "fit.json").read_bytes()) == printed
-    html = (out / "report.html").read_text(encoding="utf-8")
+    assert main(["fit", str(source), "--out", str(source.parent / "out")]) == 0
+    return source.parent / "out"
+
+
+def test_a_saved_fit_keeps_names_as_text_and_is_read_by_power(command, saved):
+    printed = command("fit", saved.parent / "counts.csv", "--json").json
+    assert json.loads((saved / "fit.json").read_bytes()) == printed
+    html = (saved / "report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;" in html
     assert "<b>" not in html
     assert "We analysed 60 choice trials" in html
-    assert pd.read_csv(out / "preferences.csv")["stimulus"].tolist() == ["<b>", "'=1+1", "$x_$"]
-    assert (out / "preferences.png").read_bytes().startswith(b"\x89PNG")
+    assert pd.read_csv(saved / "preferences.csv")["stimulus"].tolist() == ["<b>", "'=1+1", "$x_$"]
+    assert (saved / "preferences.png").read_bytes().startswith(b"\x89PNG")
 
     pair = ",".join(str(printed["groups"][0]["preferences"][n]["estimate"]) for n in NAMES[:2])
-    saved = command("power", "--fit", out, "--stimuli", "<b>,=1+1", "--json").json
-    assert saved["power"] == command("power", f"--preferences={pair}", "--json").json["power"]
+    stored = command("power", "--fit", saved, "--stimuli", "<b>,=1+1", "--json").json
+    assert stored["power"] == command("power", f"--preferences={pair}", "--json").json["power"]
 
 
 def test_another_runs_files_are_not_replaced(command, trials, tmp_path):
@@ -79,24 +87,23 @@ def test_the_file_of_trials_is_never_replaced(command, tmp_path, monkeypatch, na
     status, out, err = command("fit", name, "--out", ".", "--overwrite")
     assert (status, out) == (2, "")
     assert "is an input" in err
-    with pytest.raises(InputError, match="is an input"):
-        save_fit(fit(name), ".", overwrite=True)
+    if name == "tallies.csv":  # Python draws the figures before it refuses, so once is enough
+        with pytest.raises(InputError, match="is an input"):
+            save_fit(fit(name), ".", overwrite=True)
     assert list(tmp_path.iterdir()) == [source]
     assert source.read_text(encoding="utf-8") == COUNTS
 
 
 def test_python_saves_the_commands_files_and_spares_a_saved_table_that_is_fitted_again(
-    command, tmp_path
+    command, saved, tmp_path
 ):
-    source, ours, theirs = tmp_path / "counts.csv", tmp_path / "python", tmp_path / "command"
-    source.write_text(COUNTS, encoding="utf-8")
-    command("fit", source, "--out", theirs)
-    assert save_fit(fit(source), ours) == ours / "report.html"
-    for name in set(json.loads((theirs / "provenance.json").read_bytes())["files"]):
-        assert name.endswith(".pdf") or (ours / name).read_bytes() == (theirs / name).read_bytes()
-    assert (
-        "is an input" in command("fit", theirs / "tallies.csv", "--out", theirs, "--overwrite").err
-    )
+    source = saved.parent / "counts.csv"
+    assert save_fit(fit(source), tmp_path) == tmp_path / "report.html"
+    for name in set(json.loads((saved / "provenance.json").read_bytes())["files"]):
+        assert (
+            name.endswith(".pdf") or (tmp_path / name).read_bytes() == (saved / name).read_bytes()
+        )
+    assert "is an input" in command("fit", saved / "tallies.csv", "--out", saved, "--overwrite").err
 
 
 def test_every_reading_option_is_a_flag_and_a_keyword():

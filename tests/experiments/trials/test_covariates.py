@@ -167,9 +167,24 @@ def test_each_animals_own_columns_are_joined_by_her_identity(read):
     assert trials.table["group"].tolist() == ["down", "up", "down"]
 
 
+@pytest.mark.parametrize(
+    ("second", "key", "cause"),
+    [
+        ("NA", None, "'NA' in column 'crab' (row 3) may be missing data"),
+        ("A", "b", "'a', 'A' in 'crab' differ only in case"),
+        ("bb", "BB", "'bb', 'BB' in 'crab' differ only in case"),
+        ("a", "b", "'a' in column 'crab' (row 3) may be an animal that was tested again"),
+    ],
+)
+def test_the_names_that_join_two_tables_raise_the_usual_doubts(refusal, second, key, cause):
+    options = {"join": pd.DataFrame({"crab": ["a", key], "age": [1, 2]}), "on": "crab"}
+    assert cause in refusal(f"crab,pick\na,a\n{second},b\n", predictors="age", **options, **AB)
+
+
 def test_an_unmatched_name_is_refused_by_name(answers):
-    found = answers(CONTESTS + "g,a\n", "no row with 'g'", join=SIZES, **WINNER)
-    assert [len(trials.table) for trials in found.values()] == [3]
+    for name in "g7":
+        found = answers(f"{CONTESTS}{name},a\n", f"no row with '{name}'", join=SIZES, **WINNER)
+        assert [len(trials.table) for trials in found.values()] == [3]
     options = {"join": SIZES, "on": "who=id", "predictors": "size"}
     found = answers("who,pick\na,a\ng,b\nb,b\n", "'g'", **options, **AB)
     assert [trials.predictors["size"].tolist() for trials in found.values()] == [[31, 28]]
