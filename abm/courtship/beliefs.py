@@ -111,8 +111,9 @@ class LearnerWorld(CourtshipWorld):
     def _memory_is_within_the_counts(self) -> Self:
         if self.memory > self.initial_count:
             raise ValueError(
-                "memory must be at most initial_count, since the paper limits it to the smaller of "
-                f"his two counts; got memory={self.memory:g}, initial_count={self.initial_count:g}"
+                f"memory={self.memory} needs initial_count={self.memory} or more (it is "
+                f"{self.initial_count:g}): the paper limits memory to the number of observations "
+                "behind each of his estimates"
             )
         return self
 

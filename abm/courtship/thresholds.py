@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from abm.compiler.sources import rule
 from abm.courtship.beliefs import LearnerWorld
@@ -89,6 +89,16 @@ class InferenceWorld(LearnerWorld):
         "full", "the females that he assumes: the full model, whose true beta and gamma give his "
         "innate ratio and his first beliefs", strategy=True,
     )  # fmt: skip
+
+    @field_validator("population_model", mode="before")
+    @classmethod
+    def _limit_has_no_stages(cls, value: Any) -> Any:
+        if value == "limit":
+            raise ValueError(
+                "bayes_stages infers the full model's beta and gamma, so it needs "
+                "population_model=full; strategy=bayes can assume the limit"
+            )
+        return value
 
     @derived
     def inferred(self) -> Any:

@@ -18,8 +18,13 @@ PREMISE = (
     "those he meets. The Bayes strategy works it out exactly; the linear, quadratic and cubic ones "
     "approximate it; the fixed one never learns. Each learner is tried in 25 cells: five levels of "
     "memory by five of innate knowledge, both from 0 to 1. Gain is the per cent by which his "
-    "matings exceed the fixed strategy's, and differences in gain are in points. The paper's "
-    "sampling error is 1%, so a difference of less than 1 point decides nothing."
+    "matings exceed the fixed strategy's, and differences in gain are in points.\n\n"
+    "The paper puts its sampling error below 1%. Two strategies within 1 point therefore count as "
+    "equal, and a smaller difference never contradicts it. Our own error is far smaller, so a "
+    "difference in the paper's favour counts if it is clear: over three of our standard errors. A "
+    "ranking holds if it is clear in most cases, with at most one against it for every four in its "
+    "favour. It fails if a third of the cases are against it, with at most one in its favour for "
+    "every four. Otherwise it holds partly: in some cases, or to within the paper's error."
 )
 
 _DEFINITIONS = {
@@ -31,10 +36,11 @@ _DEFINITIONS = {
     "the two means, expanded about their true values.",
     "reexpanded": "As printed, with the coefficients worked out afresh at his last beliefs at "
     "every step, as eq. 21 is written.",
-    "half_knowledge": "Our default with k = κ/2, so that full knowledge enforces v = 1.5 u.",
+    "half_knowledge": "Our default, but full knowledge makes his mean for accepting females "
+    "exactly 1.5 times that for refusing ones (k = κ/2 in eq. 19).",
     "ignore_uncourted": "Our default, but he learns only from females whom he courts.",
-    "step_memory": "Our default, but the nth female gets the weight m/n, and the threshold moves "
-    "by increments.",
+    "step_memory": "Our default, but a new female's weight is his memory over his count of her "
+    "kind (m/n), and the threshold moves by increments.",
 }
 READINGS = {
     design.READINGS[value]: f"{words} (reading={value})" for value, words in _DEFINITIONS.items()
@@ -47,7 +53,8 @@ CAPTIONS = {
         "further in a brief spell in which she accepts them; then she starts again. A and B show "
         "three random distances that set these stages. She starts to accept at the sum of the "
         "first two, and stops at the sum of three new draws, so she has an accepting stage even "
-        "where the third is 0. The paper's simulations use the limit on the right.\n\n"
+        "where the third is 0. β and γ are the least and the greatest rise while she refuses. "
+        "The paper's simulations use the limit on the right.\n\n"
         "C and D follow a female whose three distances are all at their mean, or all at their "
         f"maximum. The jump takes no time, and the accepting stage is stretched to "
         f"{VISIBLE_PREVALENCE:.0%} of the time so that its slope shows. E and F show the paper's "
@@ -65,7 +72,8 @@ CAPTIONS = {
     ),
     "figure-4": (
         "Figure 4. What a threshold costs",
-        "A higher threshold makes acceptance likelier (A, solid) but means more searching. The "
+        "A higher threshold makes acceptance likelier (A, solid) but means more searching; λ is "
+        "the share of all females who would accept. The "
         "time spent on each mating (dashed; the three curves nearly coincide) is least at the "
         "dots, and the minimum is shallow: that is why learning can gain only a few per cent. The "
         "paper's two families of curves intersect around the best threshold. Its cost is in "
@@ -85,7 +93,8 @@ CAPTIONS = {
     "figure-6": (
         "Figure 6. Sampling error",
         "The standard error of the mean number of matings of 10,000 males. In A the shading runs "
-        "from 0 to the paper's bound. Boxes in B show the quartiles and range of all runs. The "
+        "from 0 to the paper's bound. Boxes in B show the quartiles and range of all runs; the "
+        "large errors are those of learners who seldom mate. The "
         "other figures sum each male's chance of mating over his encounters, which has the same "
         "mean as his count of matings and a far smaller error.",
     ),
@@ -115,7 +124,15 @@ CAPTIONS = {
         "fifth of the males.",
     ),
     "changing": (
-        "Ours: the linear strategy in a changing environment",
+        "Ours: is the linear strategy robust in a changing environment?",
+        f"Every female's attractiveness falls by {design.SHIFT:.0%}, and recovers, at random "
+        f"moments: {design.RAPID:g} changes a minute, or about six in a life. Bars are the linear "
+        "learner in his best cell with memory up to 0.25, with 95% intervals. In B he is compared "
+        "with males who spend their whole life in one state or the other. The gain in A is larger "
+        "than in Figure 5 because most of the fixed thresholds are too high for the poor state.",
+    ),
+    "changes": (
+        "Ours: other rates and sizes of change",
         "Every female's attractiveness falls by the stated share, and recovers, at random moments. "
         "Points are linear learners, averaged over their initial thresholds, with 95% intervals: "
         "those of poor memory at the amount of knowledge that suits them best, and the others with "
@@ -173,13 +190,13 @@ def summary(males: int) -> str:
         "averages them all. Innate knowledge, from 0 to 1, is his trust that accepting females are "
         "1.5 times as attractive as refusing ones. The paper argues that the linear rule does as "
         "well as Bayes, or better.\n\n"
-        f"A cell is one of 25 pairs of memory and knowledge. Each was run with {males:,} males at "
-        f"each of the initial thresholds {', '.join(map(str, STARTS))}. Gain is the per cent by "
-        "which a strategy's matings exceed the fixed strategy's, and differences in gain are given "
-        "in points. Within an experiment, runs from the same start share their random numbers, so "
-        "differences between them are more precise than their intervals suggest.\n\n"
-        "The learning equations can be read in several ways, so every claim about learners is "
-        "tested under each reading. The readings were not all chosen in advance: the one called "
+        f"Each cell of Figure 5 was run with {males:,} males at each of the initial thresholds "
+        f"{', '.join(map(str, STARTS))}. Within an experiment, runs from the same start share "
+        "their random numbers, so differences between them are more precise than their intervals "
+        "suggest. The standard error of a difference comes from ten batches of the males.\n\n"
+        "The learning equations can be read in several ways, so the claims about learners are "
+        "tested under six readings, and that about other distributions under two. The readings "
+        "were not all chosen in advance: the one called "
         "“as printed” was found by a search, and none is the authors' own program. Nor does the "
         "paper give its initial thresholds, on which every gain depends. A claim that is not borne "
         "out here may therefore have held in the authors' simulations. The paper was read in a "

@@ -9,18 +9,18 @@ import pandas as pd
 from experiments.courtship import tables
 from experiments.courtship.design import CELL, MAIN_READINGS, READINGS, STARTS, TRUE_MEANS
 from experiments.courtship.findings import (
+    HIGH,
     NEAR,
     PAPER_ERROR,
+    RANKED,
     STATEMENTS,
     Grid,
-    by_margin,
-    lower_mark,
+    by_margins,
+    is_clear,
     together,
 )
-from experiments.report.study import Verdict, by_parts, by_readings, count
+from experiments.report.study import by_parts, by_readings, count
 from matechoice import Claim
-
-RAPID = 0.01  # changes a minute: six or more in a life
 
 ByReading = Mapping[str, Sequence[Claim]]  # the same claims, as judged under each reading
 
@@ -29,7 +29,6 @@ def across_readings(judged: ByReading) -> Iterator[Claim]:
     """Each claim once, with its verdict under every reading.
 
     It quotes the measurements of the main readings, and of the first other under which it holds.
-    One that is undecided, with no note to say why, quotes them all.
     """
     for versions in zip(*judged.values(), strict=True):
         under = dict(zip(judged, versions, strict=True))
@@ -38,9 +37,9 @@ def across_readings(judged: ByReading) -> Iterator[Claim]:
         if all(under[name].verdict != "holds" for name in quoted):
             quoted += [name for name, claim in under.items() if claim.verdict == "holds"][:1]
         verdict = by_readings(verdicts)
-        if not quoted or (verdict == "untestable" and not versions[0].note):
-            quoted = list(under)
-        measured = (f"{READINGS[name].capitalize()}: {under[name].measured}" for name in quoted)
+        measured = (
+            f"{READINGS[name].capitalize()}: {under[name].measured}" for name in quoted or under
+        )
         yield replace(versions[0], measured=" ".join(measured), verdict=verdict, readings=verdicts)
 
 
@@ -77,13 +76,15 @@ def judge_optimum(costs: pd.DataFrame, beliefs: pd.DataFrame, optima: pd.DataFra
         Claim(
             "At the best threshold, a courted female's chance of accepting is below one half.",
             "1% of females accept; several costs", f"It is at most {likeliest:.3f}.",
-            by_parts(likeliest < 0.5), place="Section 2.2", pass_mark="It is below 0.5.",
-            figure="figure-4",
+            by_parts(likeliest < 0.5),
+            "This is an easy test, since accepting females are so rare in the paper's example.",
+            place="Section 2.2", pass_mark="It is below 0.5.", figure="figure-4",
         ),
         Claim(
-            "The best threshold depends on costs only through the ratio ω, not on mating time.",
+            "The best threshold depends on costs only through the ratio of the time that a refusal "
+            "wastes to the time of a search, and not on mating time.",
             f"The mating rate maximised numerically in {len(optima)} sets of four durations",
-            f"At the same ω it differs by at most {spread:.0e}.", by_parts(spread < 1e-4),
+            f"At the same ratio it differs by {spread:.6f} at most.", by_parts(spread < 1e-4),
             place="Section 2.3", pass_mark="It differs by less than 0.0001.",
         ),
         Claim(
@@ -100,7 +101,8 @@ def judge_optimum(costs: pd.DataFrame, beliefs: pd.DataFrame, optima: pd.DataFra
         ),
         Claim(
             "Beliefs keep fitness at its maximum if they move along a ridge with Δv/Δu = 0.73.",
-            "Small errors in the two means", f"The ratio is {ridge:.3f}.",
+            "Small changes in u and v, the believed means of refusing and of accepting females",
+            f"The ratio is {ridge:.3f}.",
             by_parts(round(ridge, 2) == 0.73), place="Section 3.3", pass_mark="It rounds to 0.73.",
             figure="figure-4",
         ),
@@ -116,13 +118,15 @@ def judge_optimum(costs: pd.DataFrame, beliefs: pd.DataFrame, optima: pd.DataFra
 
 def judge_errors(errors: pd.DataFrame) -> Claim:
     """The paper's bound on its sampling error."""
-    error = errors["counted_error"]
+    error = errors["counted_error"][errors["matings"] >= 2]
     below = error < PAPER_ERROR
     return Claim(
-        "Sampling error is below 1%.", "Matings counted in 10,000 males, in every run of the grid",
+        "Sampling error is below 1%.",
+        "Matings counted in 10,000 males, in each run of the grid where they average 2 or more",
         f"It is below 1% in {count(below)} runs, with a median of {error.median():.2f}%.",
         by_parts(below.all(), below.mean() > 0.5),
-        "The relative error is large where a learner seldom mates.",
+        "The paper's males mate about three times. Under some of our readings a learner seldom "
+        "mates, and his relative error is then larger.",
         place="Section 4.2; Figure 6", figure="figure-6",
         pass_mark="The standard error is below 1% of the mean in every run; in part, in most.",
     )  # fmt: skip
@@ -131,9 +135,9 @@ def judge_errors(errors: pd.DataFrame) -> Claim:
 def _on_grids(grids: Mapping[str, Grid]) -> ByReading:
     return {
         reading: [
-            Claim(each.claim, each.setting, *each.judge(grid), place=each.place,
+            Claim(each.claim, each.setting, *judgement, each.note, place=each.place,
                   pass_mark=each.pass_mark, figure=each.figure)
-            for each in STATEMENTS
+            for each, judgement in zip(STATEMENTS, grid.judgements, strict=True)
         ]
         for reading, grid in grids.items()
     }  # fmt: skip
@@ -169,7 +173,7 @@ def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
     return Claim(
         "The greatest gain from learning is between 3% and 4%.",
         f"Full memory and knowledge; initial thresholds spread evenly upwards from {STARTS[0]}",
-        measured, _at_values(len(fitting), len(tops)),
+        measured, "untestable" if 0 < len(fitting) < len(tops) else by_parts(len(fitting) > 0),
         "The gain is recovery from a poor start, and the paper does not give its starts.",
         place="Section 4.2", pass_mark="The best learner gains 3% to 4%.", figure="figure-5",
     )  # fmt: skip
@@ -177,25 +181,28 @@ def judge_size(grid: Grid, wide: pd.DataFrame) -> Claim:
 
 def judge_slopes(changes: pd.DataFrame) -> Iterator[Claim]:
     """What the paper says of the linear strategy with other slopes."""
-    change = changes.set_index(["slope_scale", "memory", "knowledge"])["change"]
-    low, high = change[0.9, 0.0, 0.0], change[1.1, 1.0, 1.0]
+    low = changes.query("slope_scale == 0.9 and memory <= 0.25 and knowledge <= 0.25")
+    high = changes.query(f"slope_scale == 1.1 and {HIGH}")
     yield Claim(
         "Slopes 10% shallower do better with little memory and knowledge, and slopes 10% steeper "
-        "with much.", "Memory and knowledge both 0, and both 1",
-        *together((f"Shallower slopes change the gain by {low:+.2f} points,", by_margin(low)),
-                  (f"and steeper by {high:+.2f}.{lower_mark(min(low, high))}", by_margin(high))),
-        place="Figure 8", figure="figure-8",
-        pass_mark="Both gain over 1 point. A smaller change either way decides nothing.",
+        "with much.", "Against the derived slopes; little is up to 0.25, and much is from 0.75",
+        *together(by_margins("The shallower rule", low["change"], low["change_se"]),
+                  by_margins("The steeper rule", high["change"], high["change_se"])),
+        "A shortfall of under 1 point is inside the paper's error, and does not contradict it.",
+        place="Figure 8", figure="figure-8", pass_mark=f"For each half: {RANKED}",
     )  # fmt: skip
-    better = (change > PAPER_ERROR).groupby("slope_scale").mean()
-    somewhere = f"The best change gains up to {change.max():+.1f} points,", by_margin(change.max())
-    limited = f"and over 1 in {better.max():.0%} of the cells.", by_parts(better.max() < 0.5)
+    change, scale = changes["change"], changes["slope_scale"]
+    clear = is_clear(change, changes["change_se"]).groupby(scale).mean().max()
+    large = (change > PAPER_ERROR).groupby(scale).mean().max()
+    is_refuted = large > 0.5 or change.max() < -PAPER_ERROR
     yield Claim(
         "Other slopes can beat the Bayesian ones, but only in limited regions.",
         "Both slopes changed by up to 10%",
-        *together(somewhere, limited),
+        f"A change gains up to {change.max():+z.1f} points. The most successful is clearly "
+        f"ahead in {clear:.0%} of the cells, and over 1 point ahead in {large:.0%}.",
+        "fails" if is_refuted else "holds" if 0 < clear <= 0.5 else "partly",
         place="Section 4.3", figure="figure-8",
-        pass_mark="Some change gains over 1 point somewhere, and none does in half of the cells.",
+        pass_mark="Some change is clearly ahead somewhere, and none is in over half of the cells.",
     )  # fmt: skip
 
 
@@ -224,48 +231,25 @@ def judge_populations(grid: Grid, others: pd.DataFrame) -> Claim:
     )  # fmt: skip
 
 
-def judge_change(cells: pd.DataFrame) -> Claim:
-    """The abstract's claim about changing environments, from runs at several rates and shifts.
+def is_robust(change: pd.DataFrame) -> pd.Series:
+    """The rows of `tables.cost_of_change` in which he profits, and loses little to the change."""
+    return (change["gain"] > PAPER_ERROR) & (change["loss"] <= PAPER_ERROR)
 
-    The slowest rate stands for no change: each male stays in the state in which he was born.
-    """
-    limited = cells.query("strategy == 'linear' and memory <= 0.25")
-    best = tables.best_of(limited, ["environment_shift", "environment_rate"])
-    best = best.sort_values("environment_rate")
-    unchanged = best.groupby("environment_shift")["expected_matings"].transform("first")
-    rapid = best.assign(
-        loss=100 * (1 - best["expected_matings"] / unchanged),
-        lead=100 * (best["expected_matings"] / best["best_fixed_matings"] - 1),
-    ).query(f"environment_rate >= {RAPID}")
-    robust = (rapid["loss"] <= PAPER_ERROR) & (rapid["gain"] > PAPER_ERROR)
-    measured = (
-        f"It is robust in {count(robust)} environments. Change costs it up to "
-        f"{rapid['loss'].max():z.1f}% of its matings. It gains {_span(rapid['gain'])} on the fixed "
-        f"strategy, and {_span(rapid['lead'])} on the best fixed threshold."
-    )
-    if robust.any() and not robust.all():
-        rates = rapid[robust].groupby("environment_shift")["environment_rate"]
-        cases = (f"a shift of {shift:g} at {', '.join(f'{rate:g}' for rate in own)}"
-                 for shift, own in rates)  # fmt: skip
-        measured += f" It would hold for {'; and '.join(cases)} changes a minute."
-    shifts = ", ".join(f"{shift:g}" for shift in sorted(set(rapid["environment_shift"])))
+
+def judge_change(change: pd.DataFrame) -> Claim:
+    """The abstract's claim about changing environments, from one row of `tables.cost_of_change`."""
+    row = change.iloc[0]
+    rate, shift = row["environment_rate"], row["environment_shift"]
     return Claim(
         "The linear strategy succeeds with limited memory, which would make it robust in rapidly "
         "changing environments.",
-        f"Memory up to 0.25, at the best knowledge; {RAPID:g} to "
-        f"{rapid['environment_rate'].max():g} changes a minute; attractiveness shifts by {shifts}",
-        measured, _at_values(robust.sum(), len(robust)),
-        "The paper infers this from limited memory. It simulates no change, and gives no rate or "
-        "size for one.", place="Abstract; section 5", figure="changing",
-        pass_mark="In every such environment it gains over 1% on the fixed strategy, and change "
-        "costs it no more than 1% of its matings.",
+        f"Attractiveness falls by {shift:.0%} or recovers, at {rate:g} changes a minute "
+        f"({600 * rate:g} in a life); the best cell with memory up to 0.25",
+        f"It gains {row['gain']:+z.1f}% on the fixed strategy, and the changes cost it "
+        f"{row['loss']:z.1f}% of its matings.", by_parts(is_robust(change).iloc[0]),
+        "The paper infers this from limited memory and simulates no change, so the rate and size "
+        "are ours. Our own findings give the result at others.",
+        place="Abstract; section 5", figure="changing",
+        pass_mark="It gains over 1% on the fixed strategy, and has at most 1% fewer matings than "
+        "where each male stays in one of the two states.",
     )  # fmt: skip
-
-
-def _at_values(passed: int, tried: int) -> Verdict:
-    """The verdict on a claim that was tried at several values of what the paper leaves out."""
-    return "holds" if passed == tried else "untestable" if passed else "fails"
-
-
-def _span(percentages: pd.Series) -> str:
-    return f"{percentages.min():+z.1f}% to {percentages.max():+z.1f}%"

@@ -3,13 +3,15 @@
 # Errors in the printed formulas: place, what is wrong, the correct form.
 CORRECTIONS = [
     (
-        "C_tot and eq. 8",
-        "The time of a mating enters as φ + ψ. This is harmless in the example, where ψ = 0.",
+        "The total cost in section 2.3, and eq. 8",
+        "The costs of a mating and of a refusal enter as φ + ψ. This is harmless in the example, "
+        "where ψ = 0.",
         "φ − ψ",
     ),
     (
         "Eq. 15",
-        "The old mean gets the weight m/n, so that m = 1 does not give the average of eq. 14.",
+        "With memory m and n observations the old mean gets the weight m/n, so that m = 1 does "
+        "not give the average of eq. 14.",
         "The mean moves towards the new value by the share 1 − m(1 − 1/n).",
     ),
     ("Eq. 37", "The denominator disagrees with eq. 38.", "9λu²(z − 2v)²(z + v)"),
@@ -77,8 +79,9 @@ CHOICES = [
     (
         "Section 4.1",
         "It gives no initial thresholds or beliefs, and no levels of memory and knowledge.",
-        "Five starts from 0.02 to 0.34, each with the beliefs that would make it best, counted as "
-        "one observation. Levels are in steps of 0.25, the values that section 4.2 mentions.",
+        "Five starts from 0.02 to 0.34. They average the best threshold, as the fixed strategy "
+        "does in Figure 7A. Each has the beliefs that would make it best, counted as one "
+        "observation. Levels are in steps of 0.25, the values that section 4.2 mentions.",
     ),
     (
         "Section 4.1",

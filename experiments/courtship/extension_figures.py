@@ -6,8 +6,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from experiments.courtship import tables
-from experiments.courtship.design import CELL, NO_CHANGE, best_matings
+from experiments.courtship.claims import is_robust
+from experiments.courtship.design import CELL, NO_CHANGE, READINGS, best_matings
 from experiments.courtship.figures import COLOURS, MEMORY, gain_axis, main_readings
+from experiments.courtship.findings import PAPER_ERROR
 from matechoice import style
 
 GAIN = "Matings above the fixed strategy's (%)"
@@ -16,6 +18,25 @@ KNOWING = {
     ("bayes", "full"): "Knows β and γ",
     ("bayes_stages", "full"): "Infers β and γ",
 }
+
+
+def plot_robustness(change: pd.DataFrame) -> Figure:
+    """The two halves of the test of robustness, with a row for each reading."""
+    figure, (gain, loss) = style.panels(1, 2, sharey=True, figsize=(10.5, 3.4))
+    robust, rows = is_robust(change).to_numpy(), np.arange(len(change))
+    colours = np.where(robust, style.BLUE, style.VERMILION)
+    for ax, name in (gain, "gain"), (loss, "loss"):
+        ax.barh(rows, change[name], 0.6, xerr=1.96 * change[f"{name}_se"], color=colours)
+        ax.axvline(0, color=style.INK, lw=0.8)
+        ax.axvline(PAPER_ERROR, color=style.INK, ls="--", lw=1)
+    names = change["reading"].map(READINGS).str.capitalize()
+    gain.set_yticks(rows, names + np.where(robust, ": robust", ": not robust"))
+    gain.invert_yaxis()
+    gain.set_xlabel(GAIN)
+    loss.set_xlabel("Matings lost to the changes (%)")
+    gain.set_title("A  Does learning pay? (pass: right of the dashes)", loc="left")
+    loss.set_title("B  Is the loss small? (pass: left of the dashes)", loc="left")
+    return figure
 
 
 def plot_change(cells: pd.DataFrame) -> Figure:

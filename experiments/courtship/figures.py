@@ -62,6 +62,7 @@ def plot_errors(errors: pd.DataFrame) -> Figure:
     name, first = next(iter(readings.items()))
     mean = first[first["strategy"] == "linear"].pivot_table("counted_error", "memory", "knowledge")
     _tiles(surface, mean, "{:.2f}", cmap="Blues", vmin=0, vmax=1)
+    _tile_ticks(surface)
     figure.colorbar(surface.images[0], ax=surface, label="Standard error (% of the mean)")
     surface.set(xlabel=KNOWLEDGE, ylabel=MEMORY)
     surface.set_title(f"A  The linear strategy, {name.lower()}", loc="left")
@@ -143,6 +144,7 @@ def plot_gains(cells: pd.DataFrame, by: list[str]) -> Figure:
         row[0].set_ylabel(f"{label}\n{MEMORY}")
     for ax, name in zip(grid[0], LEARNERS, strict=True):
         ax.set_title(name.capitalize())
+    _tile_ticks(grid[0, 0])
     figure.supxlabel(KNOWLEDGE, fontsize=10)
     return figure
 
@@ -205,7 +207,6 @@ def _over_knowledge(
             style.points(ax, own["knowledge"], own[outcome], own[f"{outcome}_se"], color=colour,
                          ls="-", lw=1, label=name.capitalize(),
                          **MARKERS.get(name, {}))  # fmt: skip
-        ax.set_xticks(LEVELS, TICKS)
 
 
 def _level(row: Iterable[Axes], height: float, label: str, **look: Any) -> None:
@@ -216,6 +217,7 @@ def _level(row: Iterable[Axes], height: float, label: str, **look: Any) -> None:
 def _finish(figure: Figure, top: Iterable[Axes], memories: Sequence[float] = LEVELS) -> Figure:
     for ax, memory in zip(top, memories, strict=True):
         ax.set_title(f"{MEMORY} = {memory:g}")
+    figure.axes[0].set_xticks(LEVELS, TICKS)  # for all, since they share the axis
     figure.supxlabel(KNOWLEDGE, fontsize=10)
     handles, labels = figure.axes[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=6, frameon=False, fontsize=9)
@@ -229,5 +231,8 @@ def _tiles(ax: Axes, values: pd.DataFrame, form: str, **shading: Any) -> None:
         dark = np.mean(image.to_rgba(value)[:3]) < 0.45
         ax.text(column, row, form.format(value).replace("-", "−"), ha="center", va="center",
                 fontsize=8.5, color="white" if dark else style.INK, in_layout=False)  # fmt: skip
+
+
+def _tile_ticks(ax: Axes) -> None:
     ax.set_xticks(range(len(LEVELS)), TICKS)
     ax.set_yticks(range(len(LEVELS)), TICKS)

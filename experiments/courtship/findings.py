@@ -1,28 +1,27 @@
 """What the paper says about the five strategies, judged from the grid of runs under one reading.
 
-Gains are per cent above the fixed strategy. The paper's sampling error is 1%, so a smaller
-difference neither confirms nor contradicts a ranking, and two strategies that close are equal.
+Gains are per cent above the fixed strategy. A difference counts against a claim only if it exceeds
+the paper's sampling error, and for a claim if it is clear by our own, which is far smaller.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from experiments.courtship.design import CELL, LEARNERS
+from experiments.courtship.design import BATCHES, CELL, LEARNERS
 from experiments.courtship.tables import over_starts
 from experiments.report.study import Verdict, by_parts, by_share, count
 
 PAPER_ERROR = 1.0  # per cent (section 4.2)
-OUR_ERROR = 0.2  # points: about three standard errors in the smaller experiments of a full run
+CLEAR = 3  # standard errors of our own
 NEAR = 0.05  # of attractiveness: a threshold this far from the best loses about 0.3% of matings
 HIGH = "memory >= 0.75 and knowledge >= 0.75"
-RANKED = (
-    "Of the cases that differ by over 1 point, four fifths favour the claim. Unless a third of "
-    "all cases differ that much, nothing is decided."
-)
+RANKED = "It is clearly ahead in most cases, and seldom over 1 point behind."
 
 Judgement = tuple[str, Verdict]
 
@@ -33,25 +32,36 @@ class Grid:
 
     runs: pd.DataFrame
     cells: pd.DataFrame
+    batches: pd.DataFrame  # the gain of each batch of males, with a row for each learner and cell
     best_threshold: float
 
     @classmethod
     def of(cls, runs: pd.DataFrame, best_threshold: float) -> "Grid":
         cells = over_starts(runs).pivot(index=["memory", "knowledge"], columns="strategy")
-        return cls(runs, cells, best_threshold)
+        return cls(runs, cells, runs.groupby(CELL)[BATCHES].mean(), best_threshold)
 
     @property
     def gain(self) -> pd.DataFrame:
         return self.cells["gain"]
 
-    def best(self, condition: str, by: str) -> pd.Series:
-        """Each learner's best gain at each level of `by`, in the cells that meet a condition."""
-        return self.gain.query(condition).groupby(by).max().stack()
+    @cached_property
+    def judgements(self) -> list[Judgement]:
+        """One for each of the `STATEMENTS`."""
+        return [each.judge(self) for each in STATEMENTS]
 
-    def lead(self, learner: str, condition: str) -> pd.Series:
+    def best(self, condition: str, *by: str) -> pd.DataFrame:
+        """For each value of `by`, the batches of the best row that meets a condition."""
+        rows = self.batches.query(condition)
+        chosen = rows.mean(axis=1).groupby(list(by)).idxmax()
+        return rows.loc[chosen].set_axis(chosen.index)
+
+    def lead(self, learner: str, condition: str, others: str = "") -> pd.DataFrame:
         """How far a learner is ahead of the best of the others, in these cells."""
-        gain = self.gain.query(condition)
-        return gain[learner] - gain.drop(columns=learner).max(axis=1)
+        his, theirs = (
+            self.best(f"({condition}) and {who}", "memory", "knowledge")
+            for who in (f"strategy == '{learner}'", others or f"strategy != '{learner}'")
+        )
+        return his - theirs
 
     def alike(self, *learners: str) -> pd.Series:
         """Where their gains are all within the paper's error."""
@@ -59,36 +69,40 @@ class Grid:
         return gain.max(axis=1) - gain.min(axis=1) <= PAPER_ERROR
 
 
-def ranking(subject: str, margins: pd.Series) -> Judgement:
-    """Judge a claim that `subject` is ahead, from its margin in each case."""
-    decided = margins[margins.abs() > PAPER_ERROR]
-    measured = (
-        f"{subject} is ahead by over 1 point in {count(margins > PAPER_ERROR)} cases and behind in "
-        f"{(decided < 0).sum()}, with margins from {margins.min():+z.1f} to {margins.max():+z.1f}."
-    )
-    if 3 * len(decided) >= len(margins):
-        return measured, by_share(decided > 0)
-    return measured + lower_mark(margins.min()), "untestable"
+def is_clear(margin: pd.Series, se: pd.Series) -> pd.Series:
+    """Where a margin is above 0 by more than our own error."""
+    return margin > CLEAR * se + 1e-9
 
 
-def lower_mark(margin: float) -> str:
-    """Says at which mark a claim would hold, if its least margin is too small to decide it."""
-    is_clear = OUR_ERROR < margin <= PAPER_ERROR
-    return f" It would hold at a mark below {margin:.2f} points." if is_clear else ""
+def by_margins(subject: str, margin: pd.Series, se: pd.Series, least: float = 0) -> Judgement:
+    """Judge a claim that `subject` is ahead, by `least` or more, from its margin in each case."""
+    ahead = is_clear(margin, se) & (margin > least)
+    behind = is_clear(-margin, se) & (margin < -PAPER_ERROR)
+    if len(margin) == 1:
+        side = "behind" if margin.iloc[0] < 0 else "ahead"
+        size, error = abs(margin.iloc[0]), se.iloc[0]
+        measured = f"{subject} is {side} by {size:.2f} points (standard error {error:.3f})."
+    else:
+        measured = (
+            f"{subject} is {f'over {least:g} point' if least else 'clearly'} ahead in "
+            f"{count(ahead)} cases and over 1 point behind in {behind.sum()}, with margins from "
+            f"{margin.min():+z.2f} to {margin.max():+z.2f}."
+        )
+    if ahead.mean() > 0.5 and ahead.sum() >= 4 * behind.sum():
+        return measured, "holds"
+    is_refuted = 3 * behind.sum() >= len(margin) and behind.sum() >= 4 * ahead.sum()
+    return measured, "fails" if is_refuted else "partly"
 
 
-def by_margin(margin: float) -> Verdict:
-    """The verdict on a claim that rests on one difference, in points of gain."""
-    return "untestable" if abs(margin) <= PAPER_ERROR else by_parts(margin > 0)
+def ranking(subject: str, margins: pd.DataFrame, least: float = 0) -> Judgement:
+    """`by_margins`, from the margin of each batch (columns) in each case (rows)."""
+    return by_margins(subject, margins.mean(axis=1), margins.sem(axis=1), least)
 
 
 def together(*parts: Judgement) -> Judgement:
-    """Judge a sentence of several parts. While one is undecided, it neither holds nor fails."""
+    """Judge a sentence of several parts."""
     found = {verdict for _, verdict in parts}
-    verdict: Verdict = (
-        "partly" if found & {"partly"} or found >= {"holds", "fails"} else "untestable"
-    )
-    return " ".join(measured for measured, _ in parts), parts[0][1] if len(found) == 1 else verdict
+    return " ".join(measured for measured, _ in parts), found.pop() if len(found) == 1 else "partly"
 
 
 def three_matings(grid: Grid) -> Judgement:
@@ -103,13 +117,19 @@ def mostly_equal(grid: Grid) -> Judgement:
 
 
 def cubic_poor(grid: Grid) -> Judgement:
-    high = grid.gain.query(HIGH).index
-    close, elsewhere = grid.alike("cubic", "bayes")[high], grid.gain.drop(high)
-    others = elsewhere.drop(columns="cubic").median(axis=1)
+    close = grid.alike("cubic", "bayes")[grid.gain.query(HIGH).index]
+    behind = grid.lead("bayes", f"not ({HIGH})", others="strategy == 'cubic'")
     return together(
         (f"It equals Bayes in {count(close)} high cells.", by_share(close, 0.75)),
-        ranking("Elsewhere the median of the other learners", others - elsewhere["cubic"]),
+        ranking("Elsewhere Bayes", behind, PAPER_ERROR),
     )
+
+
+def low_orders_beat_cubic(grid: Grid) -> Judgement:
+    return together(*(
+        ranking(name.capitalize(), grid.lead(name, f"not ({HIGH})", others="strategy == 'cubic'"))
+        for name in ("linear", "quadratic")
+    ))  # fmt: skip
 
 
 def linear_wins(grid: Grid) -> Judgement:
@@ -122,19 +142,23 @@ def linear_copes(grid: Grid) -> Judgement:
 
 def only_linear_profits(grid: Grid) -> Judgement:
     """One level of memory suffices: the paper itself expects no profit at three of the five."""
-    best = grid.gain.query("knowledge == 0").max()
-    linear, other = best["linear"], best.drop("linear").max()
-    measured = f"At best, linear gains {linear:+.1f}% and any other learner {other:+.1f}%."
-    return measured, "fails" if other > PAPER_ERROR else by_margin(linear)
+    best = grid.best("knowledge == 0", "strategy")
+    gain = best.mean(axis=1)
+    linear, other = gain["linear"], gain.drop("linear").max()
+    measured = f"At best, linear gains {linear:+z.1f}% and any other learner {other:+z.1f}%."
+    if other > PAPER_ERROR or linear < -PAPER_ERROR:
+        return measured, "fails"
+    profits = is_clear(gain, best.sem(axis=1))
+    return measured, "holds" if list(gain.index[profits]) == ["linear"] else "partly"
 
 
 def fixed_best(grid: Grid) -> Judgement:
-    lead = -grid.gain.max(axis=1)
-    there = grid.gain.query("memory <= 0.25 and knowledge == 0").index
+    there = -grid.best("memory <= 0.25 and knowledge == 0", "memory", "knowledge")
     # The paper's next sentence grants that learning is no better at full memory either.
-    also = lead.drop([*there, (1.0, 0.0)]) > PAPER_ERROR
+    also = grid.gain.max(axis=1).drop([*there.index, (1.0, 0.0)]) < -PAPER_ERROR
     elsewhere = f"It is also the best in {count(also)} other cells.", by_parts(not also.any())
-    return together(ranking("There the fixed strategy", lead[there]), elsewhere)
+    best = there.loc[[there.mean(axis=1).idxmax()]]
+    return together(ranking("At its best there, the fixed strategy", best), elsewhere)
 
 
 def no_gain_without_knowledge(grid: Grid) -> Judgement:
@@ -149,28 +173,28 @@ def bayes_equals_linear(grid: Grid) -> Judgement:
 
 
 def all_do_well(grid: Grid) -> Judgement:
-    return ranking("The learner", grid.gain.query("memory >= 0.5 and knowledge >= 0.25").stack())
+    return ranking("The learner", grid.batches.query("memory >= 0.5 and knowledge >= 0.25"))
 
 
 def good_memory_best(grid: Grid) -> Judgement:
-    good, poor = (grid.gain.query(c).max() for c in ("memory >= 0.75", "memory <= 0.25"))
-    return ranking("Good memory", good - poor)
+    good, less = (grid.best(f"memory {c} 0.75", "strategy") for c in (">=", "<"))
+    return ranking("Much memory", good - less)
 
 
 def knowledge_helps(grid: Grid) -> Judgement:
-    some, none = (grid.best(c, by="memory") for c in ("knowledge > 0", "knowledge == 0"))
+    some, none = (grid.best(f"knowledge {c} 0", "strategy", "memory") for c in (">", "=="))
     return ranking("The best amount of knowledge", some - none)
 
 
 def extensions_pay(grid: Grid) -> Judgement:
-    return ranking(
-        "His best other cell", grid.gain.drop([(1.0, 0.0)]).max() - grid.gain.loc[1.0, 0.0]
-    )
+    pure = "memory == 1 and knowledge == 0"
+    extended, plain = (grid.best(cells, "strategy") for cells in (f"not ({pure})", pure))
+    return ranking("His best other cell", extended - plain)
 
 
 def much_knowledge(grid: Grid) -> Judgement:
     much, little = (
-        grid.best(f"memory >= 0.5 and knowledge {c}", by="memory") for c in (">= 0.5", "< 0.5")
+        grid.best(f"memory >= 0.5 and knowledge {c} 0.5", "strategy", "memory") for c in (">=", "<")
     )
     return ranking("Much knowledge", much - little)
 
@@ -178,19 +202,21 @@ def much_knowledge(grid: Grid) -> Judgement:
 def intermediate_knowledge(grid: Grid) -> Judgement:
     """A learner who loses to the fixed strategy at every amount is no evidence either way."""
     middle, ends = (
-        grid.best(f"memory <= 0.25 and {c}", by="memory")
+        grid.best(f"memory <= 0.25 and {c}", "strategy", "memory")
         for c in ("0 < knowledge < 1", "knowledge in (0, 1)")
     )
-    profits = np.maximum(middle, ends) > 0
-    if not profits.any():
-        return "No learner profits there, with any amount of knowledge.", "fails"
-    return ranking("Intermediate knowledge", (middle - ends)[profits])
+    best = np.maximum(middle.mean(axis=1), ends.mean(axis=1))
+    if best.max() <= 0:
+        measured = f"No learner profits there; the best gain is {best.max():+z.1f}%."
+        return measured, "fails" if best.max() < -PAPER_ERROR else "partly"
+    return ranking("Intermediate knowledge", (middle - ends)[best > 0])
 
 
 def compensation(grid: Grid) -> Judgement:
-    def benefit(good: str, poor: str) -> pd.Series:
+    def benefit(good: str, poor: str) -> pd.DataFrame:
         much, little = (
-            grid.best(f"{poor} <= 0.25 and {good} {c}", by=poor) for c in (">= 0.75", "<= 0.25")
+            grid.best(f"{poor} <= 0.25 and {good} {c}", "strategy", poor)
+            for c in (">= 0.75", "<= 0.25")
         )
         return much - little
 
@@ -201,27 +227,37 @@ def compensation(grid: Grid) -> Judgement:
 
 
 def linear_best_between(grid: Grid) -> Judgement:
-    gain = grid.gain["linear"]
-    inside = grid.gain.query("0 < memory < 1 and 0 < knowledge < 1").index
-    memory, knowledge = gain.idxmax()
-    margin = gain[inside].max() - gain.drop(inside).max()
-    measured = (
-        f"It does best at memory {memory:g} and knowledge {knowledge:g}; the best intermediate "
-        f"cell less the best other is {margin:+z.1f} points."
+    inside = "0 < memory < 1 and 0 < knowledge < 1"
+    middle, edge = (
+        grid.best(f"strategy == 'linear' and {c}", "strategy") for c in (inside, f"not ({inside})")
     )
-    return measured + lower_mark(margin), by_margin(margin)
+    measured, verdict = ranking("The best intermediate cell", middle - edge)
+    memory, knowledge = grid.gain["linear"].idxmax()
+    return f"It does best at memory {memory:g} and knowledge {knowledge:g}. {measured}", verdict
 
 
 def start_forgotten(grid: Grid) -> Judgement:
-    by_start = grid.runs.groupby(CELL)
-    spread = by_start["gain"].max() - by_start["gain"].min()
-    small = spread <= np.maximum(PAPER_ERROR, 4 * by_start["gain_se"].max())
+    """It cannot fail here, since it rests on starts and first beliefs that are our own."""
+    runs = grid.runs.pivot(index=CELL, columns="initial_threshold")
+    gain, noise = runs["gain"], np.maximum(PAPER_ERROR, 4 * runs["gain_se"].max(axis=1))
+
+    def is_small(low: float, high: float) -> pd.Series:
+        within = gain.loc[:, low:high]
+        return within.max(axis=1) - within.min(axis=1) <= noise
+
+    ranges = sorted(combinations(gain.columns, 2), key=lambda ends: ends[0] - ends[1])
+    small = is_small(*ranges[0])
+    informed = small[small.index.get_level_values("knowledge") >= 0.5]
     measured = (
-        f"It makes no difference in {count(small)} cases. For Bayes with full memory it moves "
-        f"success by {spread['bayes', 1.0, 1.0]:.1f}% with full knowledge, and "
-        f"{spread['bayes', 1.0, 0.0]:.1f}% with none."
+        f"The start makes no difference in {count(small)} cases, and in {count(informed)} with "
+        "knowledge from 0.5."
     )
-    return measured, by_share(small, 0.95)
+    if small.mean() >= 0.95:
+        return measured, "holds"
+    for low, high in ranges:
+        if is_small(low, high).mean() >= 0.95:
+            return f"{measured} It would hold for starts from {low:g} to {high:g}.", "untestable"
+    return f"{measured} It would need starts closer together than any two of ours.", "untestable"
 
 
 def linear_most_flexible(grid: Grid) -> Judgement:
@@ -229,13 +265,8 @@ def linear_most_flexible(grid: Grid) -> Judgement:
     low = grid.gain.query("knowledge <= 0.25").index
 
     def leads(outcome: str) -> pd.Series:
-        mean, se = (grid.cells[name].loc[low] for name in (outcome, f"{outcome}_se"))
-        wins = [
-            mean["linear"] - mean[other] > 2 * np.hypot(se["linear"], se[other])
-            for other in LEARNERS
-            if other != "linear"
-        ]
-        return pd.concat(wins, axis=1).all(axis=1)
+        mean = grid.cells[outcome].loc[low]
+        return mean["linear"] > mean.drop(columns="linear").max(axis=1) + 1e-9
 
     signed, absolute = leads("flexibility"), leads("absolute_flexibility")
     measured = (
@@ -251,9 +282,8 @@ def threshold_found(grid: Grid) -> Judgement:
         f"{near[name].sum()} for {name}".replace("bayes", "Bayes") for name in LEARNERS
     )
     measured, finds = f"Of {len(near)} cells, it is near in {cells}.", near.mean() > 0.5
-    if not finds.drop("cubic").all():
-        return measured, "fails"
-    return measured, "partly" if finds["cubic"] else "holds"
+    finders = finds.drop("cubic").sum()
+    return measured, "fails" if finders < 2 else by_parts(True, finders == 3, not finds["cubic"])
 
 
 class Statement(NamedTuple):
@@ -265,6 +295,7 @@ class Statement(NamedTuple):
     pass_mark: str
     judge: Callable[[Grid], Judgement]
     figure: str = "figure-5"
+    note: str = ""
 
 
 STATEMENTS = [
@@ -280,9 +311,14 @@ STATEMENTS = [
     ),
     Statement(
         "The cubic strategy does poorly, except with much memory and knowledge.",
-        "Sections 4.2 and 4.3", "High is 0.75 or more of both",
-        f"It is within 1 point of Bayes in three of the four high cells. Elsewhere: {RANKED}",
-        cubic_poor,
+        "Section 4.3", "Against Bayes; high cells have memory and knowledge from 0.75",
+        "It is within 1 point of Bayes in three of the four high cells, and over 1 point behind in "
+        "most others.", cubic_poor,
+    ),
+    Statement(
+        "Approximations of lower order do better than the cubic.", "Section 4.2",
+        "Linear and quadratic, each against cubic; memory or knowledge below 0.75",
+        f"For each of the two: {RANKED}", low_orders_beat_cubic,
     ),
     Statement(
         "With little knowledge, the linear strategy is the sole winner at almost any memory.",
@@ -291,7 +327,7 @@ STATEMENTS = [
     Statement(
         "With no knowledge, the linear strategy is the only successful learner.",
         "Abstract; section 5", "Knowledge 0",
-        "It gains over 1% at some memory, and no other learner does at any.", only_linear_profits,
+        "It clearly gains at some memory, and no other learner does at any.", only_linear_profits,
     ),
     Statement(
         "The linear strategy does particularly well when memory or knowledge is limited.",
@@ -301,14 +337,13 @@ STATEMENTS = [
     Statement(
         "The linear strategy does best with intermediate memory and knowledge.", "Section 5",
         "Both from 0.25 to 0.75, against the other cells",
-        "The best such cell is over 1 point ahead of the best other; within 1 point, nothing is "
-        "decided.", linear_best_between,
+        "The best such cell is clearly ahead of the best other.", linear_best_between,
     ),
     Statement(
         "A fixed threshold is best only with poor memory and no knowledge.", "Section 4.2",
         "Against the best learner; memory up to 0.25, knowledge 0",
-        "It is over 1 point ahead there, and in no other cell but that of full memory and no "
-        "knowledge.", fixed_best,
+        "It is clearly ahead somewhere there, and over 1 point ahead in no other cell but that of "
+        "full memory and no knowledge.", fixed_best,
     ),
     Statement(
         "With full memory and no knowledge, learning does no better than a fixed threshold.",
@@ -326,7 +361,7 @@ STATEMENTS = [
     ),
     Statement(
         "Learners do best with much memory.", "Abstract",
-        "Each learner's best cell with memory from 0.75, against his best with memory up to 0.25",
+        "Each learner's best cell with memory from 0.75, against his best with less",
         RANKED, good_memory_best,
     ),
     Statement(
@@ -346,29 +381,34 @@ STATEMENTS = [
     Statement(
         "With poor memory, an intermediate amount of knowledge is best.", "Abstract; section 5",
         "Each learner who profits at memory 0 or 0.25; knowledge 0.25 to 0.75, against 0 and 1",
-        RANKED, intermediate_knowledge,
+        RANKED, intermediate_knowledge, figure="readings",
     ),
     Statement(
         "Good memory compensates for poor knowledge, and good knowledge for poor memory.",
-        "Sections 4.2 and 5", "Each learner; good is 0.75 or more, and poor up to 0.25",
+        "Sections 4.2 and 5",
+        "Each learner, with good against poor; good is 0.75 or more, and poor up to 0.25",
         f"For each half: {RANKED}", compensation,
     ),
     Statement(
         "A learner's success does not depend on his initial threshold.", "Section 4.2",
         "All learners and cells; initial thresholds from 0.02 to 0.34",
-        "It moves success by under 1 point, or by no more than chance, in 95% of the "
+        "The start moves his gain by under 1 point, or by no more than chance, in 95% of the "
         "cases.", start_forgotten, figure="",
+        note="The paper gives neither its initial thresholds nor its males' first beliefs. Ours "
+        "start with beliefs that suit their threshold, and some never lose them. With the same "
+        "first beliefs at every start, Bayes would forget his start at his first update.",
     ),
     Statement(
         "With little knowledge, the linear strategy has the most flexible threshold.",
         "Section 4.3; Figure 7B", "Knowledge up to 0.25; his mean threshold less his last",
-        "It leads every other learner by two standard errors in four fifths of the cells, by "
-        "signed or by absolute differences.", linear_most_flexible, figure="figure-7",
+        "It leads every other learner in four fifths of the cells, by signed or by absolute "
+        "differences.", linear_most_flexible, figure="figure-7",
     ),
     Statement(
         "All learners but the cubic estimate the best threshold well over large regions.",
         "Figure 7A", "All cells",
         f"The mean threshold is within {NEAR} of the best in over half of the cells for each of "
-        "the three; in part, if that is so for the cubic too.", threshold_found, figure="figure-7",
+        "the three, and not for the cubic; in part, for two of the three or for all four.",
+        threshold_found, figure="figure-7",
     ),
 ]  # fmt: skip

@@ -27,8 +27,11 @@ from experiments.courtship.design import (
     LEARNERS,
     LEVELS,
     MAIN_READINGS,
+    NO_CHANGE,
+    RAPID,
     READINGS,
     REPLICATES,
+    SHIFT,
     STARTS,
     VISIBLE_PREVALENCE,
     WIDE_STARTS,
@@ -40,8 +43,8 @@ from matechoice import Courtship, Study, courtship, optimize, simulate
 
 FEW_LEVELS = (0.0, 0.5, 1.0)  # of memory and of knowledge, in the lesser experiments
 SLOPES = (0.9, 0.95, 1.05, 1.1)
-RATES = (design.NO_CHANGE, 0.002, 0.01, 0.1)  # changes of the environment a minute
-SHIFTS = (0.25, 0.5, 0.75)
+RATES = (NO_CHANGE, 0.002, RAPID, 0.1)  # changes of the environment a minute
+SHIFTS = (0.25, SHIFT, 0.75)
 POPULATIONS = ((0.01, 0.98), (0.1, 0.8), (0.2, 0.6))  # (beta, gamma)
 DRAWN_POPULATIONS = {"Full model, β = 0.2, γ = 0.6": (0.2, 0.6), "Limit, β → 0, γ → 1": (0.0, 1.0)}
 SEX_RATIOS = (0.001, 0.01, 0.1, 1.0)
@@ -123,24 +126,38 @@ def main_grid(males: int, rng: np.random.Generator) -> pd.DataFrame:
 
 
 def other_slopes(males: int, rng: np.random.Generator, quick: bool) -> Iterator[pd.DataFrame]:
-    """Figure 8: the linear strategy with both its slopes scaled."""
+    """Figure 8: what scaling both its slopes does to the linear strategy."""
     for name in READINGS:
         whole = name in MAIN_READINGS and not quick
         levels, scales = (LEVELS, SLOPES) if whole else (FEW_LEVELS, (0.9, 1.1))
-        yield run_grid(rng, males, reading=[name], strategy=["linear"], memory=levels,
-                       knowledge=levels, slope_scale=scales)  # fmt: skip
+        runs = run_grid(rng, males, reading=[name], strategy=["linear"], memory=levels,
+                        knowledge=levels, slope_scale=(1.0, *scales))  # fmt: skip
+        is_scaled = runs["slope_scale"] != 1
+        yield tables.slope_changes(runs[is_scaled], runs[~is_scaled])
 
 
-def changing_environments(males: int, rng: np.random.Generator, quick: bool) -> pd.DataFrame:
-    """The linear strategy while attractiveness shifts: with poor memory, and with good."""
+def poor_memory(quick: bool) -> dict[str, Any]:
+    """The cells among which the best is taken in a changing environment."""
+    if quick:
+        return {"strategy": ["linear"], "memory": [0.25], "knowledge": [0.75, 1]}
+    return {"strategy": ["linear"], "memory": [0, 0.25], "knowledge": LEVELS}
+
+
+def rapid_change(males: int, rng: np.random.Generator, quick: bool) -> pd.DataFrame:
+    """The test of robustness: the linear strategy with poor memory, at one rate of change."""
+    runs = run_grid(rng, males, reading=READINGS, environment_shift=[SHIFT],
+                    environment_rate=[NO_CHANGE, RAPID], **poor_memory(quick))  # fmt: skip
+    return tables.cost_of_change(tables.with_yardsticks(runs))
+
+
+def other_changes(males: int, rng: np.random.Generator, quick: bool) -> pd.DataFrame:
+    """The same at other rates and sizes of change, and with good memory too."""
     run = partial(
-        run_grid, rng, males, strategy=["linear"], environment_shift=SHIFTS,
+        run_grid, rng, males, reading=MAIN_READINGS, environment_shift=SHIFTS,
         environment_rate=[RATES[0], *RATES[2:]] if quick else RATES,
     )  # fmt: skip
-    poor = run(reading=READINGS, memory=[0.25] if quick else [0, 0.25],
-               knowledge=[0.5, 1] if quick else LEVELS)  # fmt: skip
-    good = run(reading=MAIN_READINGS, memory=[0.9, 1], knowledge=[1])
-    return tables.with_yardsticks(pd.concat([poor, good], ignore_index=True))
+    runs = run(**poor_memory(quick)), run(strategy=["linear"], memory=[0.9, 1], knowledge=[1])
+    return tables.with_yardsticks(pd.concat(runs, ignore_index=True))
 
 
 def other_females(males: int, rng: np.random.Generator, quick: bool) -> Iterator[pd.DataFrame]:
@@ -191,13 +208,14 @@ def study(seed: int, quick: bool = False) -> Study:
 
     # The paper's experiments, under each reading of its learning equations.
     everyone = main_grid(males, rng)
-    scaled = pd.concat(other_slopes(2 * few, rng, quick), ignore_index=True)
+    slopes = pd.concat(other_slopes(2 * few, rng, quick), ignore_index=True)
 
     # What the paper leaves open: its starts, its other populations and its changing environment.
     starts = WIDE_STARTS[::2] if quick else WIDE_STARTS
     wide = run_grid(rng, few, reading=READINGS, memory=[1], knowledge=[1], initial_threshold=starts)
     others = pd.concat(other_females(max(few // 2, 50), rng, quick), ignore_index=True)
-    changing = changing_environments(max(few // 2, 100), rng, quick)
+    rapid = rapid_change(max(2 * few, 600), rng, quick)
+    changing = other_changes(max(few // 2, 100), rng, quick)
 
     # What it describes and does not simulate, and what lies beyond it.
     knowing, operator = knowing_the_model(2 * few, rng), linear_operator(2 * few, rng)
@@ -214,7 +232,7 @@ def study(seed: int, quick: bool = False) -> Study:
         best_threshold=threshold, best_fixed_matings=best.outcomes["matings"]
     )
     gains, elsewhere = gains.dropna(subset="reading"), tables.over_starts(others)
-    errors, slopes = tables.sampling_errors(everyone), tables.slope_changes(scaled, everyone)
+    errors = tables.sampling_errors(everyone)
 
     def under(reading: str, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["reading"] == reading]
@@ -224,7 +242,7 @@ def study(seed: int, quick: bool = False) -> Study:
         name: [
             claims.judge_size(grid, under(name, wide)),
             *claims.judge_slopes(under(name, slopes)),
-            claims.judge_change(under(name, changing)),
+            claims.judge_change(under(name, rapid)),
         ]
         for name, grid in grids.items()
     }
@@ -251,7 +269,8 @@ def study(seed: int, quick: bool = False) -> Study:
             panel("figure-8", figures.plot_slopes(slopes), slopes),
             panel("figure-9", model_figures.plot_full_model(full_model), full_model),
             panel("readings", figures.plot_gains(gains, ["reading"]), gains),
-            panel("changing", extension_figures.plot_change(changing), changing),
+            panel("changing", extension_figures.plot_robustness(rapid), rapid),
+            panel("changes", extension_figures.plot_change(changing), changing),
             panel("populations", extension_figures.plot_transfer(elsewhere, gains), elsewhere),
             panel("learners", extension_figures.plot_learners(knowing, operator, memories),
                   learners.reset_index("panel")),
@@ -266,6 +285,7 @@ def study(seed: int, quick: bool = False) -> Study:
         findings=[
             *our_findings.on_the_printed_rule(grids),
             our_findings.on_equation_1(curves),
+            our_findings.on_robustness(changing),
             our_findings.on_change(changing),
             our_findings.on_the_full_model(knowing),
             our_findings.on_the_operator(operator, grids["default"]),

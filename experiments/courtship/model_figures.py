@@ -97,9 +97,9 @@ def plot_surfaces(table: pd.DataFrame) -> Figure:
 
 
 def _label_contours(contours: ContourSet, along: float) -> None:
-    """Write each level this far along its longest piece, clear of whatever line lies beneath."""
+    """Write each level this far along each of its pieces, clear of whatever line lies beneath."""
     for level, pieces in zip(contours.levels, contours.allsegs, strict=True):
-        if len(piece := max(pieces, key=len)):
+        for piece in (each for each in pieces if len(each) > 5):
             u, v = piece[int(along * len(piece))]
             contours.axes.text(
                 u, v, f"{level:.2f}", fontsize=8, ha="center",
@@ -163,6 +163,7 @@ def plot_costs(table: pd.DataFrame, beliefs: pd.DataFrame) -> Figure:
     lines = [Line2D([], [], color=colour, lw=2) for colour in arrows.values()]
     moves.legend(lines, names, loc="upper center")
     moves.set(xlabel="Change in u", ylabel="Change in the best threshold", xlim=(-0.16, 0.18))
+    moves.set_xticks([-0.1, 0, 0.1])
     moves.set_title("C  Corrections for several ratios Δv/Δu", loc="left")
     return figure
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from experiments.courtship import tables
-from experiments.courtship.claims import RAPID
+from experiments.courtship.claims import is_robust
+from experiments.courtship.design import RAPID, READINGS
 from experiments.courtship.findings import PAPER_ERROR, Grid
 from experiments.report.study import Finding, count
 
@@ -25,7 +26,7 @@ def on_the_printed_rule(grids: Mapping[str, Grid]) -> Iterator[Finding]:
     )
     change = fresh.gain["linear"] - printed.gain["linear"]
     yield Finding(
-        "Expanding afresh at each step makes the linear learner worse, since its errors add up.",
+        "Expanding afresh at each step makes the linear learner worse.",
         "Re-expanded, against constant coefficients",
         f"He is over 1 point worse in {count(change < -PAPER_ERROR)} cells, and over 1 point "
         f"better in {(change > PAPER_ERROR).sum()}.",
@@ -37,11 +38,32 @@ def on_equation_1(costs: pd.DataFrame) -> Finding:
     """Whether any threshold makes acceptance likelier than refusal."""
     curve = costs[costs["prevalence"] == 0.01]
     return Finding(
-        "No threshold in the example meets eq. 1, and the optimum of eq. 10 does not need it.",
+        "No threshold in the example makes acceptance likelier than refusal, as eq. 1 asks. The "
+        "optimum of eq. 10 does not need one.",
         "1% of females accept",
         f"At thresholds up to {curve['threshold'].max():g}, at most "
         f"{0.01 * curve['acceptance_over_prevalence'].max():.1%} of courted females accept.",
         "figure-4",
+    )
+
+
+def on_robustness(cells: pd.DataFrame) -> Finding:
+    """The test of robustness, at other rates and sizes of change."""
+    change = tables.cost_of_change(cells)
+    measured = []
+    for reading, own in change.groupby("reading", sort=False):
+        worst = own.groupby("environment_shift")["loss"].max()
+        losses = ", ".join(f"{loss:z.1f}% at a fall of {s:.0%}" for s, loss in worst.items())
+        measured.append(
+            f"{READINGS[str(reading)].capitalize()}: it passes in {count(is_robust(own))} "
+            f"environments. The changes cost it up to {losses}."
+        )
+    rates = change["environment_rate"]
+    return Finding(
+        "How robust the linear strategy is depends on the size of the change.",
+        f"Memory up to 0.25, at its best; {rates.min():g} to {rates.max():g} changes a minute",
+        " ".join(measured),
+        "changes",
     )
 
 
@@ -59,8 +81,8 @@ def on_change(cells: pd.DataFrame) -> Finding:
         f"The linear strategy, as printed and by our default; from {RAPID:g} changes a minute",
         f"Memory of 0.9 or 1 gives over 1% more matings than memory up to 0.25 in "
         f"{count(lead > PAPER_ERROR)} cases, and over 1% fewer in {(lead < -PAPER_ERROR).sum()}. "
-        f"It beats the best fixed threshold by over 1% in {(beats > PAPER_ERROR).sum()}.",
-        "changing",
+        f"At best it gains {beats.max():+z.1f}% on the best fixed threshold.",
+        "changes",
     )
 
 
@@ -94,12 +116,18 @@ def on_the_operator(cells: pd.DataFrame, grid: Grid) -> Finding:
 
 def on_long_memory(cells: pd.DataFrame) -> Finding:
     """What memory above 1 does."""
-    gain = cells[cells["reading"] == "default"].set_index("memory")["gain"]
+    measured = []
+    for reading, own in cells.groupby("reading", sort=False):
+        gain = own.set_index("memory")["gain"]
+        measured.append(
+            f"{READINGS[str(reading)].capitalize()}: he gains {gain[1]:+.1f}% at memory 1 and "
+            f"{gain.iloc[-1]:+.1f}% at {gain.index[-1]:g}, and does best at {gain.idxmax():g}."
+        )
     return Finding(
-        "Memory above 1 slows the recovery from a poor start.",
-        "The linear strategy with full knowledge, by our default; counts start at "
-        f"{cells['initial_count'].iloc[0]:g}",
-        f"He gains {gain[1]:+.1f}% at memory 1, and {gain.iloc[-1]:+.1f}% at {gain.index[-1]:g}.",
+        "Memory above 1 adds little or nothing.",
+        "The linear strategy with full knowledge; his first estimates count as "
+        f"{cells['initial_count'].iloc[0]:g} observations",
+        " ".join(measured),
         "learners",
     )
 

@@ -11,9 +11,11 @@ from scipy.optimize import minimize_scalar
 from abm.courtship.full_model import populations
 from experiments.courtship.design import (
     APPROXIMATIONS,
+    BATCHES,
     CELL,
     FEMALES,
     MEASURES,
+    NO_CHANGE,
     PAPER_MALES,
     STARTS,
     TRUE_MEANS,
@@ -161,21 +163,20 @@ def over_starts(runs: pd.DataFrame) -> pd.DataFrame:
 def sampling_errors(runs: pd.DataFrame) -> pd.DataFrame:
     """The standard error of each run's matings, in per cent, at the paper's number of males."""
     scale = 100 * np.sqrt(runs["males"] / PAPER_MALES) / runs["expected_matings"]
-    return runs[["reading", *CELL, "initial_threshold"]].assign(
+    return runs[["reading", *CELL, "initial_threshold", "matings"]].assign(
         counted_error=scale * runs["matings_se"], expected_error=scale * runs["expected_matings_se"]
     )
 
 
 def slope_changes(scaled: pd.DataFrame, runs: pd.DataFrame) -> pd.DataFrame:
     """The linear strategy's gain with scaled slopes, less its gain in the unscaled `runs`."""
-    usual = over_starts(runs)[["reading", *CELL, "gain", "gain_se"]]
-    both = over_starts(scaled).merge(usual, on=["reading", *CELL], suffixes=("", "_unscaled"))
-    return both[
-        ["reading", "slope_scale", *CELL, "expected_matings", "expected_matings_se"]
-    ].assign(
-        change=both["gain"] - both["gain_unscaled"],
-        change_se=np.hypot(both["gain_se"], both["gain_se_unscaled"]),
-    )
+    cell = ["reading", *CELL]
+    usual = runs.groupby(cell)[BATCHES].mean()
+    batches = scaled.groupby(["slope_scale", *cell])[BATCHES].mean()
+    changes = batches - usual.loc[batches.index.droplevel("slope_scale")].to_numpy()
+    change = pd.DataFrame({"change": changes.mean(axis=1), "change_se": changes.sem(axis=1)})
+    shown = ["slope_scale", *cell, "expected_matings", "expected_matings_se"]
+    return over_starts(scaled)[shown].merge(change.reset_index())
 
 
 def gain_by_starts(wide: pd.DataFrame) -> pd.Series:
@@ -201,3 +202,19 @@ def with_yardsticks(runs: pd.DataFrame) -> pd.DataFrame:
 def best_of(cells: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """For each value of `by`, the row with the most matings."""
     return cells.loc[cells.groupby(by, sort=False)["expected_matings"].idxmax()]
+
+
+def cost_of_change(cells: pd.DataFrame) -> pd.DataFrame:
+    """The best learner of poor memory in each changing environment, and his `loss` to the change.
+
+    The loss is in per cent of the best one's matings where each male stays in one of the states.
+    """
+    pairs = ["reading", "environment_shift"]
+    best = best_of(cells[cells["memory"] <= 0.25], [*pairs, "environment_rate"])
+    is_steady = best["environment_rate"] == NO_CHANGE
+    both = best[~is_steady].merge(best[is_steady], on=pairs, suffixes=("", "_steady"))
+    kept = both["expected_matings"] / both["expected_matings_steady"]
+    error = np.hypot(both["expected_matings_se"], kept * both["expected_matings_se_steady"])
+    return both[best.columns].assign(
+        loss=100 * (1 - kept), loss_se=100 * error / both["expected_matings_steady"]
+    )

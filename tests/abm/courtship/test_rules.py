@@ -136,10 +136,10 @@ def test_within_the_limit_on_memory_beliefs_stay_averages(reading, share, count,
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"memory": 1.5}, "at most initial_count.*got memory=1.5, initial_count=1$"),
-        ({"memory": 3, "initial_count": 2, "strategy": "bayes"}, "memory must be at most initial"),
+        ({"memory": 1.5}, r"^memory=1.5 needs initial_count=1.5 or more \(it is 1\)"),
+        ({"memory": 3, "initial_count": 2, "strategy": "bayes"}, "needs initial_count=3"),
         ({"reading": "reexpanded", "population_model": "full", **FULL}, "needs population_model"),
-        ({"strategy": "bayes_stages", "population_model": "limit"}, "choose from full"),
+        ({"strategy": "bayes_stages", "population_model": "limit"}, "needs population_model=full"),
         ({"environment_shift": 0.2}, "no effect while environment_rate is 0"),
     ],
 )
