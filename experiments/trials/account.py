@@ -66,7 +66,8 @@ def tally(table: pd.DataFrame, kind: type = int) -> tuple[ChoiceTally, ...]:
     group = table["group"].cat.codes.to_numpy(int)
     pooled = pool(row_counts(table), group)
     tests, groups = pooled.tests, table["group"].to_numpy(object)[pooled.first]
-    columns = groups, np.array(tests.stimuli, object)[tests.offered], tests.chosen.astype(kind)
+    names = np.array(tests.stimuli, object)[tests.offered]
+    columns: list[NDArray[Any]] = [groups, names, tests.chosen.astype(kind)]
     order = np.argsort(group[pooled.first], kind="stable")
     rows = (column[order].tolist() for column in (*columns, tests.sizes, tests.no_response))
     return tuple(

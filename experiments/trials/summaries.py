@@ -190,5 +190,5 @@ def unnumbered(sheet: Sheet, amounts: list[TextColumn]) -> Mask:
                 break
             others = sheet.rows < sheet.rows[numbered][-1]
             foot = labels.among([""]) & ~others & (not sheet.any(labels.among([""]) & others))
-            return foot | ~(numbered | labels.among([*LACKING, *sheet.recode]))
+            return np.asarray(foot | ~(numbered | labels.among([*LACKING, *sheet.recode])))
     return np.zeros_like(sheet.kept)
