@@ -157,7 +157,7 @@ def stages_from_means(u: float, v: float) -> tuple[float, float]:
         nearest = int(np.argmin([sign * excess(beta) for beta in betas]))
         around = betas[max(nearest - 1, 0)], betas[min(nearest + 1, len(betas) - 1)]
         turn = minimize_scalar(
-            lambda beta, s: s * excess(beta), bounds=around, args=(sign,), options={"xatol": 1e-7}
+            lambda beta, s: s * excess(beta), bounds=around, args=(sign,), options={"xatol": 1e-5}
         )
         betas = np.union1d(betas, [turn.x])
     excesses = np.array([excess(beta) for beta in betas])
