@@ -115,7 +115,7 @@ def test_findings_errors_damage_and_choices_are_four_lists_that_no_tally_counts(
     html = study.save(tmp_path).read_text(encoding="utf-8")
     assert sum(study.verdicts.values()) == 1
     lists = {
-        "findings": "It is ours",
+        "findings": "Ours",
         "corrections": "Eq. 1",
         "damage": "Eq. 2",
         "choices": "Eq. 3",
