@@ -4,19 +4,22 @@
 
 Each animal chooses between two stimuli, with a lead of her own. A treatment has no effect in N
 experiments, which count false alarms. It adds 1 to the lead in N/4 more, which count the intervals
-that hold 1. Fits use the defaults. A scenario fails if it is outside its band by more than two
+that hold 1. Ten wholly consistent animals have so few possible results that all are fitted, and their
+rates are exact. Fits use the defaults. A scenario fails if it is outside its band by more than two
 standard errors, and the exit status is then 1.
 """
 
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
+from scipy.stats import binom, multinomial, multivariate_normal
 
+from analysis.preferences.groups import GroupFit
 from analysis.preferences.probability import log_two_callers
 from matechoice import fit
 from verification.coverage import arguments
@@ -74,45 +77,82 @@ def experiment(scenario: Scenario, effect: float, rng: np.random.Generator) -> p
     return table.assign(a=counts[:, 0], b=counts[:, 1], neither=counts[:, 2])
 
 
-def fits(scenario: Scenario, effect: float, experiments: int, seed: int) -> Iterator:
-    rng = np.random.default_rng([seed, int(effect)])
-    for _ in range(experiments):
-        table = experiment(scenario, effect, rng)
-        layout = {"counts": "a,b"}
-        if scenario.unforced:
-            names = {"a": "chose_a", "b": "chose_b", "neither": "no_response"}
-            table, layout = table.rename(columns=names).assign(stimulus_a="a", stimulus_b="b"), {}
-        yield fit(table, id="animal", predictors="treatment", **layout).groups[0]
+def fitted(table: pd.DataFrame) -> GroupFit:
+    layout = {"counts": "a,b"}
+    if "neither" in table:
+        names = {"a": "chose_a", "b": "chose_b", "neither": "no_response"}
+        table, layout = table.rename(columns=names).assign(stimulus_a="a", stimulus_b="b"), {}
+    return fit(table, id="animal", predictors="treatment", **layout).groups[0]
 
 
-def false_alarms(scenario: Scenario, experiments: int, seed: int) -> float:
-    found = fits(scenario, 0, experiments, seed)
-    return float(np.mean([group.tests["p_value"].item() < 0.05 for group in found]))
+def rejects(group: GroupFit) -> bool:
+    return bool(group.tests["p_value"].item() < 0.05)
 
 
-def coverage(scenario: Scenario, experiments: int, seed: int) -> float:
-    effects = [group.effects.iloc[-1] for group in fits(scenario, 1, experiments, seed)]
-    return float(np.mean([effect["low"] <= 1 <= effect["high"] for effect in effects]))
+def covers(group: GroupFit) -> bool:
+    return bool(group.effects["low"].iloc[-1] <= 1 <= group.effects["high"].iloc[-1])
 
 
-def within_band(share: float, band: tuple[float, float], experiments: int) -> bool:
-    low, high = (
-        edge + 2 * side * np.sqrt(edge * (1 - edge) / experiments)
-        for side, edge in zip((-1, 1), band, strict=True)
+def simulated(scenario: Scenario, effect: int, experiments: int, seed: int) -> float:
+    """The share of experiments with a false alarm or, given an effect, an interval round it."""
+    rng, judge = np.random.default_rng([seed, effect]), covers if effect else rejects
+    tables = (experiment(scenario, effect, rng) for _ in range(experiments))
+    return float(np.mean([judge(fitted(table)) for table in tables]))
+
+
+def outcomes(scenario: Scenario, effect: int) -> Iterator[tuple[float, np.ndarray]]:
+    """Each result of wholly consistent animals: its chance, and each row's choice of a."""
+    n, leads = scenario.animals, (LEAD + effect * np.arange(2)) / np.sqrt(2)
+    if not scenario.within:
+        for wins in product(range(n // 2 + 1), repeat=2):
+            chance = binom.pmf(wins, n // 2, ndtr(leads)).prod()
+            yield chance, (np.arange(n // 2)[:, None] < wins).ravel()
+        return
+    shared, own = scenario.sd**2, scenario.effect_sd**2 / 4
+    correlation = (shared - own) / (shared + own)
+    both = multivariate_normal(cov=[[1, correlation], [correlation, 1]]).cdf(leads)
+    only = ndtr(leads) - both
+    chances, kinds = [both, *only, 1 - both - only.sum()], [[1, 1], [1, 0], [0, 1], [0, 0]]
+    for animals in combinations_with_replacement(range(4), n):
+        counts = np.bincount(animals, minlength=4)
+        yield multinomial.pmf(counts, n, chances), np.repeat(kinds, counts, axis=0).ravel()
+
+
+def exact(scenario: Scenario, effect: int) -> float:
+    """The same share as `simulated`, summed over every possible result."""
+    layout, judge = experiment(scenario, 0, np.random.default_rng(0)), covers if effect else rejects
+    trials = layout["a"] + layout["b"]
+    return sum(
+        chance * judge(fitted(layout.assign(a=trials * a, b=trials * (1 - a))))
+        for chance, a in outcomes(scenario, effect)
     )
-    return bool(low <= share <= high)
+
+
+def judged(share: float, band: tuple[float, float], experiments: float) -> tuple[str, bool]:
+    """A share with its standard error, and whether it is within two of those of the band."""
+    error = np.sqrt(share * (1 - share) / experiments)
+    edge = np.clip(share, *band)
+    right = abs(share - edge) <= 2 * np.sqrt(edge * (1 - edge) / experiments)
+    return f"{share:.1%} ± {error:.1%}" if error else f"{share:.2%} exact", bool(right)
 
 
 def main() -> int:
-    given = arguments(__doc__, list(SCENARIOS), experiments=1000)
-    failed, n = False, given.experiments
+    given = arguments(__doc__, list(SCENARIOS), experiments=2000)
+    failed = False
     for name in given.scenarios:
-        alarms = false_alarms(SCENARIOS[name], n, given.seed)
-        covered = coverage(SCENARIOS[name], n // 4, given.seed)
-        right = within_band(alarms, ALARMS, n) and within_band(covered, COVERAGE, n // 4)
-        failed |= not right
-        verdict = "ok" if right else "FAILED"
-        print(f"{name:24} false alarms {alarms:.1%}  coverage {covered:.1%}  {verdict}", flush=True)
+        scenario, found = SCENARIOS[name], []
+        for effect, band, n in (
+            (0, ALARMS, given.experiments),
+            (1, COVERAGE, given.experiments // 4),
+        ):
+            if scenario.sd == CONSISTENT and scenario.animals <= 10:
+                found.append(judged(exact(scenario, effect), band, np.inf))
+            else:
+                found.append(judged(simulated(scenario, effect, n, given.seed), band, n))
+        (alarms, covered), rights = zip(*found, strict=True)
+        failed |= not all(rights)
+        verdict = "ok" if all(rights) else "FAILED"
+        print(f"{name:24} false alarms {alarms}  coverage {covered}  {verdict}", flush=True)
     return int(failed)
 
 

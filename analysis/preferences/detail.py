@@ -57,7 +57,7 @@ class Detail:
         scores: dict[str, Floats] = {}
         if predictors:
             predictors, lead = predictors.among(part.index), Lead.of(rows)
-            scores = predictors.scores(part.index)
+            scores = {str(n): x.to_numpy() for n, x in predictors.scores(part.index).items()}
             keys += scores.values()
         by_place = lead is not None and lead.stimulus is None and not lead.lone
         pooled = pool(rows, *keys, *(rows.offered.T if sided or by_place else ()))

@@ -1,6 +1,6 @@
 """One group's share of an extended fit, which answers as a fit of that group alone would."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,8 +13,9 @@ from analysis.preferences.detail import INTERCEPT, Detail
 from analysis.preferences.deviations import Placed
 from analysis.preferences.extended import Extended
 from analysis.preferences.individuals import Uncertainty
-from analysis.preferences.joint import JointFit
+from analysis.preferences.joint import JointFit, RatioTest
 from analysis.preferences.likelihood import Draws, Evaluation
+from analysis.preferences.predictors import Term
 from analysis.preferences.quadrature import sobol_rule
 from analysis.preferences.scoring import Z_95
 
@@ -130,10 +131,8 @@ class GroupPart(JointFit):
         predictors = self.detail.predictors
         if not predictors:
             return {}
-        rows = self.whole.weights(self.group, list(predictors.unit.index))
-        return dict(
-            zip(predictors.unit.index, rows / predictors.unit.to_numpy()[:, None], strict=True)
-        )
+        rows = predictors.scaling.to_numpy() @ self.whole.weights(self.group, [*predictors.values])
+        return dict(zip(predictors.values.columns, rows, strict=True))
 
     @cached_property
     def effects(self) -> pd.DataFrame:
@@ -156,14 +155,16 @@ class GroupPart(JointFit):
     def tests(self) -> pd.DataFrame:
         """Each term against the model without it, neither having the terms that contain it."""
         terms = self.detail.predictors.terms if self.detail.predictors else ()
-        rows = []
-        for term in terms:
-            above = [c for other in terms if term.factors < other.factors for c in other.columns]
-            held, absent = (
-                self.whole.weights(self.group, names) for names in (term.columns, above)
-            )
-            rows.append((term.name, *self.whole.regression.test(held, absent)))
-        return pd.DataFrame(rows, columns=TESTS)
+        return pd.DataFrame([(term.name, *self.test([term])) for term in terms], columns=TESTS)
+
+    def test(self, terms: Sequence[Term]) -> RatioTest:
+        """The test of some terms of the formula together."""
+        predictors = self.detail.predictors
+        assert predictors
+        columns = self.whole.weights(self.group, [*predictors.values])
+        return self.whole.regression.test(
+            *(rows @ columns for rows in predictors.hypothesis(terms))
+        )
 
     @cached_property
     def sd_covariance(self) -> pd.DataFrame:

@@ -110,7 +110,11 @@ class JointFit:
         likelihood = self.design.likelihood
         # These steps cost more, so a large fit stops within a thousandth of a standard error.
         tolerance = min(1e-12 * likelihood.cells**2, 1e-6)
-        return maximise(likelihood, _finite_start(self.maximum.theta), True, tolerance=tolerance)
+        # Beside 0, an outlying value of a trait or predictor gives the penalty a peak of its own.
+        start = self.maximum.theta
+        if not self.design.covariates or self.one_sided.any():
+            start = _finite_start(start)
+        return maximise(likelihood, start, True, tolerance=tolerance)
 
     @property
     def estimates(self) -> Floats:
@@ -152,7 +156,10 @@ class JointFit:
         fresh += 1e-12 * np.diag(1 + fresh.diagonal())
         left = self.maximum.information + 1e-9 * np.diag(fresh.diagonal())
         ends, starts = (design.likelihood.inverse(matrix).diagonal() for matrix in (left, fresh))
-        return np.asarray(ends > 1e5 * starts)
+        gone = ends > 1e5 * starts
+        # An outlying value holds most of the information at 0, but leaves a well-measured slope.
+        measured = (self.maximum.theta**2 > ends) & (ends < 1e8 * starts)
+        return np.asarray(gone & (gone & ~measured).any())
 
     @property
     def log_likelihood(self) -> float:

@@ -1,17 +1,21 @@
 """A formula of predictors as columns of numbers, and the lead on which they act."""
 
 import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError
+from abm.errors import InputError, unknown
 from analysis.arrays import Floats, Integers
 from analysis.preferences.counts import EMPTY_PLACE, Counts, quoted_names
 
 MOST_COLUMNS = 100
+_NEARLY_TIED = 0.05  # the share of a column's SD that the columns before it leave unexplained
 
 
 @dataclass(frozen=True)
@@ -28,30 +32,37 @@ class Term:
 class Predictors:
     """A formula's columns, row for row with the trials.
 
-    Each is fitted in SDs from its baseline, which is its mean if it is numeric and otherwise 0.
+    The columns that are fitted are (`values` − `baseline`) @ `scaling`, so `scaling` also turns
+    their coefficients into those of `values`.
     """
 
     data: pd.DataFrame
     values: pd.DataFrame
     terms: tuple[Term, ...]
-    baseline: pd.Series
-    unit: pd.Series
+    typical: Mapping[str, Any]  # each number's mean, and each category's baseline level
+    baseline: pd.Series  # the columns there
+    scaling: pd.DataFrame
 
     @classmethod
     def of(cls, data: pd.DataFrame, formula: str) -> "Predictors":
+        import formulaic  # slow to import
+
         data = data.reset_index(drop=True)
         if constant := [name for name in data if data[name].nunique() < 2]:
             raise InputError(
                 f"the predictor {constant[0]!r} is {data[constant[0]].iloc[0]} in every trial, "
                 "so it has no effect to measure; leave it out of --predictors"
             )
-        matrix = _model_matrix(data, formula)
+        context = {"Treatment": partial(_treatment, data)}
+        with _evaluating(formula):
+            matrix = formulaic.model_matrix(formula, data, context=context, na_action="ignore")
         spec = matrix.model_spec
+        if not isinstance(spec, formulaic.ModelSpec):
+            raise InputError("--predictors takes only the part of a formula that follows the ~")
         values = pd.DataFrame(np.asarray(matrix, float), columns=spec.column_names)
         if not any(term.degree == 0 for term in spec.terms):
             raise InputError("the stimuli are the intercept, so --predictors cannot remove it")
         terms: list[Term] = []
-        numeric: list[str] = []
         for term in (term for term in spec.terms if term.degree):
             columns = tuple(values.columns[spec.term_indices[term]])
             if not np.isfinite(values[list(columns)].to_numpy()).all():
@@ -59,33 +70,64 @@ class Predictors:
             factors = frozenset(factor.expr for factor in term.factors)
             variables = tuple(sorted(str(v) for v in spec.term_variables[term] if v in data))
             terms.append(Term(str(term), columns, factors, variables))
-            if all(spec.encoder_state[name][0].value == "numerical" for name in factors):
-                numeric += columns
         values = values[[name for term in terms for name in term.columns]]
         if not 0 < values.shape[1] <= MOST_COLUMNS:
             raise InputError(
                 f"--predictors must give 1 to {MOST_COLUMNS} effects, got {values.shape[1]:,}; "
                 "a categorical column has one for each value but the first"
             )
-        baseline = values.mean().where(values.columns.isin(numeric), 0.0)
-        return cls(data, values, tuple(terms), baseline, values.std(ddof=0).replace(0.0, 1.0))
+        with _evaluating(formula):
+            typical = _typical(data, spec)
+            row = spec.get_model_matrix(pd.DataFrame([typical]), context=context)
+        baseline = row[values.columns].iloc[0].astype(float)
+        baseline = baseline.where(np.isfinite(baseline), values.mean())  # as 1/x has none at 0
+        numbers = set(data.select_dtypes("number"))
+        numeric = [bool(numbers & {*term.variables}) for term in terms for _ in term.columns]
+        return cls(data, values, tuple(terms), typical, baseline, _scaling(values, numeric))
 
-    def scores(self, rows: Integers) -> dict[str, Floats]:
-        """The columns as they are fitted."""
-        scaled = (self.values.iloc[rows] - self.baseline) / self.unit
-        return {name: scaled[name].to_numpy() for name in scaled}
+    @property
+    def unit(self) -> pd.Series:
+        """How much of each column of `values` goes into a unit of the fitted column."""
+        return pd.Series(1 / np.diag(self.scaling), self.scaling.index)
+
+    def scores(self, rows: Integers, origin: pd.Series | None = None) -> pd.DataFrame:
+        """The columns as they are fitted, measured from `origin` or else from the baseline."""
+        return (
+            self.values.iloc[rows] - (self.baseline if origin is None else origin)
+        ) @ self.scaling
+
+    def hypothesis(self, terms: Sequence[Term]) -> tuple[Floats, Floats]:
+        """Orthonormal weights on the fitted columns, whose sums are 0 without these terms.
+
+        The second array is for the interactions that contain them, and the first for the rest.
+        """
+        own = [c for term in terms for c in term.columns]
+        above = [c for t in self.containing(terms) for c in t.columns]
+        rows = np.linalg.qr(self.scaling.loc[above + own].T)[0].T
+        return rows[len(above) :], rows[: len(above)]
+
+    def containing(self, terms: Sequence[Term]) -> list[Term]:
+        """The other terms that are interactions of any of these."""
+        others = (other for other in self.terms if other not in terms)
+        return [other for other in others if any(t.factors < other.factors for t in terms)]
 
     def among(self, rows: Integers) -> "Predictors":
         """The terms that these rows can estimate, without the levels that they lack.
 
         A term that is constant in them, or follows from the terms before it, is refused.
         """
-        values = self.values.iloc[rows]
-        present = (values != 0).any()
+        present = (self.values.iloc[rows] != 0).any()
         terms = [replace(t, columns=tuple(c for c in t.columns if present[c])) for t in self.terms]
         names = [name for term in terms for name in term.columns]
+        found = replace(
+            self,
+            values=self.values[names],
+            terms=tuple(terms),
+            baseline=self.baseline[names],
+            scaling=self.scaling.loc[names, names],
+        )
         owners = np.array([term.name for term in terms for _ in term.columns], object)
-        centred = ((values - values.mean()) / self.unit)[names].to_numpy()
+        centred = found.scores(rows, found.values.iloc[rows].mean()).to_numpy()
         products = centred.T @ centred / len(rows)
         for term in terms:
             own = np.flatnonzero(owners == term.name)
@@ -101,19 +143,64 @@ class Predictors:
                     f"the term {term.name!r} {cause} in these trials, so its effect cannot be "
                     "told apart; leave it out of --predictors"
                 )
-        parts = self.values[names], tuple(terms), self.baseline[names], self.unit[names]
-        return Predictors(self.data, *parts)
+        return found
 
 
-def _model_matrix(data: pd.DataFrame, formula: str) -> Any:
-    import formulaic  # slow to import
-
+@contextmanager
+def _evaluating(formula: str) -> Iterator[None]:
+    """Refuse a formula that fails. Its terms are run as Python, and so can raise any error."""
     try:
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")
-            return formulaic.model_matrix(formula, data, context={}, na_action="ignore")
-    except formulaic.errors.FormulaicError as error:
-        raise InputError(f"cannot use --predictors: {str(error).splitlines()[0]}") from error
+            yield
+    except Exception as error:
+        shown = error.__cause__ if isinstance(error.__cause__, InputError) else error
+        cause = shown.msg if isinstance(shown, SyntaxError) else str(shown).partition("\n")[0]
+        raise InputError(f"cannot use --predictors {formula!r}: {cause}") from error
+
+
+def _treatment(data: pd.DataFrame, reference: Any) -> Any:
+    """formulaic's `Treatment`, in which 10 also names the level '10'."""
+    from formulaic.transforms.contrasts import TreatmentContrasts
+
+    levels = [
+        level for _, x in data.select_dtypes(exclude="number").items() for level in x.unique()
+    ]
+    if isinstance(reference, str) and reference not in levels:
+        raise unknown("baseline level", reference, list(map(str, levels)))
+    return TreatmentContrasts(str(reference) if str(reference) in levels else reference)
+
+
+def _typical(data: pd.DataFrame, spec: Any) -> dict[str, Any]:
+    typical = {str(name): column.mean() for name, column in data.select_dtypes("number").items()}
+    for factor, state in spec.factor_contrasts.items():
+        for name in (str(v) for v in spec.factor_variables[factor] if v in data):
+            if (base := state.contrasts.base) in state.levels:
+                typical[name] = base
+            elif name in typical and {*state.levels} == {*data[name]}:  # also used as a number
+                typical[name] = state.levels[0]
+    return {
+        name: typical[name] if name in typical else pd.Categorical(data[name]).categories[0]
+        for name in map(str, data)
+    }
+
+
+def _scaling(values: pd.DataFrame, numeric: Sequence[bool]) -> pd.DataFrame:
+    """Weights that give columns of SD 1, of which no numeric one nearly follows from earlier ones.
+
+    With years, `year:sex` is nearly 2020 times `sex`. Only the rest of such a column is fitted, or
+    the coefficients would be huge and opposite, and beyond the optimiser's reach.
+    """
+    sds = values.std(ddof=0).replace(0.0, 1.0).to_numpy()
+    standard = (values - values.mean()).to_numpy() / sds
+    triangle = np.linalg.qr(standard / np.sqrt(len(values)), mode="r")
+    rounding, weights = 1e-11 * values.abs().max().to_numpy() / sds, np.eye(len(sds))
+    for j in np.flatnonzero(numeric[: len(triangle)]):
+        if 0 < (rest := abs(triangle[j, j])) < _NEARLY_TIED:
+            column = np.append(-np.linalg.lstsq(triangle[:j, :j], triangle[:j, j])[0], 1)
+            if rest > np.abs(column) @ rounding[: j + 1]:  # otherwise it is tied, and is refused
+                weights[: j + 1, j] = column / rest
+    return pd.DataFrame(weights / sds[:, None], values.columns, values.columns)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from analysis.preferences.individuals import Reference
 from analysis.preferences.joint import JointFit, RatioTest
 from analysis.preferences.likelihood import Evaluation
 from analysis.preferences.quadrature import Integral
-from analysis.preferences.scoring import FURTHEST, LONGEST_STEP, Mask, profile_reach
+from analysis.preferences.scoring import FURTHEST, LONGEST_STEP, Mask, profile_reach, stride
 
 PROFILED_ANIMALS = 50  # with more, the Wald interval is as good and far quicker
 PROFILE_WORK = 250_000  # parameters times the cost of one evaluation: about a second
@@ -123,6 +123,7 @@ class Regression:
             step = self._step(point, held)
             gain = float(step @ point.gradient)
             units = np.where(self.located, self.unit(point.theta), self.widening(point.theta))
+            units *= stride(self.located * point.theta / units)
             length = LONGEST_STEP / np.abs(step / units).max(initial=LONGEST_STEP)
             if gain < 1e-6 and length == 1:  # so near that the step need not be checked
                 theta = self._moved(point.theta, step)
@@ -312,7 +313,8 @@ class Regression:
             fall = -point.gradient[self.free] @ row[self.free] / (row[self.free] @ row[self.free])
             return self.best.value - point.value, fall
 
-        unit = self.unit(self.best.theta) * np.abs(row).max()
+        unit = self.unit(self.best.theta)
+        unit *= np.abs(row * stride(self.best.theta / unit)).max()
         first = min(critical * error, LONGEST_STEP * unit)
         return self._reaches.setdefault(key, profile_reach(refit, critical, first, FURTHEST * unit))
 

@@ -27,6 +27,15 @@ def two_sided(deviate: Floats | float) -> Floats:
     return np.asarray(2 * ndtr(-np.abs(deviate)))
 
 
+def stride(theta: Floats | float) -> Floats:
+    """What a parameter's limits are multiplied by: one that is large may move in proportion.
+
+    One outlying value makes a predictor's SD, and so its coefficient, thousands of times too large
+    to be reached in steps of one length.
+    """
+    return np.asarray(np.maximum(1, np.abs(theta) / 8))
+
+
 def maximise(
     likelihood: Likelihood,
     start: Floats,
@@ -63,7 +72,8 @@ def maximise_each(
     for remaining in reversed(range(_MOST_STEPS)):
         step = _newton_step(point, curvature, movable, lower, upper, ridge=tolerance / 1000)
         decrement = np.vecdot(step, point.gradient)
-        scale = step_size * LONGEST_STEP / np.abs(step).max(axis=1, initial=LONGEST_STEP)
+        lengths = np.abs(step) / stride(point.theta)
+        scale = step_size * LONGEST_STEP / lengths.max(axis=1, initial=LONGEST_STEP)
         if bounded:  # a step that is cut at a bound loses its direction, so it ends there instead
             room = np.where(step > 0, upper, lower) - point.theta
             to_bound = np.divide(room, step, out=np.ones_like(step), where=step != 0).min(axis=1)
@@ -156,7 +166,9 @@ def profile_interval(
             point = maximise(likelihood, start, penalised, moving=others, tolerance=1e-7)
             return best.value - point.value, -sign * point.gradient[index]
 
-        first, room = min(critical * error, LONGEST_STEP), min(abs(bound - centre), FURTHEST)
+        unit = float(stride(centre))
+        first = min(critical * error, LONGEST_STEP * unit)
+        room = min(abs(bound - centre), FURTHEST * unit)
         offset = profile_reach(refit, critical, first, room)
         return float(centre + sign * offset) if np.isfinite(offset) else bound
 

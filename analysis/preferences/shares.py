@@ -1,7 +1,7 @@
 """Association times: each trial's share of time, by stimulus, group, predictor and side."""
 
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -13,9 +13,10 @@ from scipy.linalg import block_diag, null_space
 from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from analysis.preferences.counts import number_alike, places
+from analysis.preferences.detail import in_group
 from analysis.preferences.groups import ALL_PAIRS, holm
 from analysis.preferences.linear import Estimate, FTest, LinearFit, individual_sd
-from analysis.preferences.predictors import Predictors
+from analysis.preferences.predictors import Predictors, Term
 
 MOST_COEFFICIENTS = 200  # groups times the columns of the design
 MOST_CELLS = 50_000_000  # trials times coefficients
@@ -49,9 +50,10 @@ class ShareGroup:
         """The names of the design's columns, after the intercept."""
         return list(self.predictors.values) if self.predictors else []
 
-    def picks(self, columns: Iterable[str]) -> list[int]:
-        """Where these columns are in the design."""
-        return [1 + self.columns.index(name) for name in columns]
+    def weights(self, columns: Sequence[str]) -> Floats:
+        """The weights on the coefficients that give these columns' effects, in their own units."""
+        assert self.predictors
+        return _after_intercept(self.predictors.scaling.loc[list(columns)].to_numpy())
 
     @cached_property
     def fit(self) -> LinearFit:
@@ -77,7 +79,7 @@ class ShareGroup:
         """The first stimulus's share with every column at 0, and the change that each brings."""
         rows = []
         if self.predictors:
-            each = np.diag(1 / np.array([1, *self.predictors.unit]))[1:]
+            each = self.weights(self.columns)
             rows = [self._share(self.fit, self.origin), *map(self.fit.estimate, each)]
         table = pd.DataFrame(rows, columns=Estimate._fields)
         terms = ["Intercept", *self.columns] if rows else []
@@ -86,14 +88,18 @@ class ShareGroup:
     @cached_property
     def tests(self) -> pd.DataFrame:
         """The F test of each term, given all others but the interactions that contain it."""
-        rows, unit = [], np.eye(self.design.shape[1])
-        for term, own, containing in _terms(self.predictors):
-            weights = unit[self.picks([*own, *containing])]
-            if containing:  # Fox's type II: the part of the hypothesis that is independent of them
-                overlap = unit[self.picks(containing)] @ self.fit.unscaled_covariance @ weights.T
-                weights = null_space(overlap).T @ weights
-            rows.append((term, *self.fit.test(weights)))
+        terms = self.predictors.terms if self.predictors else ()
+        rows = [(term.name, *self.test([term])) for term in terms]
         return pd.DataFrame(rows, columns=["term", *FTest._fields])
+
+    def test(self, terms: Sequence[Term]) -> FTest:
+        """The test of some terms of the formula together."""
+        assert self.predictors
+        own, containing = map(_after_intercept, self.predictors.hypothesis(terms))
+        weights = np.vstack([own, containing])
+        if len(containing):  # Fox's type II: the part of the hypothesis that is independent of them
+            weights = null_space(containing @ self.fit.unscaled_covariance @ weights.T).T @ weights
+        return self.fit.test(weights)
 
     @cached_property
     def fit_with_sides(self) -> LinearFit | None:
@@ -176,14 +182,16 @@ class ShareFit:
         """F tests of whether the groups differ in their share, and in the effect of each term."""
         found = []
         for groups, fit, picks in self._compared:
-            asked = {f"share of time with {groups[0].stimuli[0]}": [[0]] * len(groups)}
-            for term, own, containing in _terms(groups[0].predictors):
-                common = [name for name in own if all(name in g.columns for g in groups)]
-                if common and not containing:
-                    asked[f"effect of {term}"] = [group.picks(common) for group in groups]
+            shares = [np.eye(1, group.design.shape[1]) for group in groups]
+            asked = {f"share of time with {groups[0].stimuli[0]}": shares}
+            predictors = groups[0].predictors
+            for term in predictors.terms if predictors else ():
+                common = [name for name in term.columns if all(name in g.columns for g in groups)]
+                if common and predictors and not predictors.containing([term]):
+                    asked[f"effect of {term.name}"] = [group.weights(common) for group in groups]
             test = f" in {' vs '.join(groups[0].stimuli)}" * (len(self._alike) > 1)
-            for name, columns in asked.items():
-                first, *rest = (rows[own] for rows, own in zip(picks, columns, strict=True))
+            for name, weights in asked.items():
+                first, *rest = (own @ rows for rows, own in zip(picks, weights, strict=True))
                 found.append((name + test, *fit.test(np.vstack([w - first for w in rest]))))
         return pd.DataFrame(found, columns=["differ_in", *FTest._fields])
 
@@ -226,7 +234,7 @@ def fit_shares(
     _check_size(len(table), len(members) * (1 + (predictors.values.shape[1] if predictors else 0)))
     own: dict[str, Predictors | None] = {}
     for name, rows in members.items():
-        with _naming(name, members):
+        with in_group(name if len(members) > 1 else None):
             own[name] = predictors and predictors.among(rows)
     average = _average(predictors, own.values(), animal) if predictors else pd.Series()
 
@@ -242,12 +250,12 @@ def fit_shares(
         origin, design = np.ones(1), np.ones((len(rows), 1))
         if mine:
             centre = average[mine.values.columns]
-            origin = np.append(origin, -centre / mine.unit)
-            design = np.hstack([design, (mine.values.iloc[rows] - centre) / mine.unit])
+            origin = np.append(origin, -centre @ mine.scaling)
+            design = np.hstack([design, mine.scores(rows, centre)])
         group = ShareGroup(
             name, stimuli, times, place[:, 0], animal[rows], design, origin, mine, sides
         )
-        with _naming(name, members):
+        with in_group(name if len(members) > 1 else None):
             _ = group.fit
         groups.append(group)
     return ShareFit(tuple(groups))
@@ -267,15 +275,6 @@ def _average(
     return weights @ values / weights.sum()
 
 
-@contextmanager
-def _naming(group: str, groups: Sized) -> Iterator[None]:
-    """Name the group in a refusal, if there are several."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"in group {group!r}: " * (len(groups) > 1) + str(error)) from None
-
-
 def _check_size(trials: int, coefficients: int) -> None:
     most = min(MOST_COEFFICIENTS, MOST_CELLS // trials)
     if coefficients > most:
@@ -289,12 +288,8 @@ def _codes(table: pd.DataFrame) -> Integers:
     return np.column_stack([table[f"stimulus_{p}"].cat.codes.to_numpy(int) for p in places(table)])
 
 
-def _terms(predictors: Predictors | None) -> Iterator[tuple[str, Sequence[str], list[str]]]:
-    """Each term's name, its columns, and those of the interactions that contain it."""
-    terms = predictors.terms if predictors else ()
-    for term in terms:
-        containing = [c for other in terms if term.factors < other.factors for c in other.columns]
-        yield term.name, term.columns, containing
+def _after_intercept(weights: Floats) -> Floats:
+    return np.pad(weights, ((0, 0), (1, 0)))
 
 
 def _together(groups: Sequence[ShareGroup]) -> tuple[Floats, Floats, Integers]:

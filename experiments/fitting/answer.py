@@ -3,7 +3,7 @@
 It states a preference or an effect only where a test shows one, and never that there is none.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 
 import numpy as np
 import pandas as pd
@@ -11,9 +11,11 @@ from scipy.special import ndtr
 
 from analysis.arrays import Floats
 from analysis.formatting import in_a_row
+from analysis.preferences.group_part import GroupPart
 from analysis.preferences.groups import GroupFit, holm
-from analysis.preferences.predictors import Predictors
+from analysis.preferences.predictors import Predictors, Term
 from analysis.preferences.scale import LEVEL, Scale
+from analysis.preferences.shares import ShareGroup
 from analysis.preferences.traits import PreferenceFunction
 from experiments.fitting.effects import at_baseline, direction, effect_name
 from experiments.fitting.words import p_text, pace, percent
@@ -49,8 +51,8 @@ def some(names: Sequence[str], word: str = "and") -> str:
 
 
 def _one_group(group: GroupFit, predictors: Predictors | None) -> Iterator[str]:
-    if predictors:
-        yield depends(_acted_on(group), group.tests, group.effects)
+    if predictors and isinstance(fit := group.main_fit.fit, GroupPart):
+        yield depends(_acted_on(group), predictors, fit)
     if group.function:
         yield _traits(group.function)
     elif group.scale:
@@ -87,7 +89,7 @@ def _several(
         yield f"responses run from {percent(least)} in {last} to {percent(most)} in {top}"
     else:
         scales = {g.name: g.scale for g in groups if g.scale and len(g.scale.tests.stimuli) > 1}
-        yield by_group({name: _brief(scale) for name, scale in scales.items()})
+        yield by_group({name: _brief(scale, level_among(scales)) for name, scale in scales.items()})
 
 
 def _acted_on(group: GroupFit) -> str:
@@ -180,10 +182,10 @@ def _ranking(scale: Scale) -> str:
     )
 
 
-def _brief(scale: Scale) -> str | None:
+def _brief(scale: Scale, level: float) -> str | None:
     """What one group clearly did, if anything."""
     pairs = _pairwise(scale)
-    clear = pairs[pairs["p_value"] < LEVEL]
+    clear = pairs[pairs["p_value"] < level]
     if clear.empty:
         return None
     best = clear["better"].value_counts().index[0]
@@ -216,32 +218,53 @@ def _traits(function: PreferenceFunction) -> str:
     return f"preference {some(found)}{rest}"
 
 
-def depends(what: str, tests: pd.DataFrame, effects: pd.DataFrame) -> str:
+def depends(what: str, predictors: Predictors, fit: GroupPart | ShareGroup) -> str:
     """Which terms of the formula a quantity clearly depends on."""
-    found: dict[bool, list[str]] = {True: [], False: []}
-    for row in tests.itertuples():
-        clear = bool(row.p_value < LEVEL)
-        way = direction(str(row.term), effects) if clear else ""
-        found[clear].append(f"{effect_name(str(row.term))} ({way}{p_text(row.p_value)})")
-    if not found[True]:
-        return f"the trials do not show that {what} depends on {some(found[False], 'or')}"
-    rest = f", but not clearly on {some(found[False], 'or')}" if found[False] else ""
-    return f"{what} depends on {some(found[True])}{rest}"
+    terms = predictors.terms
+    p_values = dict(zip(terms, fit.tests["p_value"], strict=True))
+    clear = [term for term in terms if p_values[term] < LEVEL]
+    # What depends on an interaction, or on a square, depends on the columns in it.
+    unclear = [t for t in terms if not any({*t.variables} <= {*c.variables} for c in clear)]
+
+    def named(term: Term, way: str = "") -> str:
+        return f"{effect_name(term.name)} ({way}{p_text(p_values[term])})"
+
+    found = [named(term, direction(term, terms, fit.effects)) for term in clear]
+    if len(unclear) > 1 and (together := fit.test(unclear).p_value) < LEVEL:
+        # Each is tested given the others, so terms that go together can hide each other.
+        names = some([effect_name(term.name) for term in unclear])
+        joint = f"on {names} taken together ({p_text(together)}), though on none of them clearly"
+        return f"{what} depends " + (f"on {some(found)}, and " if found else "") + joint
+    rest = some([named(term) for term in unclear], "or") if unclear else ""
+    if not found:
+        return f"the trials do not show that {what} depends on {rest}"
+    return f"{what} depends on {some(found)}" + f", but not clearly on {rest}" * bool(rest)
+
+
+def level_among(groups: Sized) -> float:
+    """The P below which one group's finding is stated. Of many, some would pass by chance."""
+    return LEVEL / len(groups) if len(groups) > NAMED else LEVEL
+
+
+def _allowing(groups: Sized) -> str:
+    return f"allowing for {len(groups):,} groups, " * (len(groups) > NAMED)
 
 
 def depends_by_group(what: str, tests: Mapping[str, pd.DataFrame]) -> str:
     """The same for several groups, each with its own tests."""
     every = pd.concat(tests, names=["group"]).reset_index(level=0)
-    clear = every[every["p_value"] < LEVEL].groupby("term", sort=False)["group"].agg(list)
+    passed = every[every["p_value"] < level_among(tests)]
+    clear = passed.groupby("term", sort=False)["group"].agg(list)
     if clear.empty:
-        terms = [effect_name(term) for term in every["term"].unique()]
-        return f"in no group do the trials show that {what} depends on {some(terms, 'or')}"
+        terms = some([effect_name(term) for term in every["term"].unique()], "or")
+        terms += ", each given the others" * (every["term"].nunique() > 1)
+        return f"{_allowing(tests)}no group on its own shows that {what} depends on {terms}"
 
     def groups(names: list[str]) -> str:
         return some(names) if len(names) < len(tests) else "every group"
 
     where = [f"on {effect_name(str(term))} in {groups(names)}" for term, names in clear.items()]
-    return f"{what} clearly depends {some(where)}"
+    return f"{_allowing(tests)}{what} clearly depends {some(where)}"
 
 
 def between(tests: pd.DataFrame, words: Mapping[str, str] = {}) -> str:
@@ -261,16 +284,16 @@ def by_group(findings: Mapping[str, str | None]) -> str:
     alike: dict[str | None, list[str]] = {}
     for name, finding in findings.items():
         alike.setdefault(finding, []).append(name)
-    unclear = alike.pop(None, [])
+    unclear, allowing = alike.pop(None, []), _allowing(findings)
     if not alike:
-        return "no group on its own shows a clear preference"
+        return f"{allowing}no group on its own shows a clear preference"
     if len(alike) > NAMED:
         count = len(findings) - len(unclear)
-        return f"taken one by one, {count:,} of {len(findings):,} groups show a clear preference"
+        return f"{allowing}{count:,} of them show a clear preference"
     parts = [f"in {some(names)}, animals {finding}" for finding, names in alike.items()]
     if unclear:
         parts.append(f"in {some(unclear)}, the trials do not show a preference")
-    return "taken one by one, " * (len(findings) > NAMED) + "; ".join(parts)
+    return allowing + "; ".join(parts)
 
 
 def _favoured_sides(bias: pd.DataFrame) -> Iterator[str]:
@@ -305,6 +328,7 @@ def _faults(group: GroupFit) -> Iterator[str]:
     if scale and scale.goodness.verdict in ("fails", "doubtful"):
         model = scale.fit.design.model
         subject = "one scale of preference" if model == "plain" else f"the {model} model"
+        subject += " with these predictors" * bool(group.acts_on)
         verb = "does not" if scale.goodness.verdict == "fails" else "may not"
         yield f"{subject} {verb} fit the trials, so this is a rough summary"
     curvature = function.curvature if function and function.shape == "linear" else None

@@ -1,12 +1,12 @@
 """Predictors and their effects in an experimenter's words, for choices and times alike."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
 from analysis.formatting import in_a_row
-from analysis.preferences.predictors import Predictors
+from analysis.preferences.predictors import Predictors, Term
 
 IN_INTERACTIONS = (
     "If a term is also in an interaction, its effect holds with its partners at 0 or at baseline."
@@ -22,7 +22,7 @@ def _factors(column: str) -> Iterator[tuple[str, str | None]]:
             yield found[1] or found[2], found[3]
         else:
             plain = re.sub(r"^C\((.+?)(,.*)?\)$", r"\1", factor)
-            yield plain.replace("`", "").replace("np.sqrt", "sqrt"), None
+            yield plain.replace("`", "").replace("np.sqrt", "sqrt").replace(" ** ", "^"), None
 
 
 def effect_name(column: str) -> str:
@@ -34,16 +34,12 @@ def effect_name(column: str) -> str:
 
 def kinds(predictors: Predictors) -> dict[str, dict[str, str | float]]:
     """Whether each column is a number, with its mean, or a category, with its baseline."""
-    found: dict[str, dict[str, str | float]] = {}
-    for name, values in predictors.data.items():
-        if values.dtype == "category":
-            shown = {level for c in predictors.values for of, level in _factors(c) if of == name}
-            levels = [str(level) for level in values.cat.categories]
-            baseline = next((level for level in levels if level not in shown), levels[0])
-            found[str(name)] = {"kind": "category", "baseline": baseline}
-        else:
-            found[str(name)] = {"kind": "number", "mean": float(values.mean())}
-    return found
+    return {
+        name: {"kind": "number", "mean": float(value)}
+        if predictors.data[name].dtype.kind == "f" and value == predictors.data[name].mean()
+        else {"kind": "category", "baseline": str(value)}
+        for name, value in predictors.typical.items()
+    }
 
 
 def kinds_in_words(predictors: Predictors) -> str:
@@ -65,14 +61,15 @@ def at_baseline(predictors: Predictors) -> str:
     )
 
 
-def direction(term: str, effects: pd.DataFrame) -> str:
-    """Which way a term acts, if it has one effect and is in no interaction; to go before its P."""
-    factors = effects["term"].map(lambda column: dict(_factors(column)))
-    name = effect_name(term)
-    own = effects[[name in each for each in factors]]
-    if len(own) != 1:
+def direction(term: Term, terms: Sequence[Term], effects: pd.DataFrame) -> str:
+    """Which way a term acts, if no other effect is made from its column; to go before its P."""
+    related = [
+        c for other in terms if {*other.variables} & {*term.variables} for c in other.columns
+    ]
+    if len(related) != 1 or len(term.factors) > 1:
         return ""
-    level, rises = factors[own.index[0]][name], own["estimate"].iloc[0] > 0
+    ((_, level),) = _factors(related[0])
+    rises = effects.set_index("term")["estimate"][related[0]] > 0
     if level is not None:
         return f"{'higher' if rises else 'lower'} in {level}, "
     return f"{'rising' if rises else 'falling'} with it, "

@@ -25,15 +25,16 @@ def times_answer(fit: ShareFit) -> str:
     groups, first = fit.groups, fit.groups[0]
     if len(groups) == 1:
         found = [_finding(first)]
-        if len(first.tests):
-            depends = answer.depends(share_of(first), first.tests, first.effects)
+        if first.predictors:
+            depends = answer.depends(share_of(first), first.predictors, first)
             found = [depends, f"on average, {found[0]}"]
     else:
         found = [answer.between(fit.group_tests)] if len(fit.group_tests) else []
         if len(first.tests):
             tests = {group.name: group.tests for group in groups}
             found.append(answer.depends_by_group("the share of time", tests))
-        each = answer.by_group({group.name: _brief(group) for group in groups})
+        level = answer.level_among(groups)
+        each = answer.by_group({group.name: _brief(group, level) for group in groups})
         found.append("on average, " * bool(first.predictors) + each)
     biased = {group.name: list(_favoured_sides(group)) for group in groups}
     caveats = list(answer.side_caveat(biased))
@@ -76,10 +77,10 @@ def _finding(group: ShareGroup) -> str:
     )
 
 
-def _brief(group: ShareGroup) -> str | None:
+def _brief(group: ShareGroup, level: float = LEVEL) -> str | None:
     """What one group clearly did, if anything."""
     shares = group.shares
-    clear = shares[shares.get("p_holm", shares["p_value"]) < LEVEL]
+    clear = shares[shares.get("p_holm", shares["p_value"]) < level]
     more = clear["estimate"] > group.even
     if len(clear) and len(shares) == 2:
         return f"spent more time with {clear['stimulus'][more].iloc[0]}"

@@ -40,7 +40,7 @@ def p_number(p: float) -> str:
     if p < 1e-4:
         return "<0.0001"
     borderline = round(p, 3) == LEVEL  # so that the reader sees on which side it lies
-    return f"{p:.{4 if p < 1e-3 or borderline else 3 if p < 0.1 else 2}f}"
+    return f"{p:.{4 if p < 1e-3 or borderline else 3 if p < 0.0995 else 2}f}"
 
 
 def p_text(p: float) -> str:
