@@ -4,9 +4,9 @@
 
 Each animal chooses between two stimuli, with a lead of her own. A treatment has no effect in N
 experiments, which count false alarms. It adds 1 to the lead in N/4 more, which count the intervals
-that hold 1. Ten wholly consistent animals have so few possible results that all are fitted, and their
-rates are exact. Fits use the defaults. A scenario fails if it is outside its band by more than two
-standard errors, and the exit status is then 1.
+that hold 1. Ten wholly consistent animals have so few possible results that all are fitted, and
+their rates are exact. Fits use the defaults. A scenario fails if it is outside its band by more
+than two standard errors, and the exit status is then 1.
 """
 
 import sys

@@ -7,11 +7,10 @@ trial's share is the logistic of the animal's own liking, her own response to an
 and noise. "consistent" animals have no noise. Nothing that is tested has any effect on average, and
 an interval misses 0 exactly when its test rejects.
 
-The band is only three standard errors each way at 2,000 experiments, so a rate outside it is
-measured on to five times as many. Exits 1 if it stays outside.
+Every rate comes from the same number of experiments. It fails if it is outside the band by more
+than two standard errors, and the exit status is then 1.
 """
 
-import argparse
 import sys
 from itertools import product
 
@@ -21,8 +20,9 @@ from scipy.special import expit
 
 from analysis.preferences.predictors import Predictors
 from analysis.preferences.shares import fit_shares
+from verification.coverage import arguments
+from verification.individuals import ALARMS, judged
 
-BAND = 0.035, 0.065
 NOISE = {"noisy": 1.0, "consistent": 0.0}
 DESIGNS = {
     "share": "the mean share, against one half",
@@ -32,6 +32,7 @@ DESIGNS = {
     "age": "a number for each animal",
     "dose": "a number that varies within animals",
     "side": "side bias",
+    "mixed": "line between, light within",
 }
 
 
@@ -54,6 +55,11 @@ def experiment(design: str, animals: int, noise: float, rng: np.random.Generator
         values = rng.normal(size=animals)[who] if design == "age" else rng.normal(size=len(who))
         liking += responsiveness * values * (design == "dose")
         predictors = Predictors.of(pd.DataFrame({design: values}), design)
+    elif design == "mixed":
+        lit = (turn + who // 2) % 2
+        liking += responsiveness * (2 * lit - 1)
+        factors = pd.DataFrame({"line": who % 2, "light": lit}, dtype="category")
+        predictors = Predictors.of(factors, "line * light")
     share = expit(liking + noise * rng.normal(size=len(who)))
     left = np.where(swapped, 1 - share, share)
     columns = {
@@ -67,32 +73,32 @@ def experiment(design: str, animals: int, noise: float, rng: np.random.Generator
     return pd.DataFrame(columns), predictors, ("left", "right") if design == "side" else None
 
 
-def false_alarms(design: str, animals: int, noise: float, experiments: int, seed: int) -> float:
-    """The share of experiments whose P is below 0.05."""
+def false_alarms(design: str, animals: int, noise: float, experiments: int, seed: int) -> pd.Series:
+    """For each test of the design, the share of experiments whose P is below 0.05."""
     rng, alarms = np.random.default_rng(seed), 0
-    tables = {"share": "shares", "side": "side_bias", "age": "tests", "dose": "tests"}
     for _ in range(experiments):
         fit = fit_shares(*experiment(design, animals, noise, rng))
-        table = getattr(fit.groups[0], tables[design]) if design in tables else fit.group_tests
-        alarms += table["p_value"].iloc[0] < 0.05
+        first = fit.groups[0]
+        if first.predictors:
+            p_values = first.tests.set_index("term")["p_value"]
+        else:
+            table = {"share": "shares", "side": "side_bias"}.get(design)
+            p_values = (getattr(first, table) if table else fit.group_tests)["p_value"][:1]
+        alarms += 1 * (p_values < 0.05)
     return alarms / experiments
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("designs", nargs="*", help=f"of {', '.join(DESIGNS)}; all by default")
-    parser.add_argument("--experiments", type=int, default=2000)
-    parser.add_argument("--seed", type=int, default=1)
-    given = parser.parse_args()
+    given = arguments(__doc__, list(DESIGNS), experiments=2000)
     failed = False
-    for design, animals, kind in product(given.designs or DESIGNS, (10, 100), NOISE):
-        for experiments in (given.experiments, 5 * given.experiments):
-            rate = false_alarms(design, animals, NOISE[kind], experiments, given.seed)
-            if right := BAND[0] <= rate <= BAND[1]:
-                break
-        failed |= not right
-        found = f"{rate:.1%} of {experiments:,}  {'ok' if right else 'FAILED'}"
-        print(f"{DESIGNS[design]:36} {animals:4} {kind:11} {found}", flush=True)
+    for design, animals, kind in product(given.scenarios, (10, 100), NOISE):
+        rates = false_alarms(design, animals, NOISE[kind], given.experiments, given.seed)
+        for term, rate in rates.items():
+            found, right = judged(rate, ALARMS, given.experiments)
+            failed |= not right
+            name = DESIGNS[design] + f": {term}" * (len(rates) > 1)
+            verdict = "ok" if right else "FAILED"
+            print(f"{name:44} {animals:4} {kind:11} {found}  {verdict}", flush=True)
     return int(failed)
 
 

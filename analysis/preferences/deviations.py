@@ -28,7 +28,7 @@ from analysis.preferences.quadrature import (
 from analysis.preferences.scoring import Mask
 
 MOST_DIMENSIONS = 100
-MOST_WORK = 50_000_000  # nodes times the cost of the cells: five seconds for one evaluation
+MOST_WORK = 250_000_000  # nodes times the cost of the cells: about five minutes for a printout
 _CHUNK = 60_000  # cells times nodes, to keep the working arrays in the cache
 PREFERENCE, THRESHOLD = "preference", "threshold"
 BY_GROUP = " by group"
@@ -173,7 +173,10 @@ class TooLargeError(InputError):
 
 def check_size(work: float, dimensions: int) -> None:
     """Refuse a fit whose cells take `work` at each node, if it would run for many minutes."""
-    advice = "fit fewer at a time with --where, or take the trials as --independent"
+    advice = (
+        "fit part of them with --where, or give --independent in place of any --id, though its "
+        "intervals are too narrow if animals differ"
+    )
     if dimensions > MOST_DIMENSIONS:
         raise TooLargeError(
             f"one animal met {dimensions:,} different stimuli or treatments, and a fit of "
@@ -181,8 +184,8 @@ def check_size(work: float, dimensions: int) -> None:
         )
     if (excess := work * usual_nodes(max(dimensions, 1), work) / MOST_WORK) > 1:
         raise TooLargeError(
-            f"these trials are {excess:.1f} times what a fit of individuals can integrate, with "
-            f"{dimensions} deviations for each animal; {advice}"
+            f"these trials are at least {excess:.1f} times what a fit of individuals can "
+            f"integrate, with {dimensions} deviations for each animal; {advice}"
         )
 
 

@@ -77,8 +77,8 @@ class GroupFit:
     """`scale` is None where only traits can describe the stimuli; `function` needs traits.
 
     With individuals, estimates are a typical animal's, and fitted chances are the population's.
-    With predictors, preferences are those at each categorical predictor's first level and each
-    numeric term's mean, and fitted chances are averaged over the trials.
+    With predictors, preferences are those at each category's baseline and each
+    number's mean, and fitted chances are averaged over the trials.
     """
 
     name: str
@@ -112,7 +112,7 @@ class GroupFit:
         """The likelihood-ratio test of each term of the formula: term, statistic, df, p_value."""
         return self._extended.tests if self._extended else pd.DataFrame(columns=TESTS)
 
-    @cached_property
+    @property
     def side_bias(self) -> pd.DataFrame:
         """The lead that each side gives over the last, from the same model with that term added.
 
@@ -120,13 +120,24 @@ class GroupFit:
         is by maximum likelihood where that is finite, and is empty without sides, or where they
         cannot be told from the stimuli.
         """
-        if self.sides and self.part.rows.sizes.max() > 1:
-            with suppress(TooLargeError):
-                if fit := self._extended:
-                    return side_bias(fit.whole.with_sides, fit.group, self.sides)
-                alone = Extended([self.part], "ml", None, None, sided=True)
-                return side_bias(alone, 0, self.sides)
-        return pd.DataFrame(columns=SIDE_BIAS)
+        return pd.DataFrame(columns=SIDE_BIAS) if self.too_large_for_sides else self._side_bias
+
+    @cached_property
+    def too_large_for_sides(self) -> bool:
+        """Whether the fit is just within its limits, which a side bias would take it past."""
+        try:
+            _ = self._side_bias
+        except TooLargeError:
+            return True
+        return False
+
+    @cached_property
+    def _side_bias(self) -> pd.DataFrame:
+        if not self.sides or self.part.rows.sizes.max() == 1:
+            return pd.DataFrame(columns=SIDE_BIAS)
+        if fit := self._extended:
+            return side_bias(fit.whole.with_sides, fit.group, self.sides)
+        return side_bias(Extended([self.part], "ml", None, None, sided=True), 0, self.sides)
 
     @property
     def variation(self) -> Variation | None:

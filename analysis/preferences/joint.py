@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.linalg import eigh
 from scipy.special import chdtrc, xlogy
 
 from abm.errors import InputError, unknown
@@ -157,9 +158,15 @@ class JointFit:
         left = self.maximum.information + 1e-9 * np.diag(fresh.diagonal())
         ends, starts = (design.likelihood.inverse(matrix).diagonal() for matrix in (left, fresh))
         gone = ends > 1e5 * starts
-        # An outlying value holds most of the information at 0, but leaves a well-measured slope.
-        measured = (self.maximum.theta**2 > ends) & (ends < 1e8 * starts)
-        return np.asarray(gone & (gone & ~measured).any())
+        if gone.any() and design.model == "plain":
+            # One far value of a covariate also holds most of the information at 0. But then the
+            # estimate lies some standard errors out, in each direction that has lost information.
+            free = design.likelihood.free
+            within = np.ix_(free, free)
+            kept, directions = eigh(self.maximum.information[within], fresh[within])
+            squares = kept * (self.maximum.theta[free] @ fresh[within] @ directions) ** 2
+            gone &= (squares[kept < 1e-5] < 0.01).any()
+        return np.asarray(gone)
 
     @property
     def log_likelihood(self) -> float:

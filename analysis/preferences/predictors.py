@@ -78,7 +78,8 @@ class Predictors:
             )
         with _evaluating(formula):
             typical = _typical(data, spec)
-            row = spec.get_model_matrix(pd.DataFrame([typical]), context=context)
+            kinds = data.select_dtypes("category").dtypes.to_dict()
+            row = spec.get_model_matrix(pd.DataFrame([typical]).astype(kinds), context=context)
         baseline = row[values.columns].iloc[0].astype(float)
         baseline = baseline.where(np.isfinite(baseline), values.mean())  # as 1/x has none at 0
         numbers = set(data.select_dtypes("number"))
@@ -193,7 +194,7 @@ def _scaling(values: pd.DataFrame, numeric: Sequence[bool]) -> pd.DataFrame:
     """
     sds = values.std(ddof=0).replace(0.0, 1.0).to_numpy()
     standard = (values - values.mean()).to_numpy() / sds
-    triangle = np.linalg.qr(standard / np.sqrt(len(values)), mode="r")
+    triangle = np.asarray(np.linalg.qr(standard / np.sqrt(len(values)), mode="r"))
     rounding, weights = 1e-11 * values.abs().max().to_numpy() / sds, np.eye(len(sds))
     for j in np.flatnonzero(numeric[: len(triangle)]):
         if 0 < (rest := abs(triangle[j, j])) < _NEARLY_TIED:

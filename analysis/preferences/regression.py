@@ -135,7 +135,8 @@ class Regression:
                 if length * gain < self._noise or gain < 1e-6:
                     return point
                 tried = self.at(self._moved(point.theta, length * step), penalised)
-            if tried.value - point.value < 1e-7:
+            # Where log L is rough, short steps would otherwise creep on for little gain.
+            if tried.value - point.value < (self._noise if length < 0.1 else 1e-7):
                 return tried
             point = tried
         return point

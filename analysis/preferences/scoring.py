@@ -184,7 +184,7 @@ def profile_reach(
     deviance, which is nearly straight. SciPy's brentq takes 5 times as long.
     """
     inside, outside, offset = 0.0, np.inf, min(first, room)
-    while outside - inside > 1e-6 * offset:
+    while outside - inside > 1e-3 * offset:  # a profile that jumps is only bisected
         drop, fall = refit(offset)
         root = np.sqrt(2 * np.clip(drop, 0, 1e6))
         if root < critical and offset >= room:

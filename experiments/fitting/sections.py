@@ -67,7 +67,8 @@ def _group_sections(
     if len(group.side_bias):
         sections.append(_side_bias(group.side_bias))
     elif group.sides and group.main_fit.pooled.rows.sizes.max() > 1:
-        sections.append(Section("Side bias", findings=[words.SIDES_UNTOLD]))
+        why = words.SIDES_TOO_LARGE if group.too_large_for_sides else words.SIDES_UNTOLD
+        sections.append(Section("Side bias", findings=[why]))
     if group.latency is not None:
         findings = [words.latency(row) for row in group.latency.itertuples()]
         sections.append(Section("Latency", findings=findings or ["No response was timed."]))

@@ -20,6 +20,7 @@ SIDES_UNTOLD = (
     "The stimuli changed sides too seldom for these trials to tell a liking for one side from a "
     "liking for what stood there."
 )
+SIDES_TOO_LARGE = "This fit is too large to measure it too; fit part of the trials with --where."
 _MEANING = {
     "shift": "the threshold for responding moves when there is a choice",
     "gain": "stimuli are told apart more, or less, sharply when there is a choice",

@@ -199,6 +199,13 @@ def test_too_much_to_integrate_is_refused(monkeypatch):
         group(BUSY, id="male")
 
 
+def test_a_side_bias_that_is_too_much_to_integrate_is_said_to_be(monkeypatch):
+    table = of_ten([3, 6, 5, 8], male=[1, 1, 2, 2], left=list("xyxy"), right=list("yxyx"))
+    result = fit(table, counts="a,b", stimuli="left,right", id="male")
+    monkeypatch.setattr(deviations, "MOST_WORK", 1)
+    assert "too large to measure it" in str(result)
+
+
 def test_each_term_is_tested_without_the_terms_that_contain_it():
     tests = group(LOCI, predictors="one * two", method="ml").tests
     assert tests["term"].tolist() == ["one", "two", "one:two"]
@@ -237,6 +244,9 @@ def test_a_predictor_follows_its_stimulus_from_side_to_side():
     [
         ("one + copy", "'copy' follows from 'one'"),
         ("one + same", "'same' is 3.* in every trial"),
+        ("C(one, Treatment('Z'))", "unknown baseline level 'Z'"),
+        ("C(one,,)", "invalid syntax"),
+        ("rank + I(rank / 3 + 2020)", "follows from 'rank'"),
         ("log(rank)", "'log.rank.' is not a finite number"),
     ],
 )
@@ -270,3 +280,33 @@ def test_intervals_end_where_p_is_five_percent_and_no_p_is_below_chi_squares(tri
     assert reference.p_value(reference.critical**2) == pytest.approx(0.05)
     assert reference.wald_p_value(reference.wald_critical**2) == pytest.approx(0.05)
     assert reference.p_value(ratio, 2) >= chdtrc(2, ratio)
+
+
+@pytest.mark.parametrize("start", [2020, 20240601])
+@pytest.mark.parametrize("options", [{"independent": True}, {"id": "male"}])
+def test_an_interaction_does_not_depend_on_where_its_number_starts(start, options):
+    table = of_ten([1, 5, 4, 10, 9, 8, 2, 1], male=range(8), sex=list("FFFFMMMM"))
+    near, far = (
+        group(table.assign(day=first + np.arange(8) % 4), predictors="day * sex", **options)
+        for first in (0, start)
+    )
+    slopes = [
+        fitted.effects.set_index("term").loc[["day", "day:sex[T.M]"]] for fitted in (near, far)
+    ]
+    pd.testing.assert_frame_equal(*slopes, atol=2e-3)
+    pd.testing.assert_frame_equal(near.tests, far.tests, atol=1e-3)
+
+
+@pytest.mark.parametrize("method", ["ml", "jeffreys"])
+def test_a_far_value_that_agrees_with_the_slope_leaves_it_alone(method):
+    table = of_ten([1, 3, 4, 7, 9, 10], dose=[1, 2, 3, 4, 5, 50_000])
+    options = {"predictors": "dose", "method": method, "independent": True}
+    without, whole = (group(rows, **options).effects[1:] for rows in (table[:5], table))
+    pd.testing.assert_frame_equal(without, whole, atol=1e-3)
+
+
+@pytest.mark.parametrize("formula", ["x + I(x^2)", "poly(x, 2)"])
+def test_preferences_hold_at_the_mean_of_a_number_and_not_of_its_square(formula):
+    table = of_ten([2, 9, 2], x=[10, 20, 30])
+    found = group(table, predictors=formula, method="ml", independent=True)
+    assert found.scale.fit.preferences["a"] == pytest.approx(np.sqrt(2) * ndtri(0.9), abs=1e-4)

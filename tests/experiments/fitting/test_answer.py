@@ -83,6 +83,40 @@ def test_a_baseline_that_the_formula_chooses_is_the_one_reported():
     assert "(lower in A" in result.answer
 
 
+@pytest.mark.parametrize(("formula", "level"), [("C(age)", "3"), ("C(age, Treatment(10))", "10")])
+def test_numbers_as_categories_start_from_the_least_or_the_chosen(formula, level):
+    trials = MALES.assign(age=[10, 3, 20, 3, 10, 20, 3, 10])
+    result = fit(trials, counts="orange,blue", predictors=formula, independent=True)
+    assert f"at age = {level}," in result.answer
+
+
+@pytest.mark.parametrize(
+    ("wins", "formula", "said", "unsaid"),
+    [
+        ([3, 9, 18, 17, 11, 2], "x + I(x^2)", "depends on x (P", "with it"),
+        ([2, 5, 8, 12, 15, 18], "x + I(x^2)", "x and I(x^2) taken together", "depends on x ("),
+        ([2, 18, 10, 10, 18, 2], "x * sex", "depends on x × sex (P", "not clearly"),
+    ],
+)
+@pytest.mark.parametrize("layout", ["counts", "times"])
+def test_terms_that_share_a_column_are_read_together(wins, formula, said, unsaid, layout):
+    trials = pd.DataFrame({"a": wins, "b": 20 - np.array(wins), "sex": list("FMFMFM")})
+    trials["x"] = 100 + np.arange(6)
+    options = {"counts": "a,b", "independent": True} if layout == "counts" else {"times": "a,b"}
+    if layout == "times":
+        trials = pd.concat([trials, trials.assign(a=trials["a"] + 1, b=trials["b"] - 1)])
+    answer = fit(trials, predictors=formula, **options).answer
+    assert said in answer
+    assert unsaid not in answer
+
+
+def test_one_of_many_groups_is_not_singled_out_by_chance():
+    trials = pd.DataFrame({"site": list("ABCDEF"), "a": [15, 10, 9, 11, 10, 8]})
+    result = fit(trials.assign(b=20 - trials["a"]), counts="a,b", by="site")
+    assert result.differences["p_value"][0] < 0.05
+    assert "allowing for 6 groups, no group on its own shows" in result.answer
+
+
 def test_an_unbounded_sd_is_in_the_answer_and_the_file():
     red = np.repeat([8, 0], [9, 4])
     result = fit(pd.DataFrame({"red": red, "white": 8 - red}), counts="red,white")
