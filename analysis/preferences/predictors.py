@@ -59,7 +59,8 @@ class Predictors:
         spec = matrix.model_spec
         if not isinstance(spec, formulaic.ModelSpec):
             raise InputError("--predictors takes only the part of a formula that follows the ~")
-        values = pd.DataFrame(np.asarray(matrix, float), columns=spec.column_names)
+        names = [_as_typed(name) for name in spec.column_names]
+        values = pd.DataFrame(np.asarray(matrix, float), columns=names)
         if not any(term.degree == 0 for term in spec.terms):
             raise InputError("the stimuli are the intercept, so --predictors cannot remove it")
         terms: list[Term] = []
@@ -69,7 +70,7 @@ class Predictors:
                 raise InputError(f"the term {str(term)!r} is not a finite number in every trial")
             factors = frozenset(factor.expr for factor in term.factors)
             variables = tuple(sorted(str(v) for v in spec.term_variables[term] if v in data))
-            terms.append(Term(str(term), columns, factors, variables))
+            terms.append(Term(_as_typed(str(term)), columns, factors, variables))
         values = values[[name for term in terms for name in term.columns]]
         if not 0 < values.shape[1] <= MOST_COLUMNS:
             raise InputError(
@@ -80,7 +81,7 @@ class Predictors:
             typical = _typical(data, spec)
             kinds = data.select_dtypes("category").dtypes.to_dict()
             row = spec.get_model_matrix(pd.DataFrame([typical]).astype(kinds), context=context)
-        baseline = row[values.columns].iloc[0].astype(float)
+        baseline = pd.Series(np.asarray(row, float)[0], names)[values.columns]
         baseline = baseline.where(np.isfinite(baseline), values.mean())  # as 1/x has none at 0
         numbers = set(data.select_dtypes("number"))
         numeric = [bool(numbers & {*term.variables}) for term in terms for _ in term.columns]
@@ -140,11 +141,18 @@ class Predictors:
             if tied.any():
                 others = [name for name in dict.fromkeys(owners[:end][tied]) if name != term.name]
                 cause = f"follows from {quoted_names(others)}" if others else "lacks a level"
+                other = ", or give it a baseline that every group has, as in C(x, Treatment('b'))"
                 raise InputError(
                     f"the term {term.name!r} {cause} in these trials, so its effect cannot be "
                     "told apart; leave it out of --predictors"
+                    + other
+                    * (not others and len(rows) < len(self.data))
                 )
         return found
+
+
+def _as_typed(name: str) -> str:
+    return name.replace("np.sqrt(", "sqrt(")
 
 
 @contextmanager

@@ -174,6 +174,13 @@ class PreferenceFunction:
         units = trait_units(self.traits)
         return np.array([self._weights(name) / units[name] for name in self.fit.design.extras])
 
+    def joint_p_value(self, names: Sequence[str]) -> float:
+        """Wald's test that the slopes of these traits are all 0."""
+        weights = np.array([self._weights(name) for name in names])
+        slopes = weights @ self.fit.best.theta
+        square = slopes @ np.linalg.solve(weights @ self.fit.covariance @ weights.T, slopes)
+        return float(self.uncertainty.reference.wald_p_value(square, len(names)))
+
     def peak_weights(self, name: str) -> Floats:
         """How a trait's peak changes with each parameter."""
         trait = next(trait for trait in self.traits if trait.name == name)

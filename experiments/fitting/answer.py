@@ -17,7 +17,7 @@ from analysis.preferences.predictors import Predictors, Term
 from analysis.preferences.scale import LEVEL, Scale
 from analysis.preferences.shares import ShareGroup
 from analysis.preferences.traits import PreferenceFunction
-from experiments.fitting.effects import at_baseline, direction, effect_name
+from experiments.fitting.effects import at_baseline, direction, effect_name, quantity_name
 from experiments.fitting.words import p_text, pace, percent
 
 NAMED = 4  # names or findings in one list, beyond which they are counted
@@ -75,7 +75,8 @@ def _several(
         }
         yield (f"{at_baseline(predictors)}, " if predictors else "") + between(tests, words)
     if first.acts_on:
-        yield depends_by_group("the preference", {group.name: group.tests for group in groups})
+        what = "the preference" if "lead" in first.acts_on else first.acts_on
+        yield depends_by_group(what, {group.name: group.tests for group in groups})
     elif first.function:
         slopes = {
             g.name: g.function.slopes.rename(columns={"trait": "term"})
@@ -173,12 +174,12 @@ def _ranking(scale: Scale) -> str:
             f"of {len(ranked):,} stimuli, {top} ranks highest but not clearly so, and the clearest "
             f"preference is for {better} over {worse} ({p_text(p_value)}, {allowing})"
         )
-    beaten = set(wins["worse"])
+    beaten, than = set(wins["worse"]), "more than " * bool(scale.tests.sizes.max() == 1)
     rivals = [name for name in rest if name not in beaten]
-    finding = f"animals preferred {top} to {some([name for name in rest if name in beaten])}"
+    finding = f"animals {_preferred(scale, top, [name for name in rest if name in beaten])}"
     finding += f" (largest {p_text(wins['p_value'].max())}, {allowing})"
     return f"of {len(ranked):,} stimuli, {finding}" + (
-        f", but not clearly to {some(rivals, 'or')}" if rivals else ""
+        f", but not clearly {than}to {some(rivals, 'or')}" if rivals else ""
     )
 
 
@@ -189,12 +190,18 @@ def _brief(scale: Scale, level: float) -> str | None:
     if clear.empty:
         return None
     best = clear["better"].value_counts().index[0]
-    return f"preferred {best} to {some(clear['worse'][clear['better'] == best].tolist())}"
+    return _preferred(scale, best, clear["worse"][clear["better"] == best].tolist())
+
+
+def _preferred(scale: Scale, best: str, others: Sequence[str]) -> str:
+    if scale.tests.sizes.max() == 1:  # no animal had a choice
+        return f"responded more to {best} than to {some(others)}"
+    return f"preferred {best} to {some(others)}"
 
 
 def _traits(function: PreferenceFunction) -> str:
     slopes, peaks = function.slopes.set_index("trait"), function.peaks.set_index("trait")
-    found, unclear = [], []
+    found, unclear = [], {}
     lines: dict[str, list[str]] = {}
     for trait in function.traits:
         name, line = trait.name, slopes.loc[trait.name]
@@ -210,12 +217,19 @@ def _traits(function: PreferenceFunction) -> str:
             way = "rises" if line["slope"] > 0 else "falls"
             lines.setdefault(way, []).append(f"{name} ({p_text(line['p_value'])})")
         else:
-            unclear.append(f"{name} ({p_text(line['p_value'])})")
+            unclear[name] = f"{name} ({p_text(line['p_value'])})"
     found += [f"{way} with {some(names)}" for way, names in lines.items()]
+    if len(unclear) > 1 and (together := function.joint_p_value([*unclear])) < LEVEL:
+        return f"preference {some([*found, f'changes with {_together([*unclear], together)}'])}"
+    rest = some([*unclear.values()], "or") if unclear else ""
     if not found:
-        return f"the trials do not show that preference changes with {some(unclear, 'or')}"
-    rest = f", but does not clearly change with {some(unclear, 'or')}" if unclear else ""
-    return f"preference {some(found)}{rest}"
+        return f"the trials do not show that preference changes with {rest}"
+    return f"preference {some(found)}" + f", but does not clearly change with {rest}" * bool(rest)
+
+
+def _together(names: Sequence[str], p_value: float) -> str:
+    """For terms that hide each other, since each is tested given the rest."""
+    return f"{some(names)} taken together ({p_text(p_value)}), though no one of these stands out"
 
 
 def depends(what: str, predictors: Predictors, fit: GroupPart | ShareGroup) -> str:
@@ -231,10 +245,8 @@ def depends(what: str, predictors: Predictors, fit: GroupPart | ShareGroup) -> s
 
     found = [named(term, direction(term, terms, fit.effects)) for term in clear]
     if len(unclear) > 1 and (together := fit.test(unclear).p_value) < LEVEL:
-        # Each is tested given the others, so terms that go together can hide each other.
-        names = some([effect_name(term.name) for term in unclear])
-        joint = f"on {names} taken together ({p_text(together)}), though on none of them clearly"
-        return f"{what} depends " + (f"on {some(found)}, and " if found else "") + joint
+        joint = _together([effect_name(term.name) for term in unclear], together)
+        return f"{what} depends on " + (f"{some(found)}, and on " if found else "") + joint
     rest = some([named(term) for term in unclear], "or") if unclear else ""
     if not found:
         return f"the trials do not show that {what} depends on {rest}"
@@ -271,7 +283,7 @@ def between(tests: pd.DataFrame, words: Mapping[str, str] = {}) -> str:
     """In what the groups clearly differ. `words` rename some of the tests."""
     found: dict[bool, list[str]] = {True: [], False: []}
     for row in tests.itertuples():
-        what = words.get(str(row.differ_in), f"the {row.differ_in}")
+        what = words.get(str(row.differ_in), f"the {quantity_name(str(row.differ_in))}")
         found[bool(row.p_value < LEVEL)].append(f"in {what} ({p_text(row.p_value)})")
     if not found[True]:
         return f"the trials do not show that the groups differ {some(found[False], 'or')}"

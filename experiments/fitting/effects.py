@@ -22,7 +22,7 @@ def _factors(column: str) -> Iterator[tuple[str, str | None]]:
             yield found[1] or found[2], found[3]
         else:
             plain = re.sub(r"^C\((.+?)(,.*)?\)$", r"\1", factor)
-            yield plain.replace("`", "").replace("np.sqrt", "sqrt").replace(" ** ", "^"), None
+            yield plain.replace("`", "").replace(" ** ", "^"), None
 
 
 def effect_name(column: str) -> str:
@@ -30,6 +30,12 @@ def effect_name(column: str) -> str:
     return " × ".join(
         name if level is None else f"{name} = {level}" for name, level in _factors(column)
     )
+
+
+def quantity_name(quantity: str) -> str:
+    """The same for what groups are compared in, if that is the effect of a predictor."""
+    before, found, column = quantity.partition("effect of ")
+    return found + effect_name(column) if found and not before else quantity
 
 
 def kinds(predictors: Predictors) -> dict[str, dict[str, str | float]]:

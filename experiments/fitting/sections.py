@@ -13,7 +13,13 @@ from analysis.preferences.predictors import Predictors
 from analysis.preferences.scale import LEVEL, Scale
 from analysis.preferences.traits import PreferenceFunction
 from experiments.fitting import individuals, words
-from experiments.fitting.effects import IN_INTERACTIONS, at_baseline, effect_name, kinds_in_words
+from experiments.fitting.effects import (
+    IN_INTERACTIONS,
+    at_baseline,
+    effect_name,
+    kinds_in_words,
+    quantity_name,
+)
 
 LINE_WIDTH = 100
 TESTS_IN_WORDS = 15
@@ -138,7 +144,7 @@ def _scale(
     if 0 < len(scale.pairs) <= TESTS_IN_WORDS:
         yield Section("Differences between stimuli", table=scale.differences)
 
-    verdict = [words.goodness(scale)]
+    verdict = [words.goodness(scale, predicted=predictors is not None)]
     poor = scale.goodness.verdict in ("fails", "doubtful")
     yield Section("Goodness of fit", findings=[] if poor else verdict, warnings=verdict * poor)
     if len(scale.models) > 1:
@@ -173,14 +179,13 @@ def between_groups(
     if tests.empty and differences.empty:
         return []
     lead = "The first group less the second; Holm's P allows for the number of comparisons."
+    tests = tests.assign(differ_in=tests["differ_in"].map(quantity_name))
     findings = [words.group_test(row, ratio) for row in tests.itertuples()]
     if differences.empty:
         return [Section("Between groups", findings=findings)]
     noise = differences["difference"].abs() < 1e-6 * (differences["high"] - differences["low"])
     differences = differences.assign(difference=differences["difference"].mask(noise, 0.0))
-    effects = differences["quantity"].str.startswith("effect of ")
-    named = differences["quantity"][effects].str.removeprefix("effect of ").map(effect_name)
-    differences.loc[effects, "quantity"] = [f"effect of {name}" for name in named]
+    differences["quantity"] = differences["quantity"].map(quantity_name)
     digits = "#.4g" if differences["quantity"].str.match("(slope|effect) of ").any() else ".3f"
     return [Section("Between groups", lead, differences, findings, digits=digits)]
 

@@ -21,6 +21,10 @@ SIDES_UNTOLD = (
     "liking for what stood there."
 )
 SIDES_TOO_LARGE = "This fit is too large to measure it too; fit part of the trials with --where."
+_LEFT_OUT = (
+    "The formula may lack a term or a curve, animals may differ, or a predictor may change how "
+    "readily they respond to a choice, which --by can show."
+)
 _MEANING = {
     "shift": "the threshold for responding moves when there is a choice",
     "gain": "stimuli are told apart more, or less, sharply when there is a choice",
@@ -95,9 +99,10 @@ def chance(scale: Scale, test: int) -> str:
     return f"Offered {in_a_row(names)},{who} {in_a_row(parts)}."
 
 
-def goodness(scale: Scale) -> str:
+def goodness(scale: Scale, predicted: bool) -> str:
     result, model = scale.goodness, scale.fit.design.model
     subject = "One scale" if model == "plain" else f"The {model} model"
+    subject += " with these predictors" * predicted
     figures = f"deviance {result.deviance:.2f} on {result.df:,} df"
     if not np.isnan(result.p_value):
         figures += f", {p_text(result.p_value)}"
@@ -116,9 +121,11 @@ def goodness(scale: Scale) -> str:
                 f"{subject} may not fit ({figures}). Small counts inflate the deviance, and "
                 f"Pearson's test gives {p_text(result.pearson_p)}; {settle}."
             )
+    # The tests' totals can be fitted well while the counts at each value of a predictor are not.
+    cause = _LEFT_OUT if predicted else _worst(scale)
     return (
         f"{subject} does not fit these trials ({figures}), so the preferences are a rough summary "
-        f"and their intervals may be too narrow. {_worst(scale)}"
+        f"and their intervals may be too narrow. {cause}"
     )
 
 

@@ -110,6 +110,23 @@ def test_terms_that_share_a_column_are_read_together(wins, formula, said, unsaid
     assert unsaid not in answer
 
 
+def test_traits_that_go_together_are_tested_together():
+    trials = pd.DataFrame(
+        {"a": [2, 5, 8, 12, 15, 18], "size": range(6), "mass": [0, 1, 2, 3, 4, 5.2]}
+    )
+    options = {"counts": "a,b", "traits": "size,mass", "independent": True}
+    result = fit(trials.assign(b=20 - trials["a"]), **options)
+    assert (result.slopes["p_value"] > 0.05).all()
+    assert result.answer.startswith("Preference changes with size and mass taken together (P < ")
+
+
+def test_a_misfit_with_predictors_is_not_blamed_on_totals_that_fit():
+    trials = pd.DataFrame({"a": [2, 18, 2], "b": [18, 2, 18], "x": [1, 2, 3]})
+    result = fit(trials, counts="a,b", predictors="sqrt(x)", independent=True)
+    assert result.tests["term"].tolist() == ["sqrt(x)"]
+    assert "may lack a term or a curve" in result.notes[0]
+
+
 def test_one_of_many_groups_is_not_singled_out_by_chance():
     trials = pd.DataFrame({"site": list("ABCDEF"), "a": [15, 10, 9, 11, 10, 8]})
     result = fit(trials.assign(b=20 - trials["a"]), counts="a,b", by="site")
