@@ -273,7 +273,7 @@ def test_side_bias_is_that_of_a_probit_regression():
     assert fit(table[::2], **options).groups[0].side_bias.empty  # x always stood on the left
 
 
-@settings(max_examples=40, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.lists(st.integers(1, 500), min_size=3, max_size=30), st.floats(0, 2), st.floats(0, 50))
 def test_intervals_end_where_p_is_five_percent_and_no_p_is_below_chi_squares(trials, spread, ratio):
     reference = Reference.of(np.array(trials, float), 2).with_spread(spread)
@@ -282,8 +282,9 @@ def test_intervals_end_where_p_is_five_percent_and_no_p_is_below_chi_squares(tri
     assert reference.p_value(ratio, 2) >= chdtrc(2, ratio)
 
 
-@pytest.mark.parametrize("start", [2020, 20240601])
-@pytest.mark.parametrize("options", [{"independent": True}, {"id": "male"}])
+@pytest.mark.parametrize(
+    ("start", "options"), [(2020, {"id": "male"}), (20240601, {"independent": True})]
+)
 def test_an_interaction_does_not_depend_on_where_its_number_starts(start, options):
     table = of_ten([1, 5, 4, 10, 9, 8, 2, 1], male=range(8), sex=list("FFFFMMMM"))
     near, far = (

@@ -146,7 +146,7 @@ def test_the_gradient_is_the_slope_of_the_likelihood(paper, model, penalised):
 
 
 def test_a_fit_started_from_a_sample_of_its_tests_ends_at_the_same_maximum(paper):
-    many = joint_fit(pd.concat([paper] * 2500))
+    many = joint_fit(paper.iloc[np.tile(np.arange(len(paper)), 2500)])
     assert many.preferences == pytest.approx(joint_fit(paper).preferences, abs=1e-5)
     assert replace(many, method="jeffreys").preferences == pytest.approx(many.preferences, abs=1e-4)
 

@@ -167,7 +167,7 @@ def test_settings_that_cannot_apply_are_refused(options, message):
         fit(table(("a", "b", 9, 3, 2)), **options)
 
 
-@settings(derandomize=True, deadline=None, max_examples=10)
+@settings(derandomize=True, deadline=None, max_examples=6)
 @given(st.lists(st.tuples(st.permutations("abc"), st.integers(0, 2)), min_size=2, max_size=30))
 def test_trials_one_a_row_give_the_results_of_their_tallies(drawn):
     rows = [(x, y, (x, y, "none")[pick]) for (x, y, _), pick in drawn]

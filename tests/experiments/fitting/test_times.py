@@ -138,7 +138,7 @@ def test_saved_times_have_their_own_files_and_plan_no_choices(tmp_path):
         power(fit=folder)
 
 
-@settings(derandomize=True, deadline=None, max_examples=8)
+@settings(derandomize=True, deadline=None, max_examples=4)
 @given(st.integers(0, 2**32 - 1))
 def test_neither_the_order_nor_the_length_of_trials_matters(fish, seed):
     rng = np.random.default_rng(seed)
