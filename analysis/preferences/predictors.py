@@ -4,13 +4,12 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from abm.errors import InputError, unknown
+from abm.errors import InputError
 from analysis.arrays import Floats, Integers
 from analysis.preferences.counts import EMPTY_PLACE, Counts, quoted_names
 
@@ -53,9 +52,8 @@ class Predictors:
                 f"the predictor {constant[0]!r} is {data[constant[0]].iloc[0]} in every trial, "
                 "so it has no effect to measure; leave it out of --predictors"
             )
-        context = {"Treatment": partial(_treatment, data)}
         with _evaluating(formula):
-            matrix = formulaic.model_matrix(formula, data, context=context, na_action="ignore")
+            matrix = formulaic.model_matrix(formula, data, context={}, na_action="ignore")
         spec = matrix.model_spec
         if not isinstance(spec, formulaic.ModelSpec):
             raise InputError("--predictors takes only the part of a formula that follows the ~")
@@ -80,7 +78,7 @@ class Predictors:
         with _evaluating(formula):
             typical = _typical(data, spec)
             kinds = data.select_dtypes("category").dtypes.to_dict()
-            row = spec.get_model_matrix(pd.DataFrame([typical]).astype(kinds), context=context)
+            row = spec.get_model_matrix(pd.DataFrame([typical]).astype(kinds), context={})
         baseline = pd.Series(np.asarray(row, float)[0], names)[values.columns]
         baseline = baseline.where(np.isfinite(baseline), values.mean())  # as 1/x has none at 0
         numbers = set(data.select_dtypes("number"))
@@ -163,21 +161,8 @@ def _evaluating(formula: str) -> Iterator[None]:
             warnings.simplefilter("ignore")
             yield
     except Exception as error:
-        shown = error.__cause__ if isinstance(error.__cause__, InputError) else error
-        cause = shown.msg if isinstance(shown, SyntaxError) else str(shown).partition("\n")[0]
+        cause = error.msg if isinstance(error, SyntaxError) else str(error).partition("\n")[0]
         raise InputError(f"cannot use --predictors {formula!r}: {cause}") from error
-
-
-def _treatment(data: pd.DataFrame, reference: Any) -> Any:
-    """formulaic's `Treatment`, in which 10 also names the level '10'."""
-    from formulaic.transforms.contrasts import TreatmentContrasts
-
-    levels = [
-        level for _, x in data.select_dtypes(exclude="number").items() for level in x.unique()
-    ]
-    if isinstance(reference, str) and reference not in levels:
-        raise unknown("baseline level", reference, list(map(str, levels)))
-    return TreatmentContrasts(str(reference) if str(reference) in levels else reference)
 
 
 def _typical(data: pd.DataFrame, spec: Any) -> dict[str, Any]:

@@ -244,7 +244,7 @@ def test_a_predictor_follows_its_stimulus_from_side_to_side():
     [
         ("one + copy", "'copy' follows from 'one'"),
         ("one + same", "'same' is 3.* in every trial"),
-        ("C(one, Treatment('Z'))", "unknown baseline level 'Z'"),
+        ("C(one, Treatment('Z'))", "unknown baseline.*'Z'"),
         ("C(one,,)", "invalid syntax"),
         ("rank + I(rank / 3 + 2020)", "follows from 'rank'"),
         ("log(rank)", "'log.rank.' is not a finite number"),
