@@ -37,6 +37,7 @@ def check_setting(seed: int, number: int) -> pd.DataFrame:
         drawn = rng.integers(max(len(varying), 1))
         rows += [(kind, *pair, place == drawn) for place, pair in enumerate(varying.items())]
     table = pd.DataFrame(rows, columns=["kind", "what", "z", "drawn"])
+    table = table.astype({"z": float, "drawn": bool})  # a setting may have no scores
     return table.assign(
         setting=number, model=result.model, seed=result.seed, parameters=str(result.parameters)
     )
