@@ -315,10 +315,10 @@ class RatioTest(NamedTuple):
     p_value: float
 
 
-def likelihood_ratio(simple: JointFit, rich: JointFit) -> RatioTest:
-    """Test a model against one that extends it."""
+def likelihood_ratio(simple: JointFit, rich: JointFit, *, dispersion: float = 1.0) -> RatioTest:
+    """Test a model against one that extends it. The statistic is divided by `dispersion`."""
     added = _added(simple, rich)
-    statistic = max(2 * (rich.log_likelihood - simple.log_likelihood), 0.0)
+    statistic = max(2 * (rich.log_likelihood - simple.log_likelihood), 0.0) / dispersion
     df = len(added)
     p_value = chdtrc(df, statistic)
     if "shared_noise" in added:  # ρ = 0 is a boundary: an even mixture with one df fewer

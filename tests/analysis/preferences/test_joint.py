@@ -86,6 +86,8 @@ def test_likelihood_ratios_with_the_boundary_of_shared_noise_halved(paper):
 def test_a_bonus_for_the_chuck_is_not_needed(paper):
     bonus = joint_fit(paper, bonus=["20+ch", "40+ch"])
     assert likelihood_ratio(joint_fit(paper), bonus).p_value == pytest.approx(0.18, abs=0.005)
+    plain, halved = (likelihood_ratio(joint_fit(paper), bonus, dispersion=d) for d in (1, 2))
+    assert halved.statistic == pytest.approx(plain.statistic / 2)
 
 
 def test_only_nested_fits_of_the_same_counts_are_compared(paper):
