@@ -21,7 +21,10 @@ PAPER_ERROR = 1.0  # per cent (section 4.2)
 CLEAR = 3  # standard errors of our own
 NEAR = 0.05  # of attractiveness: a threshold this far from the best loses about 0.3% of matings
 HIGH = "memory >= 0.75 and knowledge >= 0.75"
-RANKED = "It is clearly ahead in most cases, and seldom over 1 point behind."
+RANKED = (
+    f"It is ahead by over {CLEAR} standard errors in over half of the cases, and over "
+    f"{PAPER_ERROR:g} point behind in at most a quarter as many."
+)
 
 Judgement = tuple[str, Verdict]
 
