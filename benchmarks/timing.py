@@ -1,6 +1,7 @@
 """What the benchmarks share: jobs timed side by side, and the rows that they report."""
 
 import contextlib
+import gc
 import os
 import statistics
 import subprocess
@@ -48,6 +49,7 @@ def rates(
     with threadpool_limits(1):  # idle BLAS threads spin, which would count as CPU time
         for seed in range(repeats + 1):
             for name, job in jobs.items():
+                gc.collect()  # or one job would pay for the garbage of another
                 start = clock()
                 work = job(seed)
                 samples[name].append(work / (clock() - start))
