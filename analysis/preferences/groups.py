@@ -193,11 +193,10 @@ def fit_groups(
     table: pd.DataFrame,
     traits: Sequence[Trait],
     settings: FitSettings,
-    predictors: pd.DataFrame | None = None,
-    formula: str | None = None,
+    terms: Predictors | None = None,
     sides: tuple[str, ...] | None = None,
 ) -> tuple[GroupFit, ...]:
-    """Fit each group of a table of trials. `ChoiceTrials` describes the arguments.
+    """Fit each group of a table of trials. `terms` are its predictors; see `ChoiceTrials`.
 
     Each named stimulus gets a preference, and the traits, if there are any, a function.
     """
@@ -208,7 +207,6 @@ def fit_groups(
     members = table.groupby("group", observed=True).indices
     if len(members) > 1 and settings.reference is None:  # one zero, to compare the groups by
         settings = replace(settings, reference=usual_reference(pool(everything).tests))
-    terms = Predictors.of(predictors, formula) if predictors is not None and formula else None
     codes = table["individual"].cat.codes.to_numpy(int)
     who = _animals(codes, everything.trials)
 

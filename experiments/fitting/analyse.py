@@ -33,9 +33,7 @@ def analyse(
         return _analyse_times(trials, options, settings, inputs, predictors)
     as_spelt = replace(settings, reference=_stimulus_named(trials.table, settings.reference))
     try:
-        groups = fit_groups(
-            trials.table, trials.traits, as_spelt, trials.predictors, trials.formula, trials.sides
-        )
+        groups = fit_groups(trials.table, trials.traits, as_spelt, predictors, trials.sides)
     except UnidentifiableError as error:
         error.args = (f"{error}{_unlinked_advice(error, trials.table, options)}",)
         raise
