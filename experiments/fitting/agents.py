@@ -274,7 +274,8 @@ def _remarks(
         )
     if saved.get("traits"):
         yield "the fit's traits are not used: each stimulus has its mean preference in the trials"
-    if any((row["p_value"] or 0) < 0.05 for row in saved.get("side_bias") or ()):
+    sides = [row["p_value"] for row in saved.get("side_bias") or ()]
+    if any(p_value is not None and p_value < 0.05 for p_value in sides):
         yield "the fit found a side bias, which is not used: the callers have no sides"
     if saved.get("verdict") == "fails":
         yield "one scale of preference does not fit the trials, so this prediction is in doubt"

@@ -59,6 +59,14 @@ def test_a_fit_of_differences_predicts_forced_choice_whatever_its_reference():
     pd.testing.assert_frame_equal(first, second, atol=1e-4)
 
 
+def test_a_side_bias_that_could_not_be_tested_is_not_said_to_be_found(tmp_path):
+    saved, file = fit(PAIRS).to_dict(), tmp_path / "fit.json"
+    for p_value, found in ((0.0, True), (None, False)):
+        saved["groups"][0]["side_bias"] = [{"p_value": p_value}]
+        file.write_text(json.dumps(saved), encoding="utf-8")
+        assert any("side bias" in note for note in simulate_fit(file, rng=1).notes) == found
+
+
 def test_individual_differences_reach_the_agents():
     rng = np.random.default_rng(1)
     responses = [1, 0] + 1.2 * rng.normal(size=(40, 1, 2)) + rng.normal(size=(40, 10, 2))
